@@ -1,0 +1,9 @@
+#include "ranks/backends/kernel.cuh"
+
+namespace ranks {
+
+void launchWarps(dcgn::Gpu& gpu, const Task& task, int /*threads*/) {
+  launchCase<dcgn::WarpComm>(gpu, task, dcgn::perWarp());
+}
+
+}  // namespace ranks

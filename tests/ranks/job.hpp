@@ -1,0 +1,60 @@
+// Runs cases on every rank of a Runtime, and hands what they report to Catch2.
+//
+// The library's variables (DCGN_CPU_RANKS and so on) give the layout, and DCGN_TEST_KIND the kind of slot.
+#pragma once
+
+#include <cstddef>
+#include <dcgn/dcgn.hpp>
+#include <initializer_list>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "ranks/backend.hpp"
+#include "ranks/task.hpp"
+
+namespace ranks {
+
+// Without DCGN_TEST_KIND the job has CPU ranks only.
+bool hasSlots();
+
+// The longest message that the job's ranks handle in good time.
+std::size_t defaultMaxBytes();
+
+struct JobOptions {
+  std::size_t maxBytes = defaultMaxBytes();
+  std::size_t bytesPerRank = 2 * maxBytes + 2'000'000;
+  std::optional<Memory> foreign;  // for slots; CPU ranks then get device memory
+  dcgn::Errors errors = dcgn::Errors::fatal;
+};
+
+class Job {
+ public:
+  explicit Job(const JobOptions& options = {});
+
+  int size() const { return runtime_.size(); }
+
+  void run(Case which, Params params = {});
+
+  // At up to three distances, so that neighbours in the ring are joined by each kind of route.
+  void runOnRings(std::initializer_list<Case> cases, Params params = {});
+
+  // For the launches that follow.
+  void useKind(const Kind& kind);
+  void useThreads(int threads) { threads_ = threads; }
+  std::vector<int> oddThreads() const { return kind_ != nullptr ? kind_->oddThreads : std::vector<int>{}; }
+
+ private:
+  Task taskFor(const dcgn::Gpu* gpu, int firstRank, int rankCount, const JobOptions& options);
+  Region allocateRegion(const dcgn::Gpu* gpu, Memory memory, int rankCount, std::size_t bytesEach);
+
+  std::vector<std::shared_ptr<void>> memory_;  // outlives the runtime
+  dcgn::Runtime runtime_;
+  std::size_t maxBytes_;
+  const Kind* kind_ = nullptr;
+  int threads_ = 0;
+  Task cpuTask_;
+  std::vector<Task> gpuTasks_;
+};
+
+}  // namespace ranks
