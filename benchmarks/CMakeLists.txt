@@ -1,0 +1,1 @@
+dcgn_add_program(bench_latency bench_latency.cu)

@@ -1,0 +1,37 @@
+# The library. dcgn_host is all of it but the GPU system, so that tests can link their double instead.
+
+set(MPI_CXX_SKIP_MPICXX ON)
+find_package(MPI REQUIRED COMPONENTS CXX)
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc>=2.0)
+find_package(Boost 1.74 CONFIG REQUIRED)
+find_package(fmt 8 REQUIRED)
+
+set(DCGN_LINK_LIBRARIES MPI::MPI_CXX PkgConfig::hwloc Threads::Threads ${CMAKE_DL_LIBS})
+
+add_library(dcgn_host OBJECT
+  src/block_pool.cpp src/comm_thread.cpp src/diagnostics.cpp src/domain_memory.cpp src/geometry.cpp
+  src/gpu_worker.cpp src/host_memory.cpp src/host_platform.cpp src/mpi_session.cpp src/placement.cpp
+  src/port.cpp src/process.cpp src/rank_map.cpp src/relay.cpp src/runtime.cpp src/settings.cpp
+  src/startup.cpp src/topology.cpp src/transfers.cpp src/watchdog.cpp src/wire.cpp src/worker.cpp)
+target_include_directories(dcgn_host PUBLIC include src)
+target_link_libraries(dcgn_host PUBLIC ${DCGN_LINK_LIBRARIES} Boost::headers fmt::fmt)
+
+add_library(dcgn STATIC $<TARGET_OBJECTS:dcgn_host>)
+add_library(dcgn::dcgn ALIAS dcgn)
+target_include_directories(dcgn
+  PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include> $<INSTALL_INTERFACE:include>
+  PRIVATE src)
+target_compile_features(dcgn PUBLIC cxx_std_17)
+target_link_libraries(dcgn PRIVATE ${DCGN_LINK_LIBRARIES} fmt::fmt)
+if(DCGN_HAS_CUDA)
+  target_sources(dcgn PRIVATE gpu/cuda_copier.cpp gpu/cuda_device.cpp gpu/cuda_system.cpp)
+  target_link_libraries(dcgn PUBLIC CUDA::cudart_static)
+else()
+  target_sources(dcgn PRIVATE src/no_gpu.cpp)
+endif()
+
+set_target_properties(dcgn_host dcgn PROPERTIES POSITION_INDEPENDENT_CODE ON)
+dcgn_enable_warnings(dcgn_host)
+dcgn_enable_warnings(dcgn)

@@ -1,0 +1,10 @@
+#pragma once
+
+#include "gpu_system.hpp"
+
+namespace dcgn::detail {
+
+std::unique_ptr<GpuDevice> openCudaDevice(int device);
+std::unique_ptr<Copier> makeCudaCopier();
+
+}  // namespace dcgn::detail

@@ -1,0 +1,127 @@
+// Finding GPUs, and telling kinds of memory apart.
+#include <cuda.h>
+#include <dlfcn.h>
+
+#include <array>
+#include <cstdlib>
+#include <map>
+#include <mutex>
+#include <string_view>
+
+#include "cuda_parts.hpp"
+#include "cuda_support.hpp"
+
+namespace dcgn::detail {
+namespace {
+
+// Loading a kernel at its first launch waits for the kernels that are running, which may be waiting
+// for that launch. This runs before the application can start CUDA.
+__attribute__((constructor(101))) void askForEagerLoading() {
+  static_cast<void>(setenv("CUDA_MODULE_LOADING", "EAGER", 0));  // NOLINT(concurrency-mt-unsafe): before main
+}
+
+/// The driver is looked up at run time, so that programs start on machines without one.
+template <class Function>
+Function* driverFunction(const char* name) {
+  static void* const driver = dlopen("libcuda.so.1", RTLD_NOW);
+  return driver == nullptr ? nullptr : reinterpret_cast<Function*>(dlsym(driver, name));
+}
+
+void warnOfLazyLoading() {
+  auto* const loadingMode = driverFunction<decltype(cuModuleGetLoadingMode)>("cuModuleGetLoadingMode");
+  CUmoduleLoadingMode mode = CU_MODULE_EAGER_LOADING;
+  if (loadingMode != nullptr && loadingMode(&mode) == CUDA_SUCCESS && mode == CU_MODULE_LAZY_LOADING)
+    warn(
+        "CUDA loads kernels lazily, so a kernel's first launch can hang while slots wait. Set "
+        "CUDA_MODULE_LOADING=EAGER");
+}
+
+GpuInfo query(int device) {
+  cudaDeviceProp properties{};
+  checkCuda(cudaGetDeviceProperties(&properties, device), "cudaGetDeviceProperties");
+  int underMps = 0;
+  checkCuda(cudaDeviceGetAttribute(&underMps, cudaDevAttrMpsEnabled, device), "cudaDeviceGetAttribute");
+  // With this variable, CUDA already reports only this process's part of the GPU.
+  const bool partitioned =
+      std::getenv("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE") != nullptr;  // NOLINT(concurrency-mt-unsafe)
+  return {std::hash<std::string_view>{}({properties.uuid.bytes, sizeof properties.uuid.bytes}),
+          fmt::format("{:04x}:{:02x}:{:02x}.0", properties.pciDomainID, properties.pciBusID,
+                      properties.pciDeviceID),
+          properties.multiProcessorCount * properties.maxThreadsPerMultiProcessor,
+          underMps != 0 && !partitioned};
+}
+
+class CudaSystem final : public GpuSystem {
+ public:
+  int deviceCount() override {
+    int count = 0;
+    const cudaError_t result = cudaGetDeviceCount(&count);
+    if (result == cudaSuccess) return count;
+    static_cast<void>(cudaGetLastError());
+    // A GPU that is there but fails is not to pass for none.
+    if (pointerAttributes_ != nullptr && result != cudaErrorNoDevice && result != cudaErrorStubLibrary)
+      std::call_once(failureWarning_,
+                     [&] { warn(fmt::format("no GPU can be used: {}", cudaGetErrorString(result))); });
+    return 0;
+  }
+
+  std::string absence() override {
+    int count = 0;
+    return pointerAttributes_ == nullptr ? "no NVIDIA driver is installed"
+                                         : cudaGetErrorString(cudaGetDeviceCount(&count));
+  }
+
+  GpuInfo describe(int device) override {
+    const auto known = infos_.find(device);
+    return known != infos_.end() ? known->second : infos_[device] = query(device);
+  }
+
+  std::unique_ptr<GpuDevice> open(int device) override {
+    auto opened = openCudaDevice(device);
+    std::call_once(loadingWarning_, warnOfLazyLoading);
+    return opened;
+  }
+
+  Allocation allocatePinned(int device, std::size_t bytes) override {
+    const DeviceScope scope(device);
+    void* memory = nullptr;
+    checkCuda(cudaHostAlloc(&memory, bytes, cudaHostAllocPortable | cudaHostAllocMapped),
+              fmt::format("pinning {} bytes of host memory", bytes).c_str());
+    return {static_cast<char*>(memory),
+            [](char* owned) { checkRelease(cudaFreeHost(owned), "cudaFreeHost"); }};
+  }
+
+  Location locate(const void* address) override {
+    if (pointerAttributes_ == nullptr) return {};
+    unsigned type = 0, managed = 0;
+    int device = -1;
+    void* hostAddress = nullptr;
+    std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
+                     CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_HOST_POINTER};
+    std::array<void*, names.size()> values{&type, &managed, &device, static_cast<void*>(&hostAddress)};
+    // This fails only where CUDA has not started, and then there is no device memory.
+    if (pointerAttributes_(names.size(), names.data(), values.data(),
+                           reinterpret_cast<CUdeviceptr>(address)) != CUDA_SUCCESS)
+      return {};
+    if (managed != 0) return {MemoryKind::managed, device};
+    if (type == CU_MEMORYTYPE_DEVICE) return {MemoryKind::device, device};
+    return {type == CU_MEMORYTYPE_HOST && hostAddress == address ? MemoryKind::pinned : MemoryKind::host, -1};
+  }
+
+  std::unique_ptr<Copier> makeCopier() override { return makeCudaCopier(); }
+
+ private:
+  decltype(cuPointerGetAttributes)* pointerAttributes_ =
+      driverFunction<decltype(cuPointerGetAttributes)>("cuPointerGetAttributes");
+  std::map<int, GpuInfo> infos_;
+  std::once_flag failureWarning_, loadingWarning_;
+};
+
+}  // namespace
+
+GpuSystem& gpuSystem() {
+  static CudaSystem system;
+  return system;
+}
+
+}  // namespace dcgn::detail

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace dcgn {
+
+enum class Kinds { both, cpuOnly, gpuOnly };
+enum class Errors { fatal, returned };
+enum class Transfer { automatic, dma, hpin, dmap, dmaph };
+enum class Route { automatic, relay };
+enum class Binding { automatic, none };
+
+inline constexpr int autoGpus = -1;
+
+/// A program's defaults. A variable beats a member and a flag beats both; see docs/settings.md.
+struct Config {
+  int cpuRanks = 1;
+  int gpus = autoGpus;
+  std::vector<int> gpuIds;
+  int slotsPerGpu = 1;
+  Transfer transfer = Transfer::automatic;
+  Route route = Route::automatic;
+  double timeout = 0;  ///< seconds; 0 is none
+  Binding binding = Binding::automatic;
+  int slotRequests = 320;
+  int cpuRequests = 16384;
+  int maxUnmatched = 1 << 21;
+
+  // These two have no flag or variable.
+  Kinds kinds = Kinds::both;
+  Errors errors = Errors::fatal;
+};
+
+/// The library's flags and variables, for a program's --help.
+std::string flagsHelp();
+
+}  // namespace dcgn

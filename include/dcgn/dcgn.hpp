@@ -1,0 +1,12 @@
+// DCGN: GPU kernels and CPU threads as message-passing ranks.
+#pragma once
+
+#include <cstdio>
+
+#include "dcgn/comm.hpp"
+#include "dcgn/config.hpp"
+#include "dcgn/ops.hpp"
+#include "dcgn/runtime.hpp"
+#include "dcgn/shape.hpp"
+#include "dcgn/slots.hpp"
+#include "dcgn/types.hpp"

@@ -1,0 +1,270 @@
+// Calls on bytes, as all of a rank's threads make them: they meet, the leader decides, and they copy
+// or fold what it tells them to.
+#pragma once
+
+#include "dcgn/detail/groups.hpp"
+#include "dcgn/detail/progress.hpp"
+
+namespace dcgn::detail {
+
+/// A CPU rank's functor need not be __device__ too; a slot's is still checked.
+#ifdef __CUDACC__
+#pragma nv_exec_check_disable
+#endif
+template <class T, class Op>
+DCGN_RANK T applyOnHost(Op& op, const T& left, const T& right) {
+  return op(left, right);
+}
+
+DCGN_INLINE void setGoal(Endpoint& self, Call call, Goal::Until until, bool blocks, u32 starts = 0,
+                         u32 value = 0) {
+  self.goal = {until, static_cast<u8>(starts), call, blocks, value, noRank, anyTag, 0, 0, Error::none};
+}
+
+template <class Group>
+struct Calls {
+  static DCGN_INLINE bool leads(const Endpoint& self) { return Group::threadRank(self) == 0; }
+
+  static DCGN_OUTLINE void copyJob(Endpoint& self) {
+    Group::copy(self, self.job.to, self.job.from, self.job.bytes);
+    Group::sync(self);
+  }
+
+  /// Runs the goal that the leader has set. No thread returns from a job that is ending.
+  static DCGN_INLINE Step drive(Endpoint& self) {
+    DCGN_NO_UNROLL
+    for (;;) {
+      if (leads(self)) advance(self);
+      Group::sync(self);
+      if (self.result.what != Step::copy) break;
+      copyJob(self);
+    }
+    if (self.result.what == Step::aborted) stopThread();
+    return self.result;  // it stays put until the rank's threads next sync
+  }
+
+  /// The leader alone runs `begin`, which sets the goal.
+  template <class Begin>
+  static DCGN_INLINE Step run(Endpoint& self, Begin begin) {
+    Group::sync(self);
+    if (leads(self)) begin();
+    return drive(self);
+  }
+
+  static DCGN_INLINE Operation operation(u64 context, int peer, int tag, const void* buffer, u64 bytes) {
+    // A send never writes its buffer.
+    return {context, const_cast<char*>(static_cast<const char*>(buffer)),
+            bytes,   peer,
+            tag,     Group::isPrivate(buffer)};
+  }
+
+  /// Gives every thread's `*to` the value. A sync must follow.
+  template <class T>
+  static DCGN_INLINE void output(const Endpoint& self, T* to, const T& value) {
+    if (to != nullptr && (Group::isReplicated(to) || leads(self))) *to = value;
+  }
+
+  /// Returns whether the send is over already; if not, the goal is set.
+  static DCGN_INLINE bool beginSend(Endpoint& self, Call call, const Operation& send, bool blocks) {
+    Group::sync(self);
+    u32 sent = 0;
+    if (leads(self)) {
+      sent = send.bytes <= inlineBytes && !isSynchronous(call) && isBuffer(send.buffer, send.bytes) &&
+             send.tag >= 0 && isRank(self, send.peer) && trySendAtOnce(self, send);
+      if (!sent) {
+        self.outgoing = send;
+        setGoal(self, call, blocks ? Goal::pair : Goal::nothing, blocks, Goal::check | Goal::send);
+      }
+    }
+    return Group::share(self, sent) != 0;
+  }
+
+  static DCGN_INLINE CommStatus send(Endpoint& self, Call call, const Operation& send) {
+    return beginSend(self, call, send, true) ? CommStatus{} : drive(self).status();
+  }
+
+  static DCGN_INLINE Request startSend(Endpoint& self, Call call, const Operation& send) {
+    return {beginSend(self, call, send, false) ? settledHandle(Error::none) : drive(self).value};
+  }
+
+  /// What the leader's brief poll found.
+  struct Arrival {
+    u64 body[4];
+    int source, tag;
+    int bytes;  ///< negative if nothing
+  };
+
+  static DCGN_INLINE CommStatus receive(Endpoint& self, const Operation& receive) {
+    Group::sync(self);
+    const bool replicated = Group::isReplicated(receive.buffer);
+    Arrival arrival{{}, 0, 0, -1};
+    if (leads(self)) {
+      Cell cell;
+      if (isBuffer(receive.buffer, receive.bytes) && receive.tag >= anyTag &&
+          (receive.peer == anySource || isRank(self, receive.peer)) &&
+          tryReceiveAtOnce(self, receive, cell)) {
+        arrival = {{cell.body[0], cell.body[1], cell.body[2], cell.body[3]},
+                   cell.source,
+                   cell.tag,
+                   cell.inlineLength};
+        if (!replicated) writeInline(receive.buffer, cell.body, cell.inlineLength);
+        returnCredit(self, cell.source);
+      } else {
+        self.incoming = receive;
+        setGoal(self, Call::recv, Goal::pair, true, Goal::check | Goal::receive);
+      }
+    }
+    arrival = Group::share(self, arrival);
+    if (arrival.bytes < 0) return drive(self).status();
+    const auto bytes = static_cast<u32>(arrival.bytes);
+    if (replicated) {
+      writeInline(receive.buffer, arrival.body, bytes);
+      Group::sync(self);
+    }
+    return {arrival.source, arrival.tag, bytes, Error::none};
+  }
+
+  static DCGN_INLINE Request startReceive(Endpoint& self, const Operation& receive) {
+    const auto begin = [&] {
+      self.incoming = receive;
+      setGoal(self, Call::irecv, Goal::nothing, false, Goal::check | Goal::receive);
+    };
+    return {run(self, begin).value};
+  }
+
+  static DCGN_INLINE CommStatus sendReceive(Endpoint& self, Call call, const Operation& send,
+                                            const Operation& receive) {
+    const auto begin = [&] {
+      self.outgoing = send;
+      self.incoming = receive;
+      const u32 staging = call == Call::sendRecvReplace ? Goal::stageSend : 0;
+      setGoal(self, call, Goal::pair, true, Goal::check | staging | Goal::send | Goal::receive);
+    };
+    return run(self, begin).status();
+  }
+
+  /// wait and test: Step::value says whether the request is complete.
+  static DCGN_INLINE Step finish(Endpoint& self, Call call, bool blocks, Request* request,
+                                 CommStatus* status) {
+    const Step step = run(self, [&] { setGoal(self, call, Goal::one, blocks, 0, request->handle); });
+    if (step.value == 0) return step;
+    output(self, request, Request{});
+    output(self, status, step.status());
+    Group::sync(self);
+    return step;
+  }
+
+  static DCGN_INLINE Step runOnList(Endpoint& self, Call call, Goal::Until until, const Request* requests,
+                                    u64 count) {
+    return run(self, [&] {
+      setGoal(self, call, until, call == Call::waitAny, 0, allNull);
+      self.requests = requests;
+      self.requestCount = count;
+      checkBuffer(self, requests, count);
+    });
+  }
+
+  /// Returns the first error among the requests.
+  static DCGN_INLINE Error finishAll(Endpoint& self, Call call, Request* requests, u64 count,
+                                     CommStatus* statuses) {
+    if (count == 0 || !isBuffer(requests, count))
+      return runOnList(self, call, Goal::all, requests, count).error;
+    Error first = Error::none;
+    DCGN_NO_UNROLL
+    for (u32 i = 0; i < count; ++i) {
+      const Error error = finish(self, call, true, requests + i, statuses ? statuses + i : nullptr).error;
+      if (first == Error::none) first = error;
+    }
+    return first;
+  }
+
+  static DCGN_INLINE bool testAll(Endpoint& self, Request* requests, u64 count, CommStatus* statuses) {
+    if (runOnList(self, Call::testAll, Goal::all, requests, count).value == 0) return false;
+    finishAll(self, Call::testAll, requests, count, statuses);
+    return true;
+  }
+
+  /// Returns the completed request's index, allNull or noneComplete.
+  static DCGN_INLINE u32 finishAny(Endpoint& self, Call call, Request* requests, u64 count, int* index,
+                                   CommStatus* status) {
+    const Step step = runOnList(self, call, Goal::any, requests, count);
+    const bool found = step.value < noneComplete;
+    if (found) output(self, requests + step.value, Request{});
+    if (step.value != noneComplete) output(self, status, step.status());
+    output(self, index, found ? static_cast<int>(step.value) : -1);
+    Group::sync(self);
+    return step.value;
+  }
+
+  static DCGN_INLINE bool cancel(Endpoint& self, Request* request) {
+    const auto begin = [&] {
+      setGoal(self, Call::cancel, Goal::nothing, false, Goal::cancel, request->handle);
+    };
+    if (run(self, begin).value == 0) return false;
+    output(self, request, Request{});
+    Group::sync(self);
+    return true;
+  }
+
+  static DCGN_INLINE Step probe(Endpoint& self, Call call, const Operation& receive, CommStatus* status) {
+    const Step step = run(self, [&] {
+      self.incoming = receive;
+      setGoal(self, call, Goal::message, call == Call::probe, Goal::check);
+    });
+    if (step.value == 0 || status == nullptr) return step;
+    output(self, status, step.status());
+    Group::sync(self);
+    return step;
+  }
+
+  /// Makes `self.scratch` hold `bytes`, and syncs.
+  static DCGN_INLINE void reserveScratch(Endpoint& self, Call call, u64 bytes) {
+    Group::sync(self);
+    if (bytes <= self.scratchBytes) return;
+    run(self, [&] {
+      setGoal(self, call, Goal::nothing, true);
+      needScratch(self, bytes);
+    });
+  }
+
+  static DCGN_INLINE Step collective(Endpoint& self, Call call, u64 context, int root, const void* in,
+                                     void* out, u64 bytes, u64 pieceBytes = 0) {
+    return run(self, [&] {
+      setGoal(self, call, Goal::collective, true);
+      Collective& state = self.collective;
+      state.in = static_cast<const char*>(in);
+      state.out = static_cast<char*>(out);
+      state.bytes = bytes;
+      state.pieceBytes = pieceBytes;
+      state.context = context | collectiveContext;
+      state.root = root;
+      state.phase = Collective::begin;
+      state.inPrivate = Group::isPrivate(in);
+      state.outPrivate = Group::isPrivate(out);
+      state.outReplicated = Group::isReplicated(out);
+    });
+  }
+
+  template <class T, class Op>
+  static DCGN_INLINE Error allReduce(Endpoint& self, u64 context, const T* in, T* out, u64 bytes, Op& op) {
+    constexpr u64 pieceBytes = (reducePieceBytes + sizeof(T) - 1) / sizeof(T) * sizeof(T);
+    Step step = collective(self, Call::allReduce, context, 0, in, out, bytes, pieceBytes);
+    DCGN_NO_UNROLL
+    for (; step.what == Step::fold; step = run(self, [] {})) {
+      T* total = reinterpret_cast<T*>(self.scratch);
+      const T* next = reinterpret_cast<const T*>(self.scratch + self.collective.pieceBytes);
+      const auto count = static_cast<u32>(step.bytes / sizeof(T)),
+                 stride = static_cast<u32>(Group::threadCount(self));
+      DCGN_NO_UNROLL
+      for (auto i = static_cast<u32>(Group::threadRank(self)); i < count; i += stride) {
+        if constexpr (Group::onHost)
+          total[i] = applyOnHost(op, total[i], next[i]);
+        else
+          total[i] = op(total[i], next[i]);
+      }
+    }
+    return step.error;
+  }
+};
+
+}  // namespace dcgn::detail

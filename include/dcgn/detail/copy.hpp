@@ -1,0 +1,108 @@
+// Moving bytes: between a buffer and a cell's body, and between buffers by a crew of threads.
+#pragma once
+
+#include "dcgn/detail/cell.hpp"
+
+namespace dcgn::detail {
+
+#ifdef __CUDA_ARCH__
+
+/// The loops are unrolled so that the body stays in registers, and fold away for a constant length.
+DCGN_INLINE void readInline(u64 (&body)[4], const char* from, u32 bytes) {
+  if ((toWord(from) | bytes) % 4 == 0) {
+    DCGN_UNROLL
+    for (u32 i = 0; i < inlineBytes / 4; ++i) {
+      u32 word = 0;
+      if (i * 4 < bytes) memcpy(&word, __builtin_assume_aligned(from + i * 4, 4), 4);
+      body[i / 2] |= u64{word} << (i % 2 * 32);
+    }
+    return;
+  }
+  DCGN_UNROLL
+  for (u32 i = 0; i < 4; ++i) {
+    DCGN_NO_UNROLL
+    for (u32 at = i * 8; at < lesser(bytes, i * 8 + 8); ++at)
+      body[i] |= u64{static_cast<u8>(from[at])} << (at % 8 * 8);
+  }
+}
+
+DCGN_INLINE void writeInline(char* to, const u64 (&body)[4], u32 bytes) {
+  if ((toWord(to) | bytes) % 4 == 0) {
+    DCGN_UNROLL
+    for (u32 i = 0; i < inlineBytes / 4; ++i) {
+      const auto word = static_cast<u32>(body[i / 2] >> (i % 2 * 32));
+      if (i * 4 < bytes) memcpy(__builtin_assume_aligned(to + i * 4, 4), &word, 4);
+    }
+    return;
+  }
+  DCGN_UNROLL
+  for (u32 i = 0; i < 4; ++i) {
+    DCGN_NO_UNROLL
+    for (u32 at = i * 8; at < lesser(bytes, i * 8 + 8); ++at)
+      to[at] = static_cast<char>(body[i] >> (at % 8 * 8));
+  }
+}
+
+/// The threads that share one copy.
+struct Crew {
+  u32 index, size;
+};
+
+/// Four loads are in flight before the first store, since latency bounds a small crew.
+template <class Word, class Read>
+__device__ __forceinline__ void copyWords(Crew crew, char* to, const char* from, u64 bytes, Read read) {
+  const u32 stride = crew.size * sizeof(Word);
+  const char* end = from + bytes;
+  to += crew.index * sizeof(Word);
+  from += crew.index * sizeof(Word);
+  const auto next = [&] {
+    const Word word = read(reinterpret_cast<const Word*>(from));
+    from += stride;
+    return word;
+  };
+  const auto put = [&](const Word& word) {
+    *reinterpret_cast<Word*>(to) = word;
+    to += stride;
+  };
+  DCGN_NO_UNROLL
+  while (from + 3 * stride < end) {
+    const Word a = next(), b = next(), c = next(), d = next();
+    put(a);
+    put(b);
+    put(c);
+    put(d);
+  }
+  DCGN_NO_UNROLL
+  while (from < end) put(next());
+}
+
+/// Touches no byte outside either buffer.
+inline __device__ __noinline__ void crewCopy(Crew crew, char* to, const char* from, u64 bytes) {
+  const u32 skew = (toWord(from) - toWord(to)) % 16;
+  const u32 width = skew == 0 ? 16 : 4;
+  // A skewed word is cut from two aligned ones, which reach up to three bytes to either side.
+  const u32 margin = skew % 4 == 0 ? 0 : 4;
+  const u64 head = lesser<u64>(bytes, (-toWord(to) & (width - 1)) + margin);
+  const u64 body = bytes - head < margin ? 0 : (bytes - head - margin) & ~u64{width - 1};
+  DCGN_NO_UNROLL
+  for (u64 edge = crew.index; edge < bytes - body; edge += crew.size) {
+    const u64 at = edge < head ? edge : edge + body;
+    to[at] = from[at];
+  }
+  to += head;
+  from += head;
+  if (skew == 0) return copyWords<uint4>(crew, to, from, body, [](const uint4* word) { return *word; });
+  if (margin == 0) return copyWords<u32>(crew, to, from, body, [](const u32* word) { return *word; });
+  copyWords<u32>(crew, to, from - skew % 4, body,
+                 [=](const u32* words) { return __funnelshift_r(words[0], words[1], skew % 4 * 8); });
+}
+
+#else
+
+DCGN_INLINE void readInline(u64 (&body)[4], const char* from, u32 bytes) { hostRead(body, from, bytes); }
+
+DCGN_INLINE void writeInline(char* to, const u64 (&body)[4], u32 bytes) { hostWrite(to, body, bytes); }
+
+#endif
+
+}  // namespace dcgn::detail

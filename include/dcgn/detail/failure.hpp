@@ -1,0 +1,49 @@
+// What a rank tells the comm thread about a call that failed or is waiting.
+#pragma once
+
+#include "dcgn/detail/platform.hpp"
+#include "dcgn/types.hpp"
+
+namespace dcgn::detail {
+
+// clang-format off
+#define DCGN_FOR_EACH_CALL(X) \
+  X(communicator) X(send) X(ssend) X(recv) X(sendRecv) X(sendRecvReplace) X(isend) X(issend) X(irecv) \
+  X(wait) X(waitAll) X(waitAny) X(test) X(testAll) X(testAny) X(cancel) X(probe) X(iprobe) \
+  X(barrier) X(broadcast) X(allReduce) X(combine) X(abort)
+// clang-format on
+
+enum class Call : u8 {
+#define DCGN_ENUMERATOR(name) name,
+  DCGN_FOR_EACH_CALL(DCGN_ENUMERATOR)
+#undef DCGN_ENUMERATOR
+};
+
+/// The first values are those of Error. Each names the numbers that go with it.
+enum class Failure : u8 {
+  none,
+  truncated,  ///< message length, buffer length, source, tag
+  badRank,    ///< rank, communicator size
+  badTag,     ///< tag
+  badBuffer,  ///< bytes
+  badCount,
+  badRequest,
+  // These end the job in either error mode.
+  tooManyRequests,   ///< limit
+  tooManyUnmatched,  ///< limit
+  disagreement,      ///< the other rank
+  badSlot,           ///< index, slot count
+  tooFewGroups,      ///< groups in the grid, slot count
+  userAbort,         ///< exit status
+};
+static_assert(static_cast<int>(Failure::badRequest) == static_cast<int>(Error::badRequest));
+
+/// The body of a failure cell.
+struct FailureRecord {
+  u64 a, b;
+  int c, d;
+  Failure what;
+  Call call;
+};
+
+}  // namespace dcgn::detail

@@ -1,0 +1,216 @@
+// The four groups of GPU threads; groups.hpp says what a group supplies.
+#pragma once
+
+#include "dcgn/detail/groups.hpp"
+
+namespace dcgn::detail {
+
+#ifdef __CUDA_ARCH__
+
+#define DCGN_GPU __device__ __forceinline__
+
+inline constexpr u32 allLanes = ~0U;
+
+DCGN_GPU u32 threadInBlock() { return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z); }
+DCGN_GPU u32 threadsPerBlock() { return blockDim.x * blockDim.y * blockDim.z; }
+DCGN_GPU u32 blockInGrid() { return blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z); }
+DCGN_GPU u32 blocksInGrid() { return gridDim.x * gridDim.y * gridDim.z; }
+
+template <class T, class Shuffle>
+DCGN_GPU T shuffleWords(T value, Shuffle shuffle) {
+  u32 words[(sizeof(T) + 3) / 4] = {};
+  memcpy(words, &value, sizeof(T));
+  DCGN_UNROLL
+  for (u32& word : words) word = shuffle(word);
+  memcpy(&value, words, sizeof(T));
+  return value;
+}
+
+/// Lane 0 gets the reduction of the first `lanes` lanes, in order.
+template <class T, class Op>
+DCGN_GPU T reduceLanes(T value, u32 lanes, Op& op) {
+  const u32 lane = threadInBlock() % 32;
+  DCGN_UNROLL
+  for (u32 distance = 1; distance < 32; distance *= 2) {
+    const T right = shuffleWords(value, [=](u32 word) { return __shfl_down_sync(allLanes, word, distance); });
+    if (lane % (2 * distance) == 0 && lane + distance < lanes) value = op(value, right);
+  }
+  return value;
+}
+
+/// Local memory is per thread: each fills its own copy, and only the leader's is read.
+DCGN_GPU void copyAmong(Crew crew, char* to, const char* from, u64 bytes) {
+  if (__isLocal(from) && crew.index != 0) return;
+  crewCopy(__isLocal(from) || __isLocal(to) ? Crew{0, 1} : crew, to, from, bytes);
+}
+
+struct ThreadGroup : LoneThread {
+  static DCGN_GPU bool isPrivate(const void* p) { return !__isGlobal(p); }
+  static DCGN_GPU int position(int) { return blockInGrid() * threadsPerBlock() + threadInBlock(); }
+  static DCGN_GPU int positions(int) { return blocksInGrid() * threadsPerBlock(); }
+};
+
+struct WarpGroup : ThreadGroup {
+  static DCGN_GPU int threadRank(const Endpoint&) { return threadInBlock() % 32; }
+  static DCGN_GPU int threadCount(const Endpoint&) {
+    return lesser(32U, threadsPerBlock() - threadInBlock() / 32 * 32);
+  }
+  static DCGN_GPU void sync(Endpoint&) { __syncwarp(); }
+  static DCGN_GPU bool isReplicated(const void* p) { return __isLocal(p); }
+  static DCGN_GPU u32 warpsPerBlock() { return (threadsPerBlock() + 31) / 32; }
+  static DCGN_GPU int position(int) { return blockInGrid() * warpsPerBlock() + threadInBlock() / 32; }
+  static DCGN_GPU int positions(int) { return blocksInGrid() * warpsPerBlock(); }
+
+  template <class T>
+  static DCGN_GPU T share(Endpoint&, const T& value) {
+    __syncwarp();
+    return shuffleWords(value, [](u32 word) { return __shfl_sync(allLanes, word, 0); });
+  }
+  template <class T, class Op>
+  static DCGN_GPU T combine(Endpoint& self, const T& value, Op& op) {
+    return share(self, reduceLanes(value, threadCount(self), op));
+  }
+  static DCGN_GPU void copy(Endpoint& self, char* to, const char* from, u64 bytes) {
+    copyAmong({threadInBlock() % 32, static_cast<u32>(threadCount(self))}, to, from, bytes);
+  }
+};
+
+struct BlockGroup : ThreadGroup {
+  static DCGN_GPU int threadRank(const Endpoint&) { return threadInBlock(); }
+  static DCGN_GPU int threadCount(const Endpoint&) { return threadsPerBlock(); }
+  static DCGN_GPU void sync(Endpoint&) { __syncthreads(); }
+  static DCGN_GPU bool isReplicated(const void* p) { return __isLocal(p); }
+  static DCGN_GPU int position(int) { return blockInGrid(); }
+  static DCGN_GPU int positions(int) { return blocksInGrid(); }
+
+  static DCGN_GPU void* box() {
+    __shared__ uint4 words[4];
+    return words;
+  }
+
+  template <class T>
+  static DCGN_GPU T share(Endpoint&, T value) {
+    static_assert(sizeof(T) <= sizeof(GridMeeting::boxes[0]));
+    __syncthreads();  // everyone has read the previous value
+    if (threadInBlock() == 0) *static_cast<T*>(box()) = value;
+    __syncthreads();
+    return *static_cast<T*>(box());
+  }
+
+  /// Reduces the values of the block's first `count` threads.
+  template <class T, class Op>
+  static DCGN_GPU T combineFirst(u32 count, T value, Op& op) {
+    struct Raw {
+      alignas(T) char bytes[sizeof(T)];
+    };
+    __shared__ Raw storage[32];
+    T* partials = reinterpret_cast<T*>(storage);
+    const u32 thread = threadInBlock(), warp = thread / 32, warps = (count + 31) / 32;
+    value = reduceLanes(value, warp < warps ? lesser(32U, count - warp * 32) : 0, op);
+    __syncthreads();  // everyone has read the previous result
+    if (thread % 32 == 0) partials[warp] = value;
+    __syncthreads();
+    if (warp == 0) {
+      value = reduceLanes(partials[thread < warps ? thread : 0], warps, op);
+      __syncwarp();
+      if (thread == 0) partials[0] = value;
+    }
+    __syncthreads();
+    return partials[0];
+  }
+
+  template <class T, class Op>
+  static DCGN_GPU T combine(Endpoint&, const T& value, Op& op) {
+    return combineFirst(threadsPerBlock(), value, op);
+  }
+  static DCGN_GPU void copy(Endpoint&, char* to, const char* from, u64 bytes) {
+    copyAmong({threadInBlock(), threadsPerBlock()}, to, from, bytes);
+  }
+};
+
+struct GridGroup : ThreadGroup {
+  static DCGN_GPU u32 blocks(const Endpoint& self) { return blocksInGrid() / self.domain.rankCount; }
+  static DCGN_GPU u32 block(const Endpoint& self) { return blockInGrid() % blocks(self); }
+  static DCGN_GPU int threadRank(const Endpoint& self) {
+    return block(self) * threadsPerBlock() + threadInBlock();
+  }
+  static DCGN_GPU int threadCount(const Endpoint& self) { return blocks(self) * threadsPerBlock(); }
+  static DCGN_GPU bool isReplicated(const void* p) { return !__isGlobal(p); }
+  static DCGN_GPU int position(int slots) { return blockInGrid() / max(blocksInGrid() / slots, 1U); }
+  static DCGN_GPU int positions(int) { return blocksInGrid(); }
+
+  /// One thread of each block meets the others. Their additions sum to 2^32, so the high half of
+  /// `arrivals` counts meetings whatever the number of blocks. Returns this meeting's number.
+  static __device__ __noinline__ u32 meet(Endpoint& self) {
+    u64* arrivals = &self.meeting.arrivals;
+    release<Scope::domain>();  // pairs with the acquire below, in the other blocks
+    const u32 meeting = fetchAdd(arrivals, block(self) == 0 ? (u64{1} << 32) - (blocks(self) - 1) : 1) >> 32;
+    for (u32 spins = 0; load<Scope::domain>(arrivals) >> 32 == meeting; ++spins)
+      if (spins > 32) __nanosleep(200);
+    acquire<Scope::domain>();
+    return meeting;
+  }
+
+  static DCGN_GPU void sync(Endpoint& self) {
+    __syncthreads();
+    if (blocks(self) == 1) return;
+    if (threadInBlock() == 0) meet(self);
+    __syncthreads();
+  }
+
+  /// Meetings use the two boxes in turn, so the leader never fills one that a block is yet to read.
+  template <class T>
+  static DCGN_GPU T share(Endpoint& self, T value) {
+    if (blocks(self) != 1) {
+      __syncthreads();
+      if (threadInBlock() == 0) {
+        auto& boxes = self.meeting.boxes;
+        if (block(self) == 0)
+          *reinterpret_cast<T*>(boxes[(load<Scope::domain>(&self.meeting.arrivals) >> 32) % 2]) = value;
+        value = *reinterpret_cast<T*>(boxes[meet(self) % 2]);
+      }
+    }
+    return BlockGroup::share(self, value);
+  }
+
+  template <class T>
+  static DCGN_GPU u64 combineScratch(const Endpoint& self) {
+    return blocks(self) * sizeof(T);
+  }
+
+  template <class T, class Op>
+  static DCGN_GPU T combine(Endpoint& self, const T& value, Op& op) {
+    const u32 count = blocks(self), threads = threadsPerBlock();
+    T* partials = reinterpret_cast<T*>(self.scratch);
+    T total = BlockGroup::combineFirst(threads, value, op);
+    if (threadInBlock() == 0) partials[block(self)] = total;
+    sync(self);
+    for (u32 first = 0; first < count; first += threads) {
+      const T mine = partials[lesser(first + threadInBlock(), count - 1)];
+      const T tile = BlockGroup::combineFirst(lesser(threads, count - first), mine, op);
+      total = first == 0 ? tile : op(total, tile);
+    }
+    return total;
+  }
+
+  /// Shared memory is per block: each fills its own copy, and only the leader's block's is read.
+  static DCGN_GPU void copy(Endpoint& self, char* to, const char* from, u64 bytes) {
+    if (!__isGlobal(from) && block(self) != 0) return;
+    if (!__isGlobal(from) || !__isGlobal(to)) return BlockGroup::copy(self, to, from, bytes);
+    crewCopy({static_cast<u32>(threadRank(self)), static_cast<u32>(threadCount(self))}, to, from, bytes);
+  }
+};
+
+#undef DCGN_GPU
+
+#else
+
+// The host's view of a kernel only has to compile.
+struct ThreadGroup : LoneThread {};
+struct WarpGroup : ThreadGroup {};
+struct BlockGroup : ThreadGroup {};
+struct GridGroup : ThreadGroup {};
+
+#endif
+
+}  // namespace dcgn::detail

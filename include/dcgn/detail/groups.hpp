@@ -1,0 +1,54 @@
+// A group is the threads that act as one rank. It supplies:
+//
+//   threadRank, threadCount   the caller's place in it
+//   sync                      a barrier that also orders memory
+//   share(value)              a sync that returns the leader's value
+//   isPrivate(p)              whether other ranks cannot address p
+//   isReplicated(p)           whether p names a different object in some of its threads
+//   copy(to, from, bytes)     its part of a copy from the leader's `from` to everyone's `to`
+//   combine(value, op)        a reduction in thread order, with combineScratch<T> bytes of scratch
+//   position, positions       its index among the grid's groups, and their number
+#pragma once
+
+#include "dcgn/detail/copy.hpp"
+#include "dcgn/detail/state.hpp"
+
+namespace dcgn::detail {
+
+/// What CpuGroup and ThreadGroup have in common.
+struct LoneThread {
+  static constexpr bool onHost = false;
+  static DCGN_INLINE int threadRank(const Endpoint&) { return 0; }
+  static DCGN_INLINE int threadCount(const Endpoint&) { return 1; }
+  static DCGN_INLINE void sync(Endpoint&) {}
+  static DCGN_INLINE bool isPrivate(const void*) { return false; }
+  static DCGN_INLINE bool isReplicated(const void*) { return false; }
+  static DCGN_INLINE int position(int) { return 0; }
+  static DCGN_INLINE int positions(int slots) { return slots; }
+
+  template <class T>
+  static DCGN_INLINE T share(Endpoint&, const T& value) {
+    return value;
+  }
+  template <class T>
+  static DCGN_INLINE u64 combineScratch(const Endpoint&) {
+    return 0;
+  }
+  template <class T, class Op>
+  static DCGN_INLINE T combine(Endpoint&, const T& value, Op&) {
+    return value;
+  }
+  static DCGN_INLINE void copy(Endpoint&, char* to, const char* from, u64 bytes) {
+#ifdef __CUDA_ARCH__
+    crewCopy({0, 1}, to, from, bytes);
+#else
+    hostCopy(to, from, bytes);
+#endif
+  }
+};
+
+struct CpuGroup : LoneThread {
+  static constexpr bool onHost = true;
+};
+
+}  // namespace dcgn::detail

@@ -1,0 +1,95 @@
+// Writing and reading the three rings: inbox, downlink and uplink.
+#pragma once
+
+#include "dcgn/detail/state.hpp"
+#include "dcgn/detail/waiting.hpp"
+
+namespace dcgn::detail {
+
+DCGN_INLINE Inbox& inboxOf(const Domain& domain, int rank) { return domain.inboxes[rank - domain.firstRank]; }
+
+/// One atomic gives the ticket and says whether it is good. A ticket past the ring's end is void,
+/// and so is each later one until the owner reopens the gate: nobody holds a place in a full ring.
+DCGN_INLINE bool takeTicket(Inbox& inbox, u32& ticket) {
+  const u64 gate = fetchAdd(&inbox.gate, 1);
+  const auto taken = static_cast<u32>(gate);
+  ticket = static_cast<u32>(gate >> 32) + taken;
+  return taken < laneCells;
+}
+
+/// A sender that was turned away looks before it tries again, which bounds the void tickets.
+DCGN_INLINE bool hasRoom(const Inbox& inbox) {
+  return static_cast<u32>(load<Scope::domain>(&inbox.gate)) < laneCells;
+}
+
+/// Gives back the cells before `head`. The gate is shut meanwhile, so this cannot be starved.
+DCGN_INLINE void reopen(Inbox& inbox, u32 head) {
+  const u64 gate = exchange(&inbox.gate, laneCells);
+  const u32 tail = static_cast<u32>(gate >> 32) + lesser(static_cast<u32>(gate), laneCells);
+  // No fence: the cells' loads have returned, and a sender's stores depend on its ticket.
+  store<Scope::domain>(&inbox.gate, u64{head} << 32 | (tail - head));
+}
+
+DCGN_INLINE void consumeInbox(Endpoint& self) {
+  const u32 head = ++self.inboxHead;
+  if (head % laneBatch == 0) reopen(*self.inbox, head);
+}
+
+DCGN_INLINE void consumeDownlink(Endpoint& self) {
+  const u32 head = ++self.downlinkHead;
+  if (head % laneBatch == 0) store<Scope::system>(&self.report->downlinkHead, head);
+}
+
+/// The comm thread always drains the uplink, so here a rank may wait with its ticket. It gives up
+/// only when the job is ending and nobody reads the ring any more.
+DCGN_INLINE u32 takeUplinkTicket(Endpoint& self) {
+  const u64 ticket = fetchAdd(&self.domain.counters->uplinkTail, 1);
+  DCGN_NO_UNROLL
+  for (u32 spins = 0; ticket >= self.uplinkRoom; nap(self.domain, ++spins)) {
+    self.uplinkRoom = load<Scope::system>(&self.domain.uplink->head) + uplinkCells;
+    if (spins != 0 && load<Scope::system>(&self.downlink->aborted)) break;
+  }
+  return static_cast<u32>(ticket);
+}
+
+DCGN_INLINE void postUp(Endpoint& self, u32 ticket, const Cell& cell) {
+  storeCell<Scope::system>(self.domain.uplink->cells, uplinkCells, ticket, cell);
+}
+
+/// Posts a cell that needs one word of body.
+DCGN_OUTLINE void tellHost(Endpoint& self, Kind kind, int destination, u32 request, u64 word) {
+  const u32 ticket = takeUplinkTicket(self);
+  Cell cell = makeCell(kind, self.rank, destination);
+  cell.request = request;
+  cell.body[0] = word;
+  postUp(self, ticket, cell);
+}
+
+/// Has the comm thread explain a failure and end the job.
+DCGN_INLINE void postFailure(Endpoint& self, const FailureRecord& failure) {
+  const u32 ticket = takeUplinkTicket(self);
+  Cell cell = makeCell(Kind::failure, self.rank, self.rank);
+  memcpy(cell.body, &failure, sizeof failure);
+  postUp(self, ticket, cell);
+}
+
+/// Without a slot there is no leader, so each thread reports through the first slot and stops.
+DCGN_OUTLINE void refuseSlot(Endpoint& first, Failure what, int value) {
+  postFailure(first, {static_cast<u64>(value), static_cast<u64>(first.domain.rankCount), 0, 0, what,
+                      Call::communicator});
+  stopThread();
+}
+
+/// The leader's loop posts the failure and stops the rank.
+DCGN_INLINE void fail(Endpoint& self, Call call, Failure what, u64 a = 0, u64 b = 0, int c = 0, int d = 0) {
+  self.failure = {a, b, c, d, what, call};
+  self.failed = true;
+}
+
+/// A failure that Errors::returned hands back to the caller.
+DCGN_INLINE Error reject(Endpoint& self, Call call, Error error, u64 a = 0, u64 b = 0, int c = 0, int d = 0) {
+  if (!self.domain.errorsReturned) fail(self, call, static_cast<Failure>(error), a, b, c, d);
+  return error;
+}
+
+}  // namespace dcgn::detail

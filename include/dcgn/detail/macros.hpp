@@ -1,0 +1,21 @@
+#pragma once
+
+/// Marks a function that runs on a CPU rank or in a kernel.
+#ifdef __CUDACC__
+#define DCGN_RANK __host__ __device__
+#define DCGN_INLINE __host__ __device__ __forceinline__
+// Nested calls add up their registers, so these functions nest little and keep their state in memory.
+#define DCGN_OUTLINE inline __host__ __device__ __noinline__
+#else
+#define DCGN_RANK
+#define DCGN_INLINE inline
+#define DCGN_OUTLINE inline
+#endif
+
+#ifdef __CUDA_ARCH__
+#define DCGN_UNROLL _Pragma("unroll")
+#define DCGN_NO_UNROLL _Pragma("unroll 1")
+#else
+#define DCGN_UNROLL
+#define DCGN_NO_UNROLL
+#endif

@@ -1,0 +1,192 @@
+// The primitives that differ between a CPU thread and a GPU thread.
+//
+// On a GPU, loads and stores of shared words are relaxed and the fences order them. On a CPU every
+// load acquires and every store releases, so the fences are empty and ThreadSanitizer sees the order.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+#include "dcgn/detail/macros.hpp"
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#error "DCGN needs compute capability 7.0 or later: compile with -arch=native or -arch=sm_XX"
+#endif
+
+namespace dcgn::detail {
+
+using u8 = std::uint8_t;
+using u32 = std::uint32_t;
+using u64 = std::uint64_t;
+
+/// Who else touches a word: the ranks of this domain, or the comm thread too.
+enum class Scope { domain, system };
+
+/// memcpy for a CPU rank: either side may be device memory.
+void hostCopy(void* to, const void* from, std::size_t bytes);
+/// The same where one side is known to be host memory, which saves asking CUDA.
+void hostRead(void* toHost, const void* from, std::size_t bytes);
+void hostWrite(void* to, const void* fromHost, std::size_t bytes);
+/// Spins, yields or sleeps, by how long a host thread has been idle.
+void hostPause(u32 idleSpins, bool crowded);
+/// Keeps a host thread out of the way while the job ends.
+[[noreturn]] void hostPark();
+
+template <class T>
+DCGN_INLINE T lesser(T a, T b) {
+  return b < a ? b : a;
+}
+
+#ifdef __CUDA_ARCH__
+
+inline constexpr bool onGpu = true;
+
+#define DCGN_SCOPED_ASM(scope, before, after, ...) \
+  if constexpr (scope == Scope::system)            \
+    asm volatile(before ".sys" after __VA_ARGS__); \
+  else                                             \
+    asm volatile(before ".gpu" after __VA_ARGS__)
+
+template <Scope scope>
+DCGN_INLINE u32 load(const u32* word) {
+  u32 value;
+  DCGN_SCOPED_ASM(scope, "ld.relaxed", ".global.u32 %0, [%1];", : "=r"(value) : "l"(word) : "memory");
+  return value;
+}
+
+template <Scope scope>
+DCGN_INLINE u64 load(const u64* word) {
+  u64 value;
+  DCGN_SCOPED_ASM(scope, "ld.relaxed", ".global.u64 %0, [%1];", : "=l"(value) : "l"(word) : "memory");
+  return value;
+}
+
+template <Scope scope>
+DCGN_INLINE void store(u32* word, u32 value) {
+  DCGN_SCOPED_ASM(scope, "st.relaxed", ".global.u32 [%0], %1;", ::"l"(word), "r"(value) : "memory");
+}
+
+template <Scope scope>
+DCGN_INLINE void store(u64* word, u64 value) {
+  DCGN_SCOPED_ASM(scope, "st.relaxed", ".global.u64 [%0], %1;", ::"l"(word), "l"(value) : "memory");
+}
+
+/// Two adjacent words in one access; each is atomic by itself.
+template <Scope scope>
+DCGN_INLINE void loadPair(const u64* words, u64& first, u64& second) {
+  DCGN_SCOPED_ASM(scope, "ld.relaxed", ".global.v2.u64 {%0, %1}, [%2];",
+                  : "=l"(first), "=l"(second)
+                  : "l"(words)
+                  : "memory");
+}
+
+template <Scope scope>
+DCGN_INLINE void storePair(u64* words, u64 first, u64 second) {
+  DCGN_SCOPED_ASM(scope, "st.relaxed", ".global.v2.u64 [%0], {%1, %2};", ::"l"(words), "l"(first), "l"(second)
+                  : "memory");
+}
+
+// One-way fences are cheaper: an acquire waits for no store, and a release keeps the L1 cache.
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+#define DCGN_FENCE(direction) "fence." direction
+#else
+#define DCGN_FENCE(direction) "fence.acq_rel"
+#endif
+
+template <Scope scope>
+DCGN_INLINE void acquire() {
+  DCGN_SCOPED_ASM(scope, DCGN_FENCE("acquire"), ";", ::: "memory");
+}
+
+template <Scope scope>
+DCGN_INLINE void release() {
+  DCGN_SCOPED_ASM(scope, DCGN_FENCE("release"), ";", ::: "memory");
+}
+
+#undef DCGN_FENCE
+#undef DCGN_SCOPED_ASM
+
+// Read-modify-writes have no system scope: PCIe has no such atomics.
+DCGN_INLINE u64 fetchAdd(u64* word, u64 amount) {
+  u64 old;
+  asm volatile("atom.relaxed.gpu.global.add.u64 %0, [%1], %2;"
+               : "=l"(old)
+               : "l"(word), "l"(amount)
+               : "memory");
+  return old;
+}
+
+DCGN_INLINE void increment(u32* word) {
+  asm volatile("red.relaxed.gpu.global.add.u32 [%0], 1;" ::"l"(word) : "memory");
+}
+
+DCGN_INLINE u64 exchange(u64* word, u64 value) {
+  u64 old;
+  asm volatile("atom.relaxed.gpu.global.exch.b64 %0, [%1], %2;"
+               : "=l"(old)
+               : "l"(word), "l"(value)
+               : "memory");
+  return old;
+}
+
+/// Returns what the word held.
+DCGN_INLINE u64 compareExchange(u64* word, u64 expected, u64 value) {
+  u64 old;
+  asm volatile("atom.relaxed.gpu.global.cas.b64 %0, [%1], %2, %3;"
+               : "=l"(old)
+               : "l"(word), "l"(expected), "l"(value)
+               : "memory");
+  return old;
+}
+
+DCGN_INLINE void stopThread() { asm volatile("exit;"); }
+
+#else
+
+inline constexpr bool onGpu = false;
+
+template <Scope, class Word>
+DCGN_INLINE Word load(const Word* word) {
+  return __atomic_load_n(word, __ATOMIC_ACQUIRE);
+}
+
+template <Scope, class Word>
+DCGN_INLINE void store(Word* word, Word value) {
+  __atomic_store_n(word, value, __ATOMIC_RELEASE);
+}
+
+template <Scope scope>
+DCGN_INLINE void loadPair(const u64* words, u64& first, u64& second) {
+  first = load<scope>(words);
+  second = load<scope>(words + 1);
+}
+
+template <Scope scope>
+DCGN_INLINE void storePair(u64* words, u64 first, u64 second) {
+  store<scope>(words, first);
+  store<scope>(words + 1, second);
+}
+
+template <Scope>
+DCGN_INLINE void acquire() {}
+
+template <Scope>
+DCGN_INLINE void release() {}
+
+DCGN_INLINE u64 fetchAdd(u64* word, u64 amount) { return __atomic_fetch_add(word, amount, __ATOMIC_ACQ_REL); }
+
+DCGN_INLINE void increment(u32* word) { __atomic_fetch_add(word, 1, __ATOMIC_ACQ_REL); }
+
+DCGN_INLINE u64 exchange(u64* word, u64 value) { return __atomic_exchange_n(word, value, __ATOMIC_ACQ_REL); }
+
+DCGN_INLINE u64 compareExchange(u64* word, u64 expected, u64 value) {
+  __atomic_compare_exchange_n(word, &expected, value, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+  return expected;
+}
+
+DCGN_INLINE void stopThread() { hostPark(); }
+
+#endif
+
+}  // namespace dcgn::detail

@@ -1,0 +1,136 @@
+// The leader's loop: it drives all of the rank's traffic until the call's goal is reached, or until
+// the rank's threads are needed.
+#pragma once
+
+#include "dcgn/detail/collectives.hpp"
+#include "dcgn/detail/completion.hpp"
+
+namespace dcgn::detail {
+
+/// A poll of pinned memory crosses the bus, so a slot that expects nothing there looks this rarely.
+inline constexpr u32 coldPollPeriod = 16;
+
+/// A nonblocking call reads no more cells than both lanes hold, so a flood cannot keep it.
+inline constexpr u32 mostPasses = 2 * laneCells;
+
+/// Takes at most one cell. `expected` spends four loads on a poll, to save a trip when it succeeds.
+DCGN_OUTLINE bool readLane(Endpoint& self, bool down, bool expected) {
+  const StoredCell* lane = down ? self.downlink->cells : self.inbox->cells;
+  const u32 head = down ? self.downlinkHead : self.inboxHead;
+  if (!expected && !cellBegun<Scope::system>(lane, laneCells, head)) return false;
+  Cell cell;
+  if (!loadCell<Scope::system>(lane, laneCells, head, cell)) return false;
+  self.arrived = cell;
+  if (cell.kind == Kind::message) self.lastCameDown = down;
+  down ? consumeDownlink(self) : consumeInbox(self);
+  return true;
+}
+
+DCGN_INLINE void obeyHost(Endpoint& self, const Cell& cell) {
+  acquire<Scope::system>();  // pairs with the release in Port::post
+  if (cell.kind == Kind::complete) {
+    setState(self.records[cell.request], done);
+    --self.relayedCount;
+  } else if (cell.kind == Kind::copy) {
+    self.job = {
+        toAddress(cell.body[2]), toAddress(cell.body[1]), cell.body[0], cell.body[3], nil, Job::tellHost, 0};
+  } else {
+    self.scratchBytes = cell.body[0];
+    self.scratch = toAddress(cell.body[1]);
+  }
+}
+
+/// Deals with the cell that arrived. Returns the receive that is to accept it, or nil.
+DCGN_OUTLINE u32 dispatch(Endpoint& self) {
+  if (self.arrived.kind != Kind::message) {
+    obeyHost(self, self.arrived);
+    return nil;
+  }
+  const u32 receive = claimPosted(self, self.arrived);
+  if (receive == nil) keepUnmatched(self, self.arrived);
+  return receive;
+}
+
+DCGN_INLINE bool expectsHost(const Endpoint& self) {
+  const Goal& goal = self.goal;
+  if (!onGpu || self.relayedCount != 0 || goal.scratchBytes > self.scratchBytes) return true;
+  if (self.domain.domainCount == 1) return false;
+  if (!goal.blocks) return true;
+  return goal.peer >= 0 ? !self.domain.holds(goal.peer) : self.lastCameDown;
+}
+
+DCGN_INLINE bool readDownlink(Endpoint& self, bool eager) {
+  const bool hot = expectsHost(self);
+  if (!hot && (self.domain.domainCount == 1 || self.polls % coldPollPeriod != 0)) return false;
+  return readLane(self, true, eager && hot);
+}
+
+/// Returns whether anything happened. The inbox is cheaper and goes first, but not every time, so
+/// that it cannot starve the downlink.
+DCGN_INLINE bool poll(Endpoint& self, bool eager) {
+  const bool posted = self.queues.first != nil && postQueued(self);
+  const bool downFirst = ++self.polls % coldPollPeriod == 0;
+  if (!(downFirst && readDownlink(self, eager)) && !readLane(self, false, eager) &&
+      (downFirst || !readDownlink(self, eager)))
+    return posted;
+  if (const u32 receive = dispatch(self); receive != nil) accept(self, receive);
+  return true;
+}
+
+/// The rank's threads have made the job's copy.
+DCGN_INLINE void finishJob(Endpoint& self) {
+  const Job& job = self.job;
+  const Job::Then then = job.then;
+  self.job.then = Job::none;
+  if (then == Job::postBounced) {
+    postBounced(self);
+  } else if (then == Job::tellHost) {
+    release<Scope::system>();  // publishes the copy; pairs with the acquire in Port::take
+    tellHost(self, Kind::copied, self.rank, nil, job.token);
+  } else if (then != Job::goOn) {
+    setState(self.records[job.request], done);
+    if (then == Job::acknowledge)
+      acknowledge(self, self.records[job.request].peer, static_cast<u32>(job.token),
+                  (job.flags & landed) ? job.from : nullptr);
+  }
+}
+
+/// Returns false once the call has a result.
+DCGN_INLINE bool work(Endpoint& self, u32& spins) {
+  Goal& goal = self.goal;
+  if (goal.starts & Goal::askScratch) askScratch(self);
+  if (goal.scratchBytes <= self.scratchBytes) {
+    if (goal.starts != 0) {
+      startNext(self);
+      return true;
+    }
+    if (reached(self)) return goal.until == Goal::collective && !continueCollective(self);
+  }
+  if (!goal.blocks && goal.passes++ == mostPasses) return false;
+  if (poll(self, spins < self.domain.eagerSpins)) {
+    spins = 0;
+    return true;
+  }
+  goal.blocks ? backOff(self, spins) : giveWay(self);
+  return goal.blocks;
+}
+
+DCGN_OUTLINE void stopRank(Endpoint& self) {
+  if (self.failure.what != Failure::none) postFailure(self, self.failure);
+  self.result.what = Step::aborted;
+}
+
+/// Leaves in `self.result` what the rank's threads do next.
+DCGN_OUTLINE void advance(Endpoint& self) {
+  self.result = {Step::finished, Error::none, 0, anySource, anyTag, 0};
+  if (self.job.then != Job::none) finishJob(self);
+  u32 spins = 0;
+  DCGN_NO_UNROLL
+  while (!self.failed && self.job.then == Job::none && work(self, spins)) {
+  }
+  withdrawWaitRecord(self);
+  if (self.job.then != Job::none) self.result.what = Step::copy;
+  if (self.failed) stopRank(self);
+}
+
+}  // namespace dcgn::detail

@@ -1,0 +1,231 @@
+// The protocol's memory. A domain is a set of ranks that share atomics: one GPU's slots, or one
+// process's CPU ranks. docs/architecture.md says who reads and writes each part.
+#pragma once
+
+#include "dcgn/detail/cell.hpp"
+#include "dcgn/detail/failure.hpp"
+#include "dcgn/types.hpp"
+
+namespace dcgn::detail {
+
+inline constexpr u32 laneCells = 128;
+/// A reader gives cells back in batches. With no more credits than this, a lone sender that has a
+/// credit also finds room.
+inline constexpr u32 laneBatch = laneCells / 2;
+inline constexpr u32 eagerCredits = laneBatch;
+inline constexpr u32 uplinkCells = 1 << 14;
+inline constexpr u32 bounceBuffers = 8;
+inline constexpr u32 sourceBuckets = 64;
+inline constexpr u32 cachedNodes = 32;
+inline constexpr u32 firstScratchBytes = 1024;
+
+/// A context tells traffic apart: the communicator's id (creator, counter), then this bit.
+inline constexpr u64 collectiveContext = 1;
+inline constexpr u64 worldContext = 0;
+
+/// Lists link records by index. Record 0 is never used, so zeroed memory is an empty list.
+inline constexpr u32 nil = 0;
+struct Links {
+  u32 previous, next;
+};
+struct List {
+  u32 first, last;
+};
+
+/// The lane that the domain's ranks write.
+struct alignas(128) Inbox {
+  u64 gate;  ///< high half: oldest cell not given back; low half: tickets asked for since
+  alignas(64) u32 creditsReturned;
+  u64 spareNodes;  ///< high half: version, against ABA; low half: top of a stack
+  alignas(128) StoredCell cells[laneCells];
+};
+
+/// The lane that the comm thread writes. The host only stores here and the rank only loads, so it
+/// can lie in pinned memory or in device memory that the CPU maps.
+struct alignas(128) Downlink {
+  StoredCell cells[laneCells];
+  u32 creditsReturned;
+  u32 aborted;
+};
+
+/// What a rank stores for the host to load.
+struct alignas(64) Report {
+  u32 downlinkHead;
+  u32 waitSerial;  ///< odd while the fields below describe a call that has waited long
+  u32 waitCall, waitPeer, waitTag;
+};
+
+/// The ring from a domain's ranks up to the comm thread.
+struct alignas(128) Uplink {
+  StoredCell cells[uplinkCells];
+  u64 head;  ///< written by the comm thread
+};
+
+/// Words that the domain's ranks update atomically.
+struct alignas(128) Counters {
+  u64 uplinkTail;
+  alignas(128) u64 freshNodes;
+};
+
+/// An envelope that arrived before its receive.
+struct alignas(16) Node {
+  Cell cell;
+  Links arrival, bucket;
+  u32 nextSpare;  ///< atomic: a rank that loses the race for a spare may still load it
+};
+
+enum RequestState : u32 { idle, queued, posted, moving, done };
+
+struct alignas(64) RequestRecord {
+  u32 state;  ///< the receiver stores `done` here for a send within the domain
+  u32 generation;
+  int peer, tag;
+  u64 context;
+  char* buffer;
+  u64 bytes;
+  Links links;     ///< in the posted receives or the first queued sends; `next` in the free stack
+  u32 nextQueued;  ///< the next send queued for the same destination
+  u32 lastQueued;  ///< the last of them, kept in the first
+  Call call;
+  Error error;
+  bool isPrivate;  ///< the buffer is shared or local memory
+  bool isReceive;
+};
+static_assert(sizeof(RequestRecord) == 64);
+
+// Records before the user's requests: one per bounce buffer, and two for blocking calls.
+inline constexpr u32 firstBounceRecord = 1;
+inline constexpr u32 blockingSend = firstBounceRecord + bounceBuffers;
+inline constexpr u32 blockingReceive = blockingSend + 1;
+inline constexpr u32 firstUserRecord = blockingReceive + 1;
+
+struct Domain {
+  int firstRank, rankCount, worldSize;
+  int index, domainCount;
+  const int* firstRanks;  ///< of every domain in the job, then the world's size
+  Inbox* inboxes;
+  RequestRecord* records;
+  u32 recordsEach;
+  u32 maxUnmatched, nodeCount;  ///< the nodes also fill the ranks' caches
+  Node* nodes;
+  Counters* counters;
+  Uplink* uplink;
+  u32 nearBounceBytes, farBounceBytes;
+  u32 eagerSpins;    ///< polls before a waiting rank slows down
+  u32 longestNapNs;  ///< grows with the slot count, since all slots poll over one bus
+  bool crowded;      ///< the host has fewer cores than busy threads
+  bool errorsReturned;
+
+  DCGN_INLINE bool holds(int rank) const {
+    return static_cast<u32>(rank - firstRank) < static_cast<u32>(rankCount);
+  }
+};
+
+/// One side of a point-to-point call.
+struct Operation {
+  u64 context;
+  char* buffer;
+  u64 bytes;
+  int peer, tag;
+  bool isPrivate;  ///< the buffer is shared or local memory
+};
+
+/// A copy that the leader hands to the rank's threads, and what it does afterwards.
+struct Job {
+  enum Then : u8 { none, goOn, completeReceive, acknowledge, postBounced, tellHost };
+  char* to;
+  const char* from;
+  u64 bytes;
+  u64 token;  ///< the sender's request, the bounce record, or the comm thread's token
+  u32 request;
+  Then then;  ///< `none` while there is no job
+  u8 flags;
+};
+
+/// What the call in progress has yet to start, and what it then waits for.
+struct Goal {
+  enum Until : u8 { nothing, pair, collective, one, any, all, message };
+  /// Done in this order.
+  enum Start : u8 { check = 1, stageSend = 2, send = 4, receive = 8, cancel = 16, askScratch = 32 };
+  Until until;
+  u8 starts;
+  Call call;
+  bool blocks;
+  u32 value;         ///< nothing: the result; one: the handle; pair, collective: the sides in progress
+  int peer, tag;     ///< for the wait record
+  u64 scratchBytes;  ///< nothing starts until the scratch is this large
+  u32 passes;        ///< polls that a nonblocking call has made
+  Error error;       ///< nothing: the result
+};
+
+/// A collective in progress.
+struct Collective {
+  enum Phase : u8 { begin, load, gather, fold, descend, spread, stage, unstage, end };
+  const char* in;
+  char* out;
+  u64 bytes, pieceBytes, offset;
+  u64 context;
+  int root;
+  int tag;  ///< what every message of this collective must carry
+  int parent, childCount, child;
+  Phase phase;
+  bool inPrivate, outPrivate, outReplicated;
+};
+
+/// What the leader tells the rank's threads.
+struct alignas(8) Step {
+  enum What : u8 { finished, copy, fold, aborted };
+  What what;
+  Error error;
+  u32 value;
+  int source, tag;
+  u64 bytes;
+
+  DCGN_INLINE CommStatus status() const { return {source, tag, bytes, error}; }
+};
+
+/// Where the blocks of one rank meet.
+struct alignas(128) GridMeeting {
+  u64 arrivals;
+  alignas(64) u64 boxes[2][8];
+};
+
+/// A rank's own state. Only its leader writes it, apart from `meeting`.
+struct alignas(128) Endpoint {
+  int rank;
+  u32 inboxHead, downlinkHead;
+  u32 creditsSpent, nearCreditsSeen, farCreditsSeen;
+  List posted, unmatched, queues;
+  u32 relayedCount;  ///< requests that the comm thread will complete
+  u32 polls, fruitlessTests;
+  u64 uplinkRoom;  ///< tickets below this are known to be free
+  Inbox* inbox;
+  const Downlink* downlink;
+  RequestRecord* records;
+  Domain domain;
+
+  Report* report;
+  char* nearBounce;  ///< in the domain's memory
+  char* farBounce;   ///< in host memory that every domain of the process can read
+  char* scratch;
+  u64 scratchBytes;
+  u32 freeRecords, freshRecords;
+  u32 freeNodes, freeNodeCount;
+  u32 lender;  ///< the slot that last had a spare node
+  u32 waitSerial;
+  bool lastCameDown;  ///< which lane a wildcard receive should favour
+  bool failed;
+  Goal goal;
+  Operation outgoing, incoming;  ///< the call's arguments
+  const Request* requests;
+  u64 requestCount;
+  Collective collective;
+  Job job;
+  Step result;
+  FailureRecord failure;
+  alignas(16) Cell arrived;  ///< the cell being dealt with
+  List bySource[sourceBuckets];
+  GridMeeting meeting;
+};
+
+}  // namespace dcgn::detail

@@ -1,0 +1,102 @@
+// Starting ranks and waiting for them. docs/api.md is the reference.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <tuple>
+#include <type_traits>
+#include <utility>
+#include <vector>
+
+#include "dcgn/comm.hpp"
+#include "dcgn/config.hpp"
+#include "dcgn/shape.hpp"
+
+struct CUstream_st;  // cudaStream_t points to this
+
+namespace dcgn {
+
+namespace detail {
+
+class Process;
+class GpuWorker;
+
+/// A kernel and its own copies of the arguments.
+struct KernelCall {
+  const void* kernel = nullptr;
+  std::shared_ptr<void> values;
+  std::vector<void*> addresses;
+};
+
+}  // namespace detail
+
+/// How many GPUs this process can see. It needs no Runtime.
+int visibleGpus();
+
+/// One GPU's slots.
+class Gpu {
+ public:
+  /// For the runtime.
+  Gpu(detail::GpuWorker& worker, Slots slots) : worker_(&worker), slots_(slots) {}
+
+  int device() const;
+  int firstRank() const;
+  int slotCount() const { return slots_.count(); }
+  CUstream_st* stream() const;
+
+  /// Returns at once. The kernel runs after this GPU's earlier launches, and after the work that is
+  /// on stream() and the default stream by now.
+  template <class... Parameters, class... Arguments>
+  void launch(void (*kernel)(Slots, Parameters...), const Shape& shape, Arguments&&... arguments) {
+    static_assert(sizeof...(Parameters) == sizeof...(Arguments),
+                  "pass one argument for each parameter after the Slots");
+    auto values =
+        std::make_shared<std::tuple<Slots, Parameters...>>(slots_, std::forward<Arguments>(arguments)...);
+    auto addresses =
+        std::apply([](auto&... value) { return std::vector<void*>{std::addressof(value)...}; }, *values);
+    enqueue({reinterpret_cast<const void*>(kernel), std::move(values), std::move(addresses)}, shape);
+  }
+
+ private:
+  void enqueue(detail::KernelCall call, const Shape& shape);
+
+  detail::GpuWorker* worker_;
+  Slots slots_;
+};
+
+/// This process's part of the job. All processes make and destroy theirs together, one at a time.
+class Runtime {
+ public:
+  /// Takes the library's flags out of argv.
+  Runtime(int& argc, char** argv, const Config& defaults = {});
+  /// Reads variables but no flags.
+  explicit Runtime(const Config& defaults = {});
+  /// Waits for this process's ranks, then for the other processes.
+  ~Runtime();
+  Runtime(const Runtime&) = delete;
+  Runtime& operator=(const Runtime&) = delete;
+
+  int size() const;
+  int process() const;
+  int processCount() const;
+  int firstRank() const;
+  int cpuRanks() const;
+  std::vector<Gpu>& gpus();
+
+  /// Returns at once. Each CPU rank runs its own copy of `body(CpuComm&, arguments...)` after its
+  /// earlier launches.
+  template <class Body, class... Arguments>
+  void launchCpu(Body body, Arguments... arguments) {
+    enqueue([=](CpuComm& world) mutable { body(world, arguments...); });
+  }
+
+  /// Waits for this process's launches.
+  void wait();
+
+ private:
+  void enqueue(const std::function<void(CpuComm&)>& body);
+
+  std::unique_ptr<detail::Process> process_;
+};
+
+}  // namespace dcgn

@@ -1,0 +1,26 @@
+#pragma once
+
+#include "dcgn/detail/state.hpp"
+
+namespace dcgn {
+
+/// A kernel's first argument: the ranks of its GPU.
+class Slots {
+ public:
+  Slots() = default;
+  /// For the runtime.
+  DCGN_RANK Slots(detail::Endpoint* endpoints, int count, int firstRank, int worldSize)
+      : endpoints_(endpoints), count_(count), firstRank_(firstRank), worldSize_(worldSize) {}
+
+  DCGN_RANK int count() const { return count_; }
+
+ private:
+  template <class Group>
+  friend class BasicComm;
+
+  // No initialisers, so that a Slots can be __shared__.
+  detail::Endpoint* endpoints_;
+  int count_, firstRank_, worldSize_;
+};
+
+}  // namespace dcgn

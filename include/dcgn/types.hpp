@@ -1,0 +1,45 @@
+// The constants and small values that communicators take and return.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "dcgn/detail/macros.hpp"
+
+namespace dcgn {
+
+inline constexpr int anySource = -1;
+inline constexpr int noRank = -2;
+inline constexpr int anyTag = -1;
+inline constexpr int maxTag = 0x7fffffff;
+
+enum class Error : std::uint8_t {
+  none,
+  truncated,   ///< the message was longer than the receive buffer
+  badRank,     ///< a destination, source or root outside the communicator
+  badTag,      ///< a tag outside 0 to maxTag
+  badBuffer,   ///< a null buffer with a count above zero
+  badCount,    ///< a count whose size in bytes no memory can hold, such as a negative one
+  badRequest,  ///< a copy of a request that has already completed
+};
+
+struct CommStatus {
+  int source = anySource;
+  int tag = anyTag;
+  std::size_t bytes = 0;  ///< written to the receive buffer; for a probe, the message's length
+  Error error = Error::none;
+
+  template <class T>
+  DCGN_RANK std::size_t count() const {
+    return bytes / sizeof(T);
+  }
+};
+
+/// A nonblocking call in progress. It belongs to the rank that made it.
+struct Request {
+  std::uint32_t handle = 0;  ///< opaque
+
+  DCGN_RANK explicit operator bool() const { return handle != 0; }
+};
+
+}  // namespace dcgn

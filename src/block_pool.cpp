@@ -1,0 +1,52 @@
+#include "block_pool.hpp"
+
+namespace dcgn::detail {
+namespace {
+
+constexpr std::size_t slabBytes = std::size_t{32} << 20;
+constexpr std::size_t smallestBlock = 256;
+
+}  // namespace
+
+BlockPool::BlockPool(std::function<Allocation(std::size_t)> allocate)
+    : allocate_(std::move(allocate)),
+      slabs_{allocate_(slabBytes)},
+      next_(slabs_.back().get()),
+      left_(slabBytes) {}
+
+std::size_t BlockPool::blockSize(std::size_t bytes) {
+  std::size_t size = smallestBlock;
+  while (size < bytes) size *= 2;
+  return size;
+}
+
+char* BlockPool::take(std::size_t bytes) {
+  const std::size_t size = blockSize(bytes);
+  char* block = nullptr;
+  if (std::vector<char*>& spare = free_[size]; !spare.empty()) {
+    block = spare.back();
+    spare.pop_back();
+    return block;
+  }
+  if (size > left_ && size > slabBytes / 4) {
+    block = slabs_.emplace_back(allocate_(size)).get();
+  } else {
+    if (size > left_) {
+      next_ = slabs_.emplace_back(allocate_(slabBytes)).get();
+      left_ = slabBytes;
+    }
+    block = next_;
+    next_ += size;
+    left_ -= size;
+  }
+  sizes_[block] = size;
+  return block;
+}
+
+std::size_t BlockPool::give(char* block) {
+  const std::size_t size = sizes_.at(block);
+  free_[size].push_back(block);
+  return size;
+}
+
+}  // namespace dcgn::detail

@@ -1,0 +1,119 @@
+#include "comm_thread.hpp"
+
+#include <fmt/format.h>
+
+#include "diagnostics.hpp"
+
+namespace dcgn::detail {
+namespace {
+
+using Clock = std::chrono::steady_clock;
+
+constexpr u32 passesPerChore = 32;
+constexpr u32 passesBeforeDozing = 2000;
+constexpr std::chrono::microseconds doze{200};
+/// How long a failing job gives its kernels to leave their waits.
+constexpr std::chrono::seconds grace{2};
+
+}  // namespace
+
+CommThread::CommThread(const Communicator& world, Relay& relay, Activity& activity, Options options)
+    : world_(world),
+      relay_(relay),
+      activity_(activity),
+      options_(std::move(options)),
+      watchdog_(options_.timeout),
+      thread_([this] { run(); }) {}
+
+CommThread::~CommThread() {
+  commands_.give([this] {
+    relay_.switchboard().wire().meet();
+    closing_ = true;
+  });
+  thread_.join();
+}
+
+void CommThread::catchUp() {
+  const auto caughtUp = std::make_shared<std::promise<void>>();
+  std::future<void> done = caughtUp->get_future();
+  commands_.give([this, caughtUp] {
+    relay_.drainUplinks();
+    caughtUp->set_value();
+  });
+  done.wait();
+}
+
+void CommThread::fail(const std::string& message) {
+  commands_.give([message] { throw JobFailure(message, 1); });
+  hostPark();
+}
+
+void CommThread::rest(u32 idle) const {
+  const bool wanted = (options_.hasTraffic && activity_.hasLaunches()) || relay_.transferring();
+  if (wanted || idle < passesBeforeDozing)
+    hostPause(idle, options_.crowded || !wanted);
+  else
+    std::this_thread::sleep_for(doze);
+}
+
+void CommThread::relayUntilClosed() {
+  for (u32 pass = 0, idle = 0;; ++pass) {
+    idle = relay_.poll() ? 0 : idle + 1;
+    if (!relay_.aborters().empty()) endJob(relay_.abortStatus(), false);
+    if (pass % passesPerChore == 0 || idle >= passesBeforeDozing) {
+      while (const auto command = commands_.take()) (*command)();
+      if (closing_ && relay_.switchboard().wire().met()) return;
+      watchdog_.check(relay_.switchboard());
+    }
+    if (idle != 0) rest(idle);
+  }
+}
+
+void CommThread::run() {
+  try {
+    options_.onStart();
+    relayUntilClosed();
+    relay_.switchboard().wire().close();
+  } catch (const JobFailure& failure) {
+    printError(failure.what());
+    endJob(failure.status, true);
+  } catch (const std::exception& error) {
+    printError(fmt::format("process {}: {}", world_.rank(), error.what()));
+    endJob(1, true);
+  }
+}
+
+// Killing a process while its kernel runs can wedge an MPS server, so the failing process first has
+// every process stop its kernels and answer. An abort cell's `request` is 1 in an answer.
+void CommThread::endJob(int status, bool tellOthers) {
+  activity_.ending = true;
+  Wire& wire = relay_.switchboard().wire();
+  for (Port& port : relay_.switchboard().ports()) port.stopRanks();
+  try {
+    Cell notice = makeCell(Kind::abort, 0, 0);
+    notice.tag = status;
+    for (int process = 0; tellOthers && process < world_.size(); ++process)
+      if (process != world_.rank()) wire.post(process, notice);
+    std::vector<int> unanswered = relay_.aborters();
+    int answers = 0;
+    std::vector<u32> ignored;
+    notice.request = 1;
+    for (const auto end = Clock::now() + (tellOthers ? grace : 2 * grace); Clock::now() < end;) {
+      const bool stopped = activity_.kernelsRunning == 0;
+      for (; stopped && !unanswered.empty(); unanswered.pop_back()) wire.post(unanswered.back(), notice);
+      wire.flush();
+      wire.pollChunks(ignored);
+      if (stopped && tellOthers && answers == world_.size() - 1) break;
+      const bool heard = wire.receive([&](const Cell& cell, const char*, int process) {
+        if (cell.kind == Kind::abort && cell.request == 1) ++answers;
+        if (cell.kind == Kind::abort && cell.request == 0) unanswered.push_back(process);
+      });
+      if (!heard) std::this_thread::sleep_for(doze);
+    }
+  } catch (const std::exception& error) {
+    printError(fmt::format("process {}: while ending the job: {}", world_.rank(), error.what()));
+  }
+  exitJob(status);
+}
+
+}  // namespace dcgn::detail

@@ -1,0 +1,51 @@
+#pragma once
+
+#include <functional>
+#include <future>
+#include <thread>
+
+#include "activity.hpp"
+#include "handover.hpp"
+#include "relay.hpp"
+#include "watchdog.hpp"
+
+namespace dcgn::detail {
+
+/// Runs the relay, and is the one thread that ends the job, well or badly.
+class CommThread {
+ public:
+  struct Options {
+    double timeout = 0;
+    bool crowded = false;
+    bool hasTraffic = true;  ///< false if no message can pass through this thread
+    std::function<void()> onStart;
+  };
+
+  CommThread(const Communicator& world, Relay& relay, Activity& activity, Options options);
+  /// Keeps relaying until every process has come this far.
+  ~CommThread();
+  CommThread(const CommThread&) = delete;
+  CommThread& operator=(const CommThread&) = delete;
+
+  /// Returns once all that the ranks have posted is read; so it does not return if one has failed.
+  void catchUp();
+  /// Prints the message and ends the job. Any other thread may call it.
+  [[noreturn]] void fail(const std::string& message);
+
+ private:
+  void run();
+  void relayUntilClosed();
+  void rest(u32 idle) const;
+  [[noreturn]] void endJob(int status, bool tellOthers);
+
+  const Communicator& world_;
+  Relay& relay_;
+  Activity& activity_;
+  Options options_;
+  Watchdog watchdog_;
+  Handover<std::function<void()>> commands_;
+  bool closing_ = false;
+  std::thread thread_;
+};
+
+}  // namespace dcgn::detail

@@ -1,0 +1,75 @@
+#include "diagnostics.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <cstdio>
+
+namespace dcgn::detail {
+namespace {
+
+const char* nameOf(Call call) {
+#define DCGN_NAME(name) #name,
+  static constexpr std::array names{DCGN_FOR_EACH_CALL(DCGN_NAME)};
+#undef DCGN_NAME
+  return names.at(static_cast<std::size_t>(call));
+}
+
+std::string cause(const FailureRecord& failure, bool onSlot) {
+  const auto a = static_cast<std::int64_t>(failure.a), b = static_cast<std::int64_t>(failure.b);
+  switch (failure.what) {
+    case Failure::truncated:
+      return fmt::format(
+          "truncated message: rank {} sent {} bytes with tag {}, but the buffer holds {} bytes", failure.c, a,
+          failure.d, b);
+    case Failure::badRank:
+      return fmt::format("rank {} is out of range: the size is {}, so ranks run from 0 to {}", a, b, b - 1);
+    case Failure::badTag: return fmt::format("tag {} is out of range: tags run from 0 to {}", a, maxTag);
+    case Failure::badBuffer: return "the buffer is null, but its count is not 0";
+    case Failure::badCount: return "the count is negative or larger than any memory: the limit is 2^56 bytes";
+    case Failure::badRequest:
+      return "this request has completed already, or is another rank's; complete only one copy of it";
+    case Failure::tooManyRequests:
+      return fmt::format("more than the limit of {} requests are outstanding; complete some, or raise {}", a,
+                         onSlot ? "--dcgn-slot-requests" : "--dcgn-cpu-requests");
+    case Failure::tooManyUnmatched:
+      return fmt::format(
+          "more than the limit of {} messages are waiting for a receive; raise --dcgn-max-unmatched", a);
+    case Failure::disagreement:
+      return fmt::format(
+          "rank {} disagrees about the collective, its root or its count; all ranks must make the same "
+          "collective calls in the same order",
+          a);
+    case Failure::badSlot:
+      return fmt::format("slot {} is out of range: this GPU's slots run from 0 to {}", a, b - 1);
+    case Failure::tooFewGroups:
+      return fmt::format(
+          "the grid holds {} ranks of this kind, but the GPU has {} slots; launch the kernel with the shape "
+          "that goes with its communicator",
+          a, b);
+    case Failure::userAbort: return fmt::format("the program ended the job with code {}", a);
+    case Failure::none: break;
+  }
+  return "unknown failure";
+}
+
+}  // namespace
+
+void printError(const std::string& message) {
+  // Nothing can be done about a failure to report one.
+  static_cast<void>(std::fputs(fmt::format("dcgn: {}\n", message).c_str(), stderr));
+}
+
+void warn(const std::string& message) { printError("warning: " + message); }
+
+std::string explain(const FailureRecord& failure, bool onSlot) {
+  return fmt::format("{}: {}", nameOf(failure.call), cause(failure, onSlot));
+}
+
+std::string describeWait(Call call, int peer, int tag) {
+  if (peer == noRank) return nameOf(call);
+  return fmt::format("{} (peer {}, tag {})", nameOf(call), peer == anySource ? "any" : std::to_string(peer),
+                     tag == anyTag ? "any" : std::to_string(tag));
+}
+
+}  // namespace dcgn::detail

@@ -1,0 +1,90 @@
+// What the host runtime needs of CUDA. gpu/ implements it; so do no_gpu.cpp and the tests' double.
+// Failures are thrown as std::runtime_error.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "dcgn/runtime.hpp"
+
+namespace dcgn::detail {
+
+enum class MemoryKind { host, pinned, managed, device };
+
+struct Location {
+  MemoryKind kind = MemoryKind::host;
+  int device = -1;
+};
+
+/// Memory that is freed with its last owner. Freeing can wait for kernels, so owners outlive them.
+using Allocation = std::shared_ptr<char>;
+
+struct GpuInfo {
+  std::uint64_t identity = 0;  ///< the same in every process of the node
+  std::string pciAddress;
+  int residentThreads = 0;
+  bool sharedWithProcesses = false;  ///< other processes' kernels take room beside ours, as under MPS
+};
+
+struct Geometry {
+  int blocks = 0, threads = 0;
+  std::size_t sharedBytes = 0;
+};
+
+/// What one kernel allows on one GPU.
+struct KernelLimits {
+  int maxThreads = 0;  ///< per block
+  int registers = 0;   ///< per thread
+  /// Blocks of this many threads that the whole GPU holds at once.
+  std::function<int(int threads)> residentBlocks;
+};
+
+class GpuDevice {
+ public:
+  virtual ~GpuDevice() = default;
+
+  virtual CUstream_st* stream() const = 0;
+  virtual Allocation allocate(std::size_t bytes) = 0;
+  virtual void zero(char* to, std::size_t bytes) = 0;
+  virtual void upload(char* to, const void* from, std::size_t bytes) = 0;
+  virtual KernelLimits limits(const void* kernel, std::size_t sharedBytes) = 0;
+  /// Notes the work that is on the default stream now. The result runs the kernel after that work,
+  /// and returns when it has ended.
+  virtual std::function<void()> prepare(KernelCall call, Geometry geometry) = 0;
+};
+
+/// Asynchronous copies between host and device memory, for one thread.
+class Copier {
+ public:
+  virtual ~Copier() = default;
+
+  /// False if the copy engines do not take these addresses.
+  virtual bool start(char* to, const char* from, std::size_t bytes, int device, bool toDevice,
+                     std::uint32_t token) = 0;
+  /// Appends the tokens of copies that have ended.
+  virtual void poll(std::vector<std::uint32_t>& ended) = 0;
+};
+
+class GpuSystem {
+ public:
+  virtual ~GpuSystem() = default;
+
+  virtual int deviceCount() = 0;
+  /// Why deviceCount is 0.
+  virtual std::string absence() = 0;
+  virtual GpuInfo describe(int device) = 0;
+  virtual std::unique_ptr<GpuDevice> open(int device) = 0;
+  /// Host memory that kernels on every GPU can address.
+  virtual Allocation allocatePinned(int device, std::size_t bytes) = 0;
+  /// Starts nothing in a process that has not used CUDA.
+  virtual Location locate(const void* address) = 0;
+  virtual std::unique_ptr<Copier> makeCopier() = 0;
+};
+
+GpuSystem& gpuSystem();
+
+}  // namespace dcgn::detail

@@ -1,0 +1,43 @@
+#pragma once
+
+#include "comm_thread.hpp"
+#include "gpu_system.hpp"
+#include "worker.hpp"
+
+namespace dcgn::detail {
+
+/// A GPU of this process, and how many launches on the node divide it.
+struct GpuShare {
+  int device = 0;
+  int sharers = 1;
+  std::unique_ptr<GpuDevice> handle;
+};
+
+/// The GPU-kernel thread. It starts a kernel only when the last has ended: one that is queued behind
+/// a waiting kernel could hold up the copies that the wait depends on.
+class GpuWorker {
+ public:
+  GpuWorker(const GpuShare& gpu, const DomainMemory& memory, CommThread& commThread, Activity& activity,
+            std::function<void()> onStart)
+      : gpu_(gpu),
+        memory_(memory),
+        commThread_(commThread),
+        activity_(activity),
+        worker_(activity, std::move(onStart)) {}
+
+  const GpuShare& gpu() const { return gpu_; }
+  const DomainMemory& memory() const { return memory_; }
+  void launch(KernelCall call, const Shape& shape);
+
+ private:
+  void run(const std::function<void()>& kernel);
+  [[noreturn]] void fail(const char* call, const char* why);
+
+  const GpuShare& gpu_;
+  const DomainMemory& memory_;
+  CommThread& commThread_;
+  Activity& activity_;
+  Worker worker_;
+};
+
+}  // namespace dcgn::detail

@@ -1,0 +1,12 @@
+#pragma once
+
+#include <optional>
+
+#include "gpu_system.hpp"
+
+namespace dcgn::detail {
+
+/// Zeroed, page-aligned host memory: pinned if a device is given, else untouched until it is used.
+Allocation allocateHost(std::size_t bytes, std::optional<int> pinnedFor = std::nullopt);
+
+}  // namespace dcgn::detail

@@ -1,0 +1,88 @@
+// The CPU's side of dcgn/detail/platform.hpp.
+#include <sched.h>
+
+#include <algorithm>
+#include <chrono>
+#include <stdexcept>
+#include <thread>
+
+#include "dcgn/detail/platform.hpp"
+#include "gpu_system.hpp"
+
+namespace dcgn::detail {
+namespace {
+
+void copyOnEngine(char* to, const char* from, std::size_t bytes, int device, bool toDevice) {
+  thread_local const std::unique_ptr<Copier> copier = gpuSystem().makeCopier();
+  if (!copier->start(to, from, bytes, device, toDevice, 0))
+    throw std::runtime_error(
+        "CUDA refuses to copy a buffer in device memory; check the count against the allocation");
+  std::vector<u32> ended;
+  for (copier->poll(ended); ended.empty(); copier->poll(ended)) sched_yield();
+}
+
+/// A copy within device memory can wait for a kernel that fills the GPU, so it goes by the host.
+void copyBetweenDevices(char* to, int toDevice, const char* from, int fromDevice, std::size_t bytes) {
+  std::vector<char> stage(std::min<std::size_t>(bytes, 4 << 20));
+  for (std::size_t done = 0; done < bytes; done += stage.size()) {
+    const std::size_t length = std::min(stage.size(), bytes - done);
+    copyOnEngine(stage.data(), from + done, length, fromDevice, false);
+    copyOnEngine(to + done, stage.data(), length, toDevice, true);
+  }
+}
+
+/// -1 for memory that the CPU can address.
+int deviceOf(const void* address) {
+  const Location location = gpuSystem().locate(address);
+  return location.kind == MemoryKind::device ? location.device : -1;
+}
+
+void copy(void* to, int toDevice, const void* from, int fromDevice, std::size_t bytes) {
+  auto* target = static_cast<char*>(to);
+  const auto* source = static_cast<const char*>(from);
+  if (toDevice < 0 && fromDevice < 0)
+    std::memcpy(to, from, bytes);
+  else if (toDevice < 0 || fromDevice < 0)
+    copyOnEngine(target, source, bytes, std::max(toDevice, fromDevice), toDevice >= 0);
+  else
+    copyBetweenDevices(target, toDevice, source, fromDevice, bytes);
+}
+
+void relaxCpu() {
+#if defined(__x86_64__)
+  __builtin_ia32_pause();
+#elif defined(__aarch64__)
+  asm volatile("yield");
+#endif
+}
+
+}  // namespace
+
+void hostCopy(void* to, const void* from, std::size_t bytes) {
+  if (bytes != 0) copy(to, deviceOf(to), from, deviceOf(from), bytes);
+}
+
+void hostRead(void* toHost, const void* from, std::size_t bytes) {
+  if (bytes != 0) copy(toHost, -1, from, deviceOf(from), bytes);
+}
+
+void hostWrite(void* to, const void* fromHost, std::size_t bytes) {
+  if (bytes != 0) copy(to, deviceOf(to), fromHost, -1, bytes);
+}
+
+void hostPause(u32 idleSpins, bool crowded) {
+  // A thread sleeps only after a wait so long that waking late hardly adds to it.
+  const u32 spinUntil = crowded ? 0 : 1000, yieldUntil = crowded ? 2000 : 200'000;
+  if (idleSpins < spinUntil)
+    relaxCpu();
+  else if (idleSpins < yieldUntil)
+    sched_yield();
+  else
+    std::this_thread::sleep_for(std::chrono::microseconds(50));
+}
+
+void hostPark() {
+  for (;;) std::this_thread::sleep_for(std::chrono::hours(1));
+}
+
+}  // namespace dcgn::detail

@@ -1,0 +1,125 @@
+#include "mpi_session.hpp"
+
+#include <fmt/format.h>
+
+#include <array>
+#include <atomic>
+#include <cstdio>
+#include <cstdlib>
+#include <numeric>
+#include <stdexcept>
+
+#include "diagnostics.hpp"
+
+namespace dcgn::detail {
+namespace {
+
+std::atomic<bool> sessionOpen{false};
+
+bool mpiRunning() {
+  int started = 0, ended = 0;
+  return MPI_Initialized(&started) == MPI_SUCCESS && MPI_Finalized(&ended) == MPI_SUCCESS && started != 0 &&
+         ended == 0;
+}
+
+void finalizeAtExit() {
+  // A process that exits under a live runtime must not wait for the others: mpirun ends them.
+  if (!sessionOpen && mpiRunning() && MPI_Finalize() != MPI_SUCCESS) warn("MPI_Finalize failed");
+}
+
+MPI_Comm startMpi() {
+  if (sessionOpen.exchange(true))
+    throw std::runtime_error("a process can have one Runtime at a time; destroy the other first");
+  int started = 0, level = 0;
+  checkMpi(MPI_Initialized(&started), "MPI_Initialized");
+  if (started == 0) {
+    checkMpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level), "MPI_Init_thread");
+    if (std::atexit(finalizeAtExit) != 0) throw std::runtime_error("no room for an exit handler");
+  }
+  if (!mpiRunning()) throw std::runtime_error("MPI has been finalized; make the Runtime before MPI_Finalize");
+  checkMpi(MPI_Query_thread(&level), "MPI_Query_thread");
+  if (level < MPI_THREAD_SERIALIZED)
+    throw std::runtime_error(
+        "MPI runs without thread support; start it with MPI_Init_thread and MPI_THREAD_MULTIPLE");
+  return MPI_COMM_WORLD;
+}
+
+}  // namespace
+
+void checkMpi(int result, const char* call) {
+  if (result == MPI_SUCCESS) return;
+  std::array<char, MPI_MAX_ERROR_STRING> text{};
+  int length = 0;
+  if (MPI_Error_string(result, text.data(), &length) != MPI_SUCCESS) length = 0;
+  throw std::runtime_error(fmt::format("{} failed: {}", call, std::string_view(text.data(), length)));
+}
+
+Communicator::Communicator(MPI_Comm handle) : handle_(handle) {
+  checkMpi(MPI_Comm_set_errhandler(handle_, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
+  checkMpi(MPI_Comm_rank(handle_, &rank_), "MPI_Comm_rank");
+  checkMpi(MPI_Comm_size(handle_, &size_), "MPI_Comm_size");
+}
+
+Communicator Communicator::duplicate(MPI_Comm parent) {
+  MPI_Comm handle = MPI_COMM_NULL;
+  checkMpi(MPI_Comm_dup(parent, &handle), "MPI_Comm_dup");
+  return Communicator(handle);
+}
+
+Communicator Communicator::sameNode(MPI_Comm parent) {
+  MPI_Comm handle = MPI_COMM_NULL;
+  checkMpi(MPI_Comm_split_type(parent, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &handle),
+           "MPI_Comm_split_type");
+  return Communicator(handle);
+}
+
+Communicator::~Communicator() {
+  if (MPI_Comm_free(&handle_) != MPI_SUCCESS) warn("MPI_Comm_free failed");
+}
+
+std::vector<std::string> Communicator::gatherBytes(std::string_view mine) const {
+  const int length = static_cast<int>(mine.size());
+  std::vector<int> lengths(size_), starts(size_);
+  checkMpi(MPI_Allgather(&length, 1, MPI_INT, lengths.data(), 1, MPI_INT, handle_), "MPI_Allgather");
+  std::exclusive_scan(lengths.begin(), lengths.end(), starts.begin(), 0);
+  std::string joined(starts.back() + lengths.back(), '\0');
+  checkMpi(MPI_Allgatherv(mine.data(), length, MPI_BYTE, joined.data(), lengths.data(), starts.data(),
+                          MPI_BYTE, handle_),
+           "MPI_Allgatherv");
+  std::vector<std::string> all(size_);
+  for (int i = 0; i < size_; ++i) all[i] = joined.substr(starts[i], lengths[i]);
+  return all;
+}
+
+MpiSession::MpiSession()
+    : world_(Communicator::duplicate(startMpi())), node_(Communicator::sameNode(world_.handle())) {}
+
+MpiSession::~MpiSession() { sessionOpen = false; }
+
+void MpiSession::together(const std::function<void()>& step) const {
+  std::string reason;
+  int first = world_.size();
+  try {
+    step();
+  } catch (const std::exception& error) {
+    reason = error.what();
+    first = world_.rank();
+  }
+  checkMpi(MPI_Allreduce(MPI_IN_PLACE, &first, 1, MPI_INT, MPI_MIN, world_.handle()), "MPI_Allreduce");
+  if (first == world_.size()) return;
+  if (first == world_.rank()) printError(fmt::format("process {}: Runtime: {}", first, reason));
+  static_cast<void>(std::fflush(nullptr));
+  checkMpi(MPI_Barrier(world_.handle()), "MPI_Barrier");
+  checkMpi(MPI_Finalize(), "MPI_Finalize");
+  std::_Exit(EXIT_FAILURE);
+}
+
+void exitJob(int status) {
+  static_cast<void>(std::fflush(stdout));
+  int processes = 1;
+  if (mpiRunning() && MPI_Comm_size(MPI_COMM_WORLD, &processes) == MPI_SUCCESS && processes > 1)
+    static_cast<void>(MPI_Abort(MPI_COMM_WORLD, status));
+  std::_Exit(status);
+}
+
+}  // namespace dcgn::detail

@@ -1,0 +1,29 @@
+// The GPU system of a build without CUDA.
+#include <stdexcept>
+
+#include "gpu_system.hpp"
+
+namespace dcgn::detail {
+namespace {
+
+class NoGpu final : public GpuSystem {
+ public:
+  int deviceCount() override { return 0; }
+  std::string absence() override { return "DCGN was built without CUDA"; }
+  GpuInfo describe(int /*device*/) override { throw std::runtime_error(absence()); }
+  std::unique_ptr<GpuDevice> open(int /*device*/) override { throw std::runtime_error(absence()); }
+  Allocation allocatePinned(int /*device*/, std::size_t /*bytes*/) override {
+    throw std::runtime_error(absence());
+  }
+  Location locate(const void* /*address*/) override { return {}; }
+  std::unique_ptr<Copier> makeCopier() override { throw std::runtime_error(absence()); }
+};
+
+}  // namespace
+
+GpuSystem& gpuSystem() {
+  static NoGpu system;
+  return system;
+}
+
+}  // namespace dcgn::detail

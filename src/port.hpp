@@ -1,0 +1,56 @@
+#pragma once
+
+#include <deque>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "block_pool.hpp"
+#include "domain_memory.hpp"
+
+namespace dcgn::detail {
+
+struct WaitRecord {
+  u32 serial;
+  Call call;
+  int peer, tag;
+};
+
+/// The comm thread's end of one domain's uplink and downlinks. Ranks are world ranks.
+class Port {
+ public:
+  explicit Port(const DomainMemory& memory);
+
+  const DomainMemory& memory() const { return memory_; }
+
+  /// The uplink's next cell; this acquires what its sender released.
+  bool take(Cell& cell);
+  /// Releases what the comm thread has written to the cell's destination. It never waits: a full
+  /// downlink gets a backlog, which the senders' credits and requests bound.
+  void post(const Cell& cell);
+  bool postBacklogs();
+  void returnCredit(int rank);
+  /// Replaces the rank's scratch memory with at least `bytes`.
+  void grantScratch(int rank, u64 bytes);
+  /// Tells every rank that the job is ending.
+  void stopRanks();
+  /// What the rank has been waiting for, if it has waited long.
+  std::optional<WaitRecord> waitRecord(int rank) const;
+
+ private:
+  struct Lane {
+    u32 tail = 0, headSeen = 0;
+    u32 creditsReturned = 0;
+    char* scratch = nullptr;
+  };
+
+  bool tryPost(int slot, const Cell& cell);
+
+  const DomainMemory& memory_;
+  u64 uplinkHead_ = 0;
+  std::vector<Lane> lanes_;
+  std::unordered_map<int, std::deque<Cell>> backlogs_;
+  BlockPool scratch_;
+};
+
+}  // namespace dcgn::detail

@@ -1,0 +1,133 @@
+#include "process.hpp"
+
+#include <fmt/format.h>
+#include <pthread.h>
+
+#include "dcgn/classic.hpp"
+#include "diagnostics.hpp"
+#include "settings.hpp"
+
+namespace dcgn::detail {
+namespace {
+
+thread_local CpuComm* runningWorld = nullptr;
+
+const Topology& topology() {
+  static const Topology machine;
+  return machine;
+}
+
+Config agreeOnSettings(const MpiSession& mpi, int& argc, char** argv, const Config& defaults) {
+  Config config;
+  mpi.together([&] { config = readSettings(argc, argv, defaults); });
+  return config;
+}
+
+}  // namespace
+
+CpuComm& threadWorld() {
+  if (runningWorld != nullptr) return *runningWorld;
+  printError(
+      "a call from <dcgn/classic.hpp> was made on a thread that is no rank; make it inside "
+      "Runtime::launchCpu");
+  std::_Exit(EXIT_FAILURE);
+}
+
+Process::Process(int& argc, char** argv, const Config& defaults)
+    : config_(agreeOnSettings(mpi_, argc, argv, defaults)),
+      gpuShares_(claimGpus(mpi_, config_)),
+      ranks_(mapRanks(mpi_, config_, static_cast<int>(gpuShares_.size()))),
+      hasTraffic_(world().size() > 1 || !gpuShares_.empty()),
+      cpuShare_(claimCpus(mpi_, config_, topology(), gpuShares_, config_.cpuRanks + (hasTraffic_ ? 1 : 0))) {
+  if (!gpuShares_.empty()) pinnedFor_ = gpuShares_.front().device;
+  mpi_.together([this] { allocateDomains(); });
+  mpi_.together([this] { relay_ = std::make_unique<Relay>(world(), ranks_, domains_, pinnedFor_); });
+  startThreads();
+}
+
+Process::~Process() {
+  // The other ranks may be waiting for what the exception has cut short.
+  if (std::uncaught_exceptions() > exceptionsAtStart_ && (activity_.hasLaunches() || world().size() > 1))
+    commThread_->fail(fmt::format(
+        "process {}: an exception left the Runtime's scope while the job was running", world().rank()));
+  wait();
+}
+
+void Process::allocateDomains() {
+  DomainPlan plan;
+  plan.firstRank = ranks_.firstRank(world().rank());
+  plan.maxUnmatched = config_.maxUnmatched;
+  plan.crowded = cpuShare_.placement.crowded;
+  plan.errorsReturned = config_.errors == Errors::returned;
+  plan.pinnedFor = pinnedFor_;
+  const auto add = [&](int count, int requests, GpuDevice* gpu) {
+    plan.rankCount = count;
+    plan.requests = requests;
+    plan.gpu = gpu;
+    domains_.push_back(std::make_unique<DomainMemory>(plan, ranks_));
+    plan.firstRank += count;
+  };
+  if (config_.cpuRanks > 0) add(config_.cpuRanks, config_.cpuRequests, nullptr);
+  for (const GpuShare& gpu : gpuShares_) add(config_.slotsPerGpu, config_.slotRequests, gpu.handle.get());
+}
+
+std::function<void()> Process::settle(std::string name, int busyThread) const {
+  return [this, busyThread, threadName = std::move(name)] {
+    static_cast<void>(pthread_setname_np(pthread_self(), threadName.c_str()));  // only a convenience
+    if (config_.binding == Binding::automatic)
+      topology().bindThisThread(busyThread < 0 ? cpuShare_.allowed : cpuShare_.placement.threads[busyThread]);
+  };
+}
+
+void Process::startThreads() {
+  commThread_ = std::make_unique<CommThread>(
+      world(), *relay_, activity_,
+      CommThread::Options{config_.timeout, cpuShare_.placement.crowded, hasTraffic_,
+                          settle("dcgn-comm", hasTraffic_ ? config_.cpuRanks : -1)});
+  try {
+    for (int index = 0; index < config_.cpuRanks; ++index)
+      cpuWorkers_.push_back(
+          std::make_unique<Worker>(activity_, settle(fmt::format("dcgn-cpu{}", index), index)));
+    for (std::size_t index = 0; index < gpuShares_.size(); ++index) {
+      const DomainMemory& memory = *domains_[domains_.size() - gpuShares_.size() + index];
+      gpuWorkers_.push_back(std::make_unique<GpuWorker>(gpuShares_[index], memory, *commThread_, activity_,
+                                                        settle(fmt::format("dcgn-gpu{}", index))));
+      gpus_.emplace_back(*gpuWorkers_.back(), memory.slots());
+    }
+  } catch (const std::system_error& error) {
+    commThread_->fail(fmt::format("process {}: Runtime: could not start a thread ({}); lower --cpu-ranks",
+                                  world().rank(), error.what()));
+  }
+}
+
+void Process::runCpuRank(int index, const std::function<void(CpuComm&)>& body) {
+  CpuComm comm(domains_.front()->slots(), index), classicComm = comm;
+  const auto failWith = [&](const char* what) {
+    commThread_->fail(fmt::format("{}: uncaught exception: {}", ranks_.describe(classicComm.rank()), what));
+  };
+  runningWorld = &classicComm;
+  try {
+    body(comm);
+  } catch (const std::exception& error) {
+    failWith(error.what());
+  } catch (...) {
+    failWith("not a std::exception");
+  }
+  runningWorld = nullptr;
+}
+
+void Process::launchCpu(const std::function<void(CpuComm&)>& body) {
+  for (int index = 0; index < config_.cpuRanks; ++index)
+    cpuWorkers_[index]->enqueue([this, index, body] { runCpuRank(index, body); });
+}
+
+void Process::wait() {
+  if (runningWorld != nullptr)
+    commThread_->fail(
+        fmt::format("{}: Runtime::wait: a rank cannot wait for its own launch; call it outside launchCpu",
+                    ranks_.describe(runningWorld->rank())));
+  activity_.waitForLaunches();
+  commThread_->catchUp();
+}
+
+}  // namespace dcgn::detail

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "startup.hpp"
+
+namespace dcgn::detail {
+
+/// All that a Runtime owns. Members are in the order in which they start.
+class Process {
+ public:
+  Process(int& argc, char** argv, const Config& defaults);
+  ~Process();
+  Process(const Process&) = delete;
+  Process& operator=(const Process&) = delete;
+
+  const Communicator& world() const { return mpi_.world(); }
+  const RankMap& ranks() const { return ranks_; }
+  int cpuRanks() const { return config_.cpuRanks; }
+  std::vector<Gpu>& gpus() { return gpus_; }
+
+  void launchCpu(const std::function<void(CpuComm&)>& body);
+  void wait();
+
+ private:
+  void allocateDomains();
+  void startThreads();
+  /// Names the calling thread and pins it: to the CPUs of that busy thread, or else to all of ours.
+  std::function<void()> settle(std::string name, int busyThread = -1) const;
+  void runCpuRank(int index, const std::function<void(CpuComm&)>& body);
+
+  int exceptionsAtStart_ = std::uncaught_exceptions();
+  MpiSession mpi_;
+  Config config_;
+  std::vector<GpuShare> gpuShares_;
+  RankMap ranks_;
+  bool hasTraffic_;
+  CpuShare cpuShare_;
+  std::optional<int> pinnedFor_;
+  Activity activity_;
+  std::vector<std::unique_ptr<DomainMemory>> domains_;
+  std::unique_ptr<Relay> relay_;
+  std::unique_ptr<CommThread> commThread_;
+  std::vector<std::unique_ptr<Worker>> cpuWorkers_;
+  std::vector<std::unique_ptr<GpuWorker>> gpuWorkers_;
+  std::vector<Gpu> gpus_;
+};
+
+}  // namespace dcgn::detail

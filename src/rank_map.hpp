@@ -1,0 +1,46 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "dcgn/config.hpp"
+
+namespace dcgn::detail {
+
+inline constexpr int mostRanks = 1 << 30;
+
+/// What one process brings to the job.
+struct Layout {
+  int cpuRanks = 0, gpus = 0, slotsPerGpu = 0;
+  int cpuRequests = 0, slotRequests = 0;
+};
+
+/// Which process and domain owns each rank.
+class RankMap {
+ public:
+  /// Throws if the job has no ranks or more than mostRanks.
+  explicit RankMap(std::vector<Layout> processes);
+
+  int size() const { return processStarts_.back(); }
+  int firstRank(int process) const { return processStarts_[process]; }
+  int processOf(int rank) const;
+  int domainOf(int rank) const;
+  /// Each domain's first rank, then the job's size.
+  const std::vector<int>& domainStarts() const { return domainStarts_; }
+  /// The most messages that the job's ranks can have sent and not had matched.
+  std::uint64_t mostUnmatched() const { return mostUnmatched_; }
+  /// Such as "rank 5 (process 1, GPU 0, slot 3)".
+  std::string describe(int rank) const;
+
+ private:
+  std::vector<Layout> processes_;
+  std::vector<int> processStarts_, domainStarts_;
+  std::uint64_t mostUnmatched_ = 0;
+};
+
+/// The devices of one process: the `index`th of `processes` on a node that see the same `visible`
+/// devices. Throws if the settings ask for devices that are not there.
+std::vector<int> dealGpus(const Config& config, int visible, int index, int processes);
+
+}  // namespace dcgn::detail

@@ -1,0 +1,47 @@
+#pragma once
+
+#include <optional>
+#include <stdexcept>
+
+#include "transfers.hpp"
+
+namespace dcgn::detail {
+
+/// Thrown to end the job.
+struct JobFailure : std::runtime_error {
+  JobFailure(const std::string& message, int exitStatus) : std::runtime_error(message), status(exitStatus) {}
+  int status;
+};
+
+/// The comm thread's work: it carries cells and payloads between domains, and never waits.
+class Relay {
+ public:
+  Relay(const Communicator& world, const RankMap& ranks,
+        const std::vector<std::unique_ptr<DomainMemory>>& domains, std::optional<int> pinnedFor);
+
+  /// One pass over the uplinks, the wire and the transfers. Returns whether anything moved.
+  bool poll();
+  /// Reads every uplink to its end.
+  void drainUplinks();
+  bool transferring() const { return transfers_.busy(); }
+  Switchboard& switchboard() { return switchboard_; }
+  /// Processes that have said the job is ending, and with what status.
+  const std::vector<int>& aborters() const { return aborters_; }
+  int abortStatus() const { return abortStatus_; }
+
+ private:
+  bool readUplink(Port& port, int most);
+  void fromRank(Port& port, Cell cell);
+  void fromProcess(Cell cell, const char* payload, int process);
+
+  Switchboard switchboard_;
+  BlockPool staging_;
+  Transfers transfers_;
+  Wire::Receiver receiver_;
+  bool alone_;
+  std::size_t landedBytes_ = 0;
+  std::vector<int> aborters_;
+  int abortStatus_ = 1;
+};
+
+}  // namespace dcgn::detail

@@ -1,0 +1,14 @@
+#pragma once
+
+#include "dcgn/config.hpp"
+
+namespace dcgn::detail {
+
+inline constexpr int mostCpuRanks = 4096;
+inline constexpr int mostRequests = 1'000'000;
+
+/// Applies the variables and then the flags to `defaults`, and takes the flags out of argv.
+/// Throws std::runtime_error, naming the setting, for a bad value.
+Config readSettings(int& argc, char** argv, const Config& defaults);
+
+}  // namespace dcgn::detail

@@ -1,0 +1,87 @@
+#include "startup.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <optional>
+
+namespace dcgn::detail {
+namespace {
+
+using Identities = std::vector<std::uint64_t>;
+
+int occurrences(const Identities& identities, std::uint64_t identity) {
+  return static_cast<int>(std::count(identities.begin(), identities.end(), identity));
+}
+
+/// Processes that see the same devices deal them out among themselves.
+std::vector<int> chooseDevices(const MpiSession& mpi, const Config& config) {
+  Identities visible;
+  mpi.together([&] {
+    const int count = config.gpus == 0 ? 0 : gpuSystem().deviceCount();
+    for (int device = 0; device < count; ++device) visible.push_back(gpuSystem().describe(device).identity);
+  });
+  const std::vector<Identities> node = mpi.node().gather(visible);
+  std::vector<int> devices;
+  mpi.together([&] {
+    try {
+      devices =
+          dealGpus(config, static_cast<int>(visible.size()),
+                   static_cast<int>(std::count(node.begin(), node.begin() + mpi.node().rank(), visible)),
+                   static_cast<int>(std::count(node.begin(), node.end(), visible)));
+    } catch (const std::runtime_error& error) {
+      throw std::runtime_error(
+          fmt::format("{}: {}", error.what(), visible.empty() ? gpuSystem().absence() : "ask for fewer"));
+    }
+  });
+  return devices;
+}
+
+}  // namespace
+
+std::vector<GpuShare> claimGpus(const MpiSession& mpi, const Config& config) {
+  const std::vector<int> devices = chooseDevices(mpi, config);
+  Identities mine;
+  for (const int device : devices) mine.push_back(gpuSystem().describe(device).identity);
+  Identities node;
+  for (const Identities& process : mpi.node().gather(mine))
+    node.insert(node.end(), process.begin(), process.end());
+
+  std::vector<GpuShare> gpus;
+  mpi.together([&] {
+    for (const int device : devices) {
+      const GpuInfo info = gpuSystem().describe(device);
+      const int sharers = occurrences(info.sharedWithProcesses ? node : mine, info.identity);
+      if (config.slotsPerGpu > info.residentThreads / sharers)
+        throw std::runtime_error(
+            fmt::format("{} slots cannot all be resident: the limit on device {} is {}, even with one thread "
+                        "each. Lower --slots-per-gpu",
+                        config.slotsPerGpu, device, info.residentThreads / sharers));
+      gpus.push_back({device, sharers, gpuSystem().open(device)});
+    }
+  });
+  return gpus;
+}
+
+RankMap mapRanks(const MpiSession& mpi, const Config& config, int gpus) {
+  const std::vector<Layout> layouts = mpi.world().gatherOne(
+      Layout{config.cpuRanks, gpus, config.slotsPerGpu, config.cpuRequests, config.slotRequests});
+  std::optional<RankMap> ranks;
+  mpi.together([&] { ranks.emplace(layouts); });
+  return std::move(*ranks);
+}
+
+CpuShare claimCpus(const MpiSession& mpi, const Config& config, const Topology& topology,
+                   const std::vector<GpuShare>& gpus, int threads) {
+  const Cpus allowed = topology.allowed(threads, config.binding == Binding::automatic);
+  const Cpus near =
+      gpus.empty() ? Cpus{} : topology.near(gpuSystem().describe(gpus.front().device).pciAddress);
+  const std::vector<Cpus> allAllowed = mpi.node().gather(allowed), allNear = mpi.node().gather(near);
+  const std::vector<int> allThreads = mpi.node().gatherOne(threads);
+  std::vector<CpuDemand> node;
+  for (std::size_t i = 0; i < allThreads.size(); ++i)
+    node.push_back({allAllowed[i], allNear[i], allThreads[i]});
+  return {allowed, planPlacement(topology.cores(), node, mpi.node().rank())};
+}
+
+}  // namespace dcgn::detail

@@ -1,0 +1,197 @@
+#include "transfers.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <stdexcept>
+#include <utility>
+
+namespace dcgn::detail {
+namespace {
+
+constexpr u64 kib = 1024;
+constexpr u64 budgetBytes = 16 * kib * kib;
+constexpr int chunksEach = 4;
+/// A transfer with nothing in flight gets this much whatever the budget. So a rank that is slow to
+/// make its copies cannot stop the transfers of others.
+constexpr u64 assuredBytes = 32 * kib;
+
+u64 chunkSize(u64 total) {
+  return std::clamp<u64>(BlockPool::blockSize(total / chunksEach), 128 * kib, kib * kib);
+}
+
+}  // namespace
+
+Transfers::Side Transfers::sideOf(int rank, char* address, bool isPrivate) {
+  const Port* port = switchboard_.portOf(rank);
+  if (port == nullptr) return {Mover::remote, rank, -1, address};
+  if (isPrivate) return {Mover::rank, rank, -1, address};
+  const Location location = gpuSystem().locate(address);
+  if (location.kind == MemoryKind::device) return {Mover::engine, rank, location.device, address};
+  if (location.kind == MemoryKind::pinned) return {Mover::pinned, rank, -1, address};
+  // Managed pages stay where their rank is using them.
+  return {port->memory().onGpu() ? Mover::rank : Mover::host, rank, -1, address};
+}
+
+void Transfers::fetch(const Cell& cell) {
+  const Side from = sideOf(cell.destination, toAddress(cell.body[1]), (cell.flags & privateFrom) != 0);
+  const Side to = sideOf(cell.source, toAddress(cell.body[2]), (cell.flags & privateTo) != 0);
+  pump(std::make_shared<Transfer>(Transfer{cell, from, to}));
+}
+
+void Transfers::complete(int rank, u32 request) {
+  Cell cell = makeCell(Kind::complete, rank, rank);
+  cell.request = request;
+  switchboard_.forward(cell);
+}
+
+/// Starts as many of the transfer's chunks as there is room for, or completes it.
+void Transfers::pump(const std::shared_ptr<Transfer>& transfer) {
+  const u64 total = transfer->fetch.body[0];
+  if (transfer->finished == total) {
+    complete(transfer->to.rank, static_cast<u32>(transfer->fetch.body[3]));
+    complete(transfer->from.rank, transfer->fetch.request);
+    return;
+  }
+  while (transfer->started < total && transfer->chunks < chunksEach) {
+    const u64 bytes = std::min(chunkSize(total), total - transfer->started);
+    const bool budgeted = inboundBytes_ + bytes <= budgetBytes;
+    if (!budgeted && transfer->chunks != 0) return;
+    if (freeChunks_.empty() && chunks_.size() > switchboard_.wire().mostTag()) {
+      if (transfer->chunks == 0) waiting_.push_back(transfer);
+      return;
+    }
+    startInbound(transfer, budgeted ? bytes : std::min(bytes, assuredBytes), budgeted);
+  }
+}
+
+u32 Transfers::newChunk(Chunk chunk) {
+  if (chunk.stage == nullptr) {
+    chunk.stage = staging_.take(chunk.bytes);
+    chunk.ownsStage = true;
+  }
+  if (chunk.budget != nullptr) *chunk.budget += chunk.bytes;
+  if (freeChunks_.empty()) {
+    freeChunks_.push_back(static_cast<u32>(chunks_.size()));
+    chunks_.emplace_back();
+  }
+  const u32 token = freeChunks_.back();
+  freeChunks_.pop_back();
+  chunks_[token] = std::move(chunk);
+  return token;
+}
+
+void Transfers::startInbound(const std::shared_ptr<Transfer>& transfer, u64 bytes, bool budgeted) {
+  const Side &from = transfer->from, &to = transfer->to;
+  const u64 offset = transfer->started;
+  transfer->started += bytes;
+  ++transfer->chunks;
+  Chunk chunk{transfer, offset, bytes};
+  chunk.budget = budgeted ? &inboundBytes_ : nullptr;
+  // A user's buffer is its own stage where the other side can reach it.
+  const bool needsPinned = from.mover == Mover::engine || from.mover == Mover::rank;
+  if (to.mover == Mover::pinned || (to.mover == Mover::host && !needsPinned))
+    chunk.stage = to.address + offset;
+  else if (from.mover == Mover::pinned)
+    chunk.stage = from.address + offset;
+  const u32 token = newChunk(std::move(chunk));
+  if (from.mover != Mover::remote)
+    return move(from, chunks_[token].stage, from.address + offset, false, token);
+
+  switchboard_.wire().receiveChunk(switchboard_.ranks().processOf(from.rank), chunks_[token].stage, bytes,
+                                   token);
+  Cell ask = makeCell(Kind::chunk, to.rank, from.rank);
+  ask.flags = transfer->fetch.flags;
+  ask.tag = static_cast<int>(token);
+  ask.body[0] = bytes;
+  ask.body[1] = toWord(from.address) + offset;
+  switchboard_.forward(ask);
+}
+
+void Transfers::serve(const Cell& cell, int process) {
+  const Order order{sideOf(cell.destination, toAddress(cell.body[1]), (cell.flags & privateFrom) != 0),
+                    cell.body[0], process, cell.tag};
+  if (order.from.mover == Mover::engine)
+    orders_.push_back(order);
+  else
+    startOutbound(order);
+}
+
+void Transfers::startOutbound(const Order& order) {
+  const Side& from = order.from;
+  Chunk chunk{nullptr, 0, order.bytes};
+  chunk.process = order.process;
+  chunk.tag = order.tag;
+  // Only the engines' chunks are sure to end by themselves, so only they may make others wait.
+  if (from.mover == Mover::engine) chunk.budget = &outboundBytes_;
+  if (from.mover == Mover::host || from.mover == Mover::pinned) chunk.stage = from.address;
+  const u32 token = newChunk(std::move(chunk));
+  move(from, chunks_[token].stage, from.address, false, token);
+}
+
+/// Copies a chunk between its stage and the side's buffer; the token then shows up in `ended_`.
+void Transfers::move(const Side& side, char* to, const char* from, bool toSide, u32 token) {
+  Chunk& chunk = chunks_[token];
+  if (to == from || side.mover == Mover::host || side.mover == Mover::pinned) {
+    if (to != from) std::memcpy(to, from, chunk.bytes);
+    return ended_.push_back(token);
+  }
+  Port& port = *switchboard_.portOf(side.rank);
+  if (side.mover == Mover::engine) {
+    if (!copier_) copier_ = gpuSystem().makeCopier();
+    if (copier_->start(to, from, chunk.bytes, side.device, toSide, token)) return;
+    // A slot can still copy what the engines refuse, such as memory from malloc in a kernel.
+    if (!port.memory().onGpu())
+      throw std::runtime_error(
+          fmt::format("{}: CUDA refuses to copy its buffer; check the count against the allocation",
+                      switchboard_.ranks().describe(side.rank)));
+    if (chunk.budget == &outboundBytes_) *std::exchange(chunk.budget, nullptr) -= chunk.bytes;
+  }
+  Cell copy = makeCell(Kind::copy, side.rank, side.rank);
+  copy.body[0] = chunk.bytes;
+  copy.body[1] = toWord(from);
+  copy.body[2] = toWord(to);
+  copy.body[3] = token;
+  chunk.withRank = true;
+  ++withRanks_;
+  port.post(copy);
+}
+
+/// One half of a chunk's way is over.
+void Transfers::advance(u32 token) {
+  Chunk& chunk = chunks_[token];
+  if (std::exchange(chunk.withRank, false)) --withRanks_;
+  if (!std::exchange(chunk.filled, true)) {
+    if (!chunk.transfer)
+      return switchboard_.wire().sendChunk(chunk.process, chunk.tag, chunk.stage, chunk.bytes, token);
+    const Side& to = chunk.transfer->to;
+    return move(to, to.address + chunk.offset, chunk.stage, true, token);
+  }
+  const Chunk ended = std::move(chunk);
+  freeChunks_.push_back(token);
+  if (ended.ownsStage) staging_.give(ended.stage);
+  if (ended.budget != nullptr) *ended.budget -= ended.bytes;
+  if (!waiting_.empty()) {
+    const std::shared_ptr<Transfer> next = std::move(waiting_.front());
+    waiting_.pop_front();
+    pump(next);
+  }
+  if (!ended.transfer) return;
+  ended.transfer->finished += ended.bytes;
+  --ended.transfer->chunks;
+  pump(ended.transfer);
+}
+
+bool Transfers::poll() {
+  for (; !orders_.empty() && outboundBytes_ + orders_.front().bytes <= budgetBytes; orders_.pop_front())
+    startOutbound(orders_.front());
+  if (copier_) copier_->poll(ended_);
+  switchboard_.wire().pollChunks(ended_);
+  if (ended_.empty()) return false;
+  advancing_.swap(ended_);
+  for (const u32 token : advancing_) advance(token);
+  advancing_.clear();
+  return true;
+}
+
+}  // namespace dcgn::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "activity.hpp"
+#include "handover.hpp"
+
+namespace dcgn::detail {
+
+/// A CPU-kernel or GPU-kernel thread: it runs launches in order, and sleeps between them.
+class Worker {
+ public:
+  Worker(Activity& activity, std::function<void()> onStart);
+  ~Worker();
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+
+  /// The launch must not throw.
+  void enqueue(std::function<void()> launch);
+
+ private:
+  void give(std::function<void()> launch);
+  void run();
+
+  Activity& activity_;
+  Handover<std::function<void()>> launches_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::thread thread_;
+};
+
+}  // namespace dcgn::detail

@@ -1,0 +1,144 @@
+// The double's GpuSystem.
+#include "double/fake_gpus.hpp"
+
+#include <algorithm>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <optional>
+#include <shared_mutex>
+
+#include "gpu_system.hpp"
+#include "host_memory.hpp"
+
+namespace dcgn::test {
+namespace {
+
+using detail::Allocation;
+
+constexpr int mostBlocks = 256, mostThreads = 64;
+
+class Registry {
+ public:
+  char* add(Memory kind, std::size_t bytes) {
+    Allocation memory = detail::allocateHost(std::max<std::size_t>(bytes, 1));
+    const std::lock_guard lock(mutex_);
+    return ranges_.emplace(memory.get(), Range{memory, bytes, kind}).first->second.memory.get();
+  }
+
+  void remove(const char* start) {
+    const std::lock_guard lock(mutex_);
+    ranges_.erase(start);
+  }
+
+  std::optional<Memory> kindOf(const void* address) {
+    const std::shared_lock lock(mutex_);
+    const auto range = ranges_.lower_bound(static_cast<const char*>(address));
+    if (range == ranges_.end() ||
+        detail::toWord(address) - detail::toWord(range->first) >= range->second.bytes)
+      return std::nullopt;
+    return range->second.kind;
+  }
+
+ private:
+  struct Range {
+    Allocation memory;
+    std::size_t bytes;
+    Memory kind;
+  };
+
+  // Lookups share the lock, so that they order no threads in ThreadSanitizer's eyes.
+  std::shared_mutex mutex_;
+  std::map<const char*, Range, std::greater<>> ranges_;
+};
+
+Registry& registry() {
+  static Registry all;
+  return all;
+}
+
+Allocation owned(Memory kind, std::size_t bytes) { return {registry().add(kind, bytes), release}; }
+
+class FakeDevice final : public detail::GpuDevice {
+ public:
+  CUstream_st* stream() const override { return nullptr; }
+  Allocation allocate(std::size_t bytes) override { return owned(Memory::device, bytes); }
+  void zero(char* /*to*/, std::size_t /*bytes*/) override {}  // allocateHost zeroes
+  void upload(char* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
+
+  detail::KernelLimits limits(const void* /*kernel*/, std::size_t /*sharedBytes*/) override {
+    return {mostThreads, 0, [](int) { return mostBlocks; }};
+  }
+
+  std::function<void()> prepare(detail::KernelCall call, detail::Geometry /*geometry*/) override {
+    return [call] {
+      teamKernel(*static_cast<Slots*>(call.addresses[0]), *static_cast<int*>(call.addresses[1]),
+                 *static_cast<std::function<void(TeamComm&)>*>(call.addresses[2]));
+    };
+  }
+};
+
+/// Copies late and one at a time, so that a reader who does not wait for the token gets stale bytes.
+class FakeCopier final : public detail::Copier {
+ public:
+  bool start(char* to, const char* from, std::size_t bytes, int /*device*/, bool /*toDevice*/,
+             std::uint32_t token) override {
+    copies_.push_back({to, from, bytes, token});
+    return true;
+  }
+
+  void poll(std::vector<std::uint32_t>& ended) override {
+    if (copies_.empty() || ++polls_ % 2 != 0) return;
+    const Copy& copy = copies_.front();
+    std::memcpy(copy.to, copy.from, copy.bytes);
+    ended.push_back(copy.token);
+    copies_.pop_front();
+  }
+
+ private:
+  struct Copy {
+    char* to;
+    const char* from;
+    std::size_t bytes;
+    std::uint32_t token;
+  };
+
+  std::deque<Copy> copies_;
+  unsigned polls_ = 0;
+};
+
+class FakeSystem final : public detail::GpuSystem {
+ public:
+  int deviceCount() override { return 2; }
+  std::string absence() override { return {}; }
+  detail::GpuInfo describe(int device) override {
+    return {static_cast<std::uint64_t>(device), "none", mostBlocks * mostThreads, false};
+  }
+  std::unique_ptr<detail::GpuDevice> open(int /*device*/) override { return std::make_unique<FakeDevice>(); }
+  Allocation allocatePinned(int /*device*/, std::size_t bytes) override {
+    return owned(Memory::pinned, bytes);
+  }
+  std::unique_ptr<detail::Copier> makeCopier() override { return std::make_unique<FakeCopier>(); }
+
+  detail::Location locate(const void* address) override {
+    const std::optional<Memory> kind = registry().kindOf(address);
+    if (kind == Memory::device) return {detail::MemoryKind::device, 0};
+    if (kind == Memory::managed) return {detail::MemoryKind::managed, 0};
+    return {kind == Memory::pinned ? detail::MemoryKind::pinned : detail::MemoryKind::host, -1};
+  }
+};
+
+}  // namespace
+
+void* allocate(Memory kind, std::size_t bytes) { return registry().add(kind, bytes); }
+
+void release(void* memory) { registry().remove(static_cast<char*>(memory)); }
+
+bool isShared(const void* address) { return registry().kindOf(address) == Memory::shared; }
+
+}  // namespace dcgn::test
+
+dcgn::detail::GpuSystem& dcgn::detail::gpuSystem() {
+  static test::FakeSystem system;
+  return system;
+}

@@ -1,0 +1,123 @@
+#include "double/team.hpp"
+
+#include <pthread.h>
+
+#include <deque>
+#include <stdexcept>
+
+#include "double/fake_gpus.hpp"
+#include "host_memory.hpp"
+
+namespace dcgn::test {
+namespace {
+
+constexpr std::size_t stackBytes = std::size_t{8} << 20;
+
+void check(int result) {
+  if (result != 0) throw std::runtime_error("the double could not start its threads");
+}
+
+/// The stacks lie side by side, and the threads run the same code, so a local variable has the same
+/// offset in each: as on a GPU, one address names every thread's copy.
+struct Team {
+  Team(Slots ofGpu, int index, int threads, const std::function<void(TeamComm&)>& work)
+      : slots(ofGpu),
+        slot(index),
+        body(work),
+        stacks(detail::allocateHost(stackBytes * threads)),
+        shown(threads) {
+    check(pthread_barrier_init(&barrier, nullptr, threads));
+  }
+  ~Team() { pthread_barrier_destroy(&barrier); }
+  Team(const Team&) = delete;
+  Team& operator=(const Team&) = delete;
+
+  std::size_t offsetOf(const void* address) const {
+    return detail::toWord(address) - detail::toWord(stacks.get());
+  }
+
+  Slots slots;
+  int slot;
+  const std::function<void(TeamComm&)>& body;
+  detail::Allocation stacks;
+  std::vector<const void*> shown;
+  pthread_barrier_t barrier{};
+};
+
+struct Member {
+  Team* team;
+  int index;
+  pthread_t thread;
+};
+
+thread_local const Member* me = nullptr;
+
+void* runMember(void* member) {
+  me = static_cast<const Member*>(member);
+  TeamComm world(me->team->slots);
+  me->team->body(world);
+  return nullptr;
+}
+
+void start(Member& member) {
+  pthread_attr_t attributes;
+  check(pthread_attr_init(&attributes));
+  check(
+      pthread_attr_setstack(&attributes, member.team->stacks.get() + stackBytes * member.index, stackBytes));
+  check(pthread_create(&member.thread, &attributes, runMember, &member));
+  check(pthread_attr_destroy(&attributes));
+}
+
+}  // namespace
+
+int TeamGroup::threadRank(const detail::Endpoint& /*self*/) { return me->index; }
+
+int TeamGroup::threadCount(const detail::Endpoint& /*self*/) {
+  return static_cast<int>(me->team->shown.size());
+}
+
+void TeamGroup::sync(detail::Endpoint& /*self*/) { pthread_barrier_wait(&me->team->barrier); }
+
+bool TeamGroup::isReplicated(const void* address) {
+  return me->team->offsetOf(address) < stackBytes * me->team->shown.size();
+}
+
+bool TeamGroup::isPrivate(const void* address) { return isReplicated(address) || isShared(address); }
+
+int TeamGroup::position(int /*slots*/) { return me->team->slot; }
+
+void TeamGroup::copy(detail::Endpoint& self, char* to, const char* from, detail::u64 bytes) {
+  if (bytes == 0) return;
+  const auto index = static_cast<std::size_t>(me->index), count = static_cast<std::size_t>(threadCount(self));
+  if (isReplicated(to)) {
+    std::memcpy(me->team->stacks.get() + stackBytes * index + me->team->offsetOf(to) % stackBytes, from,
+                bytes);
+    return;
+  }
+  const std::size_t first = bytes * index / count, end = bytes * (index + 1) / count;
+  std::memcpy(to + first, from + first, end - first);
+}
+
+const std::vector<const void*>& TeamGroup::show(detail::Endpoint& self, const void* mine) {
+  me->team->shown[me->index] = mine;
+  sync(self);
+  return me->team->shown;
+}
+
+// NOLINTNEXTLINE(performance-unnecessary-value-param): kernels take values
+void teamKernel(Slots slots, int threadsPerSlot, std::function<void(TeamComm&)> body) {
+  std::deque<Team> teams;
+  std::deque<Member> members;
+  for (int slot = 0; slot < slots.count(); ++slot) {
+    Team& team = teams.emplace_back(slots, slot, threadsPerSlot, body);
+    for (int index = 0; index < threadsPerSlot; ++index)
+      start(members.emplace_back(Member{&team, index, {}}));
+  }
+  for (const Member& member : members) check(pthread_join(member.thread, nullptr));
+}
+
+void launchTeams(Gpu& gpu, int threadsPerSlot, std::function<void(TeamComm&)> body) {
+  gpu.launch(teamKernel, perBlock(threadsPerSlot), threadsPerSlot, std::move(body));
+}
+
+}  // namespace dcgn::test

@@ -1,0 +1,60 @@
+// A double of the GPU: two fake devices, whose slots are teams of host threads. Link dcgn_double
+// instead of dcgn::dcgn.
+#pragma once
+
+#include <dcgn/dcgn.hpp>
+#include <functional>
+#include <vector>
+
+namespace dcgn::test {
+
+/// All are host memory, which the fake system reports as this kind.
+enum class Memory { device, pinned, managed, shared };
+
+void* allocate(Memory kind, std::size_t bytes);
+void release(void* memory);
+
+/// A thread's stack plays its local memory.
+struct TeamGroup {
+  static constexpr bool onHost = false;
+
+  static int threadRank(const detail::Endpoint&);
+  static int threadCount(const detail::Endpoint&);
+  static void sync(detail::Endpoint&);
+  static bool isPrivate(const void* address);
+  static bool isReplicated(const void* address);
+  static int position(int slots);
+  static int positions(int slots) { return slots; }
+  static void copy(detail::Endpoint& self, char* to, const char* from, detail::u64 bytes);
+
+  template <class T>
+  static T share(detail::Endpoint& self, const T& value) {
+    const T leaders = *static_cast<const T*>(show(self, &value).front());
+    sync(self);
+    return leaders;
+  }
+
+  template <class T>
+  static detail::u64 combineScratch(const detail::Endpoint&) {
+    return 0;
+  }
+
+  template <class T, class Op>
+  static T combine(detail::Endpoint& self, const T& value, Op& op) {
+    const std::vector<const void*>& values = show(self, &value);
+    T total = *static_cast<const T*>(values.front());
+    for (std::size_t i = 1; i < values.size(); ++i) total = op(total, *static_cast<const T*>(values[i]));
+    sync(self);
+    return total;
+  }
+
+ private:
+  /// Syncs, and returns every thread's address. They hold until the next sync.
+  static const std::vector<const void*>& show(detail::Endpoint& self, const void* mine);
+};
+
+using TeamComm = BasicComm<TeamGroup>;
+
+void launchTeams(Gpu& gpu, int threadsPerSlot, std::function<void(TeamComm&)> body);
+
+}  // namespace dcgn::test

@@ -1,0 +1,80 @@
+// How ranks, GPUs, CPUs and grids are divided.
+#include "catch.hpp"
+#include "geometry.hpp"
+#include "placement.hpp"
+#include "rank_map.hpp"
+
+namespace dcgn::detail {
+namespace {
+
+/// An H100 running a kernel of 64 registers: 132 multiprocessors of 32 warps.
+const KernelLimits h100{1024, 64, [](int threads) { return 132 * (32 / ((threads + 31) / 32)); }};
+
+template <class Action>
+std::string refusal(Action action) {
+  try {
+    action();
+  } catch (const std::runtime_error& error) {
+    return error.what();
+  }
+  return "accepted";
+}
+
+bool mentions(const std::string& text, const char* part) { return text.find(part) != std::string::npos; }
+
+TEST_CASE("a grid fills its share of the GPU") {
+  CHECK(planGeometry(perGrid(256), 1, h100, 1).blocks == 528);
+  CHECK(planGeometry(perGrid(256), 64, h100, 1).blocks == 512);
+  CHECK(planGeometry(perGrid(256), 1, h100, 4).blocks == 132);
+  CHECK(planGeometry(perGrid(256, 3), 5, h100, 1).blocks == 15);
+}
+
+TEST_CASE("packed slots get idle threads only where no block size divides them") {
+  for (const int slots : {1, 7, 4223, 4224}) CHECK(planGeometry(perWarp(), slots, h100, 1).blocks == slots);
+  CHECK(planGeometry(perThread(), 3 * 4001, h100, 1).threads == 3);
+  const Geometry prime = planGeometry(perThread(), 4229, h100, 1);
+  CHECK(prime.blocks * prime.threads == 4230);
+}
+
+TEST_CASE("slots that cannot be resident are refused with the limit") {
+  CHECK(mentions(refusal([] { planGeometry(perWarp(), 4225, h100, 1); }), "limit is 4224"));
+  CHECK(mentions(refusal([] { planGeometry(perBlock(1024), 67, h100, 2); }), "limit is 66"));
+  CHECK(mentions(refusal([] { planGeometry(perGrid(256, 265), 2, h100, 1); }), "limit is 1 "));
+  CHECK(mentions(refusal([] { planGeometry(perGrid(256, 0), 2, h100, 1); }), "at least 1"));
+  CHECK(mentions(refusal([] { planGeometry(perBlock(0), 2, h100, 1); }), "1 to 1024"));
+}
+
+TEST_CASE("the rank map skips processes that have no ranks") {
+  const RankMap ranks({{2, 2, 3}, {0, 0, 1}, {0, 1, 4}});
+  CHECK(ranks.domainStarts() == std::vector<int>{0, 2, 5, 8, 12});
+  CHECK(ranks.processOf(7) == 0);
+  CHECK(ranks.processOf(8) == 2);
+  CHECK(ranks.describe(6) == "rank 6 (process 0, GPU 1, slot 1)");
+}
+
+TEST_CASE("GPUs are dealt out, and shared when there are too few") {
+  Config config;
+  CHECK(dealGpus(config, 8, 1, 2) == std::vector<int>{4, 5, 6, 7});
+  CHECK(dealGpus(config, 3, 1, 2) == std::vector<int>{1, 2});
+  CHECK(dealGpus(config, 2, 1, 4) == std::vector<int>{0});
+  CHECK(dealGpus(config, 2, 2, 4) == std::vector<int>{1});
+  config.gpus = 2;
+  CHECK(dealGpus(config, 3, 1, 2) == std::vector<int>{2, 0});
+}
+
+TEST_CASE("processes get cores of their own, beside their GPUs") {
+  const std::vector<Cpus> cores{{0, 4}, {1, 5}, {2, 6}, {3, 7}};
+  const Cpus all{0, 1, 2, 3, 4, 5, 6, 7}, left{0, 1, 4, 5}, right{2, 3, 6, 7};
+  const std::vector<CpuDemand> node{{all, right, 2}, {all, left, 2}};
+  CHECK(planPlacement(cores, node, 0).threads == std::vector<Cpus>{{2, 6}, {3, 7}});
+  CHECK(planPlacement(cores, node, 1).threads == std::vector<Cpus>{{0, 4}, {1, 5}});
+  CHECK(planPlacement(cores, {{all, {}, 2}}, 0).threads == std::vector<Cpus>{{0, 1, 2, 4, 5, 6}, {3, 7}});
+  CHECK_FALSE(planPlacement(cores, {{all, {}, 8}}, 0).crowded);
+
+  const Placement crowded = planPlacement(cores, {{all, {}, 5}, {all, {}, 4}}, 1);
+  CHECK(crowded.crowded);
+  CHECK(crowded.threads == std::vector<Cpus>(4, all));
+}
+
+}  // namespace
+}  // namespace dcgn::detail
