@@ -15,7 +15,7 @@ dcgn_add_test(NAME ring.one-rank PROCESSES 0 COMMAND ${package}/expect-ring 1 $<
 dcgn_add_test(NAME ring.gpu PROCESSES 0 GPU
               COMMAND ${package}/expect-ring 66 $<TARGET_FILE:test_ring> --cpu-ranks 2 --gpus 1 --slots-per-gpu 64)
 
-# add_refusal(<name> <message> [GPU] FLAGS <flag>...), at one and two processes.
+# add_refusal(<name> <message> <dcgn_add_test's options>... FLAGS <flag>...), at one and two processes.
 function(add_refusal name message)
   cmake_parse_arguments(PARSE_ARGV 2 arg "" "" FLAGS)
   foreach(processes 0 2)
@@ -24,7 +24,22 @@ function(add_refusal name message)
   endforeach()
 endfunction()
 
-#REFUSALS
+add_refusal(negative-count "--cpu-ranks -1: expected" FLAGS --cpu-ranks -1)
+add_refusal(not-a-number "--slots-per-gpu 4x: expected" FLAGS --slots-per-gpu=4x)
+add_refusal(missing-value "--gpus needs a value" FLAGS --gpus)
+add_refusal(bad-list "--gpu-ids 0,,1: expected" FLAGS --gpu-ids 0,,1)
+add_refusal(bad-word "--dcgn-route fastest: expected one of auto, relay" FLAGS --dcgn-route fastest)
+add_refusal(bad-variable "DCGN_CPU_RANKS=many: expected" ENVIRONMENT DCGN_CPU_RANKS=many)
+add_refusal(unknown-flag "no flag --dcgn-timeuot" FLAGS --dcgn-timeuot 1)
+add_refusal(no-ranks "the job has no ranks" FLAGS --cpu-ranks 0)
+add_refusal(absent-gpu "--gpus asks for 1, but this process sees 0" FLAGS --gpus 1)
+add_refusal(too-many-gpus "--gpus asks for 99, but this process sees [1-9]" GPU FLAGS --gpus 99)
+add_refusal(too-many-slots "3000 slots cannot all be resident: the limit is [0-9]+" GPU
+            FLAGS --gpus 1 --slots-per-gpu 3000)
+
+# The process whose flags are fine must not be left waiting.
+dcgn_add_test(NAME refuses.one-process-of-three PROCESSES 2 FAILS_WITH "^dcgn: .*--cpu-ranks x: expected" TIMEOUT 25
+              COMMAND test_ring : -np 1 $<TARGET_FILE:test_ring> --cpu-ranks x)
 
 if(DCGN_HAS_CUDA)
   dcgn_add_test(NAME registers PROCESSES 0

@@ -38,6 +38,7 @@ void playTraffic(Job& job, int rounds) {
 void misbehave(Fault fault) {
   Params params;
   params.fault = fault;
+  params.leavesWork = true;
   Job(sized(33'000, 2)).run(Case::misbehave, params);
 }
 
