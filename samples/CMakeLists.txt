@@ -1,0 +1,67 @@
+find_package(CLI11 REQUIRED)
+find_package(fmt REQUIRED)
+find_package(PNG REQUIRED)
+
+add_library(sample_common STATIC
+  common/command_line.cpp common/host.cpp common/job.cpp common/progress_bar.cpp
+  common/rank_memory.cu common/sum.cu)
+if(NOT DCGN_HAS_CUDA)
+  set_source_files_properties(common/rank_memory.cu common/sum.cu PROPERTIES LANGUAGE CXX)
+endif()
+target_include_directories(sample_common PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
+target_link_libraries(sample_common PUBLIC dcgn::dcgn fmt::fmt-header-only PRIVATE CLI11::CLI11)
+dcgn_enable_warnings(sample_common)
+
+dcgn_add_program(cannon cannon/cannon.cu cannon/main.cpp cannon/matrices.cpp cannon/multiply_cpu.cpp)
+dcgn_add_program(nbody nbody/nbody.cu nbody/main.cpp nbody/cluster.cpp nbody/gravity_cpu.cpp)
+dcgn_add_program(mandelbrot mandelbrot/mandelbrot.cu mandelbrot/main.cpp mandelbrot/picture.cpp
+                 mandelbrot/reference.cpp mandelbrot/render_cpu.cpp)
+target_link_libraries(mandelbrot PRIVATE PNG::PNG)
+
+# The CPU loops are written for the vectoriser, which a square root that may set errno would stop.
+set_source_files_properties(cannon/multiply_cpu.cpp nbody/gravity_cpu.cpp mandelbrot/render_cpu.cpp
+  PROPERTIES COMPILE_OPTIONS "$<$<NOT:$<CONFIG:Debug>>:-O3>;-fno-math-errno")
+
+set(samples cannon nbody mandelbrot)
+foreach(sample IN LISTS samples)
+  target_link_libraries(${sample} PRIVATE sample_common)
+endforeach()
+add_custom_target(samples)
+add_dependencies(samples ${samples})
+
+if(NOT DCGN_BUILD_TESTS)
+  return()
+endif()
+
+function(add_sample_test sample case processes)
+  cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "ARGUMENTS")
+  dcgn_add_test(NAME samples.${sample}.${case} PROCESSES ${processes} LABELS samples TIMEOUT 60
+                ${arg_UNPARSED_ARGUMENTS} COMMAND ${sample} ${arg_ARGUMENTS})
+endfunction()
+
+foreach(sample IN LISTS samples)
+  # 301 divides evenly among none of these rank counts.
+  add_sample_test(${sample} one-rank 0 ARGUMENTS --cpu-ranks 1 --size 301 --verify)
+  add_sample_test(${sample} np1 1 ARGUMENTS --cpu-ranks 9 --size 301 --verify)
+  add_sample_test(${sample} np3-default-layout 3 ARGUMENTS --size 301 --verify)
+  add_sample_test(${sample} np4 4 ARGUMENTS --cpu-ranks 1 --size 301 --verify)
+  add_sample_test(${sample} more-ranks-than-work 2 ARGUMENTS --cpu-ranks 2 --size 1 --verify)
+  add_sample_test(${sample} help 0 ARGUMENTS --help)
+  add_sample_test(${sample} refuses-bad-size 2 FAILS_WITH "size must be a whole number" ARGUMENTS --size 12x)
+  add_sample_test(${sample} refuses-huge-size 0 FAILS_WITH "from 1 to" ARGUMENTS --size 2000000000)
+
+  add_sample_test(${sample} gpu-one-slot 1 GPU ARGUMENTS --cpu-ranks 0 --gpus 1 --slots-per-gpu 1 --verify)
+  add_sample_test(${sample} gpu-64-slots 1 GPU ARGUMENTS --cpu-ranks 0 --gpus 1 --slots-per-gpu 64 --verify)
+  add_sample_test(${sample} gpu-mixed 1 GPU
+                  ARGUMENTS --cpu-ranks 2 --gpus 1 --slots-per-gpu 7 --size 2003 --verify)
+  add_sample_test(${sample} gpu-np4 4 GPU ARGUMENTS --verify)
+endforeach()
+
+add_sample_test(cannon refuses-no-square 2 FAILS_WITH "cpu-ranks 8 gives 16" ARGUMENTS --cpu-ranks 3)
+add_sample_test(nbody refuses-bad-steps 0 FAILS_WITH "steps must be a whole number" ARGUMENTS --steps 0)
+add_sample_test(nbody refuses-too-much-memory 2 FAILS_WITH "GiB of host memory"
+                ARGUMENTS --size 16000000 --steps 1000000 --verify)
+add_sample_test(mandelbrot picture 2
+                ARGUMENTS --size 200 --color-by-rank --output ${CMAKE_CURRENT_BINARY_DIR}/ranks.png)
+add_sample_test(mandelbrot refuses-bad-path 2 FAILS_WITH "cannot write"
+                ARGUMENTS --output ${CMAKE_CURRENT_BINARY_DIR}/no-such-folder/picture.png)

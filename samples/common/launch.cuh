@@ -1,0 +1,76 @@
+// Job::run. The file that defines a task's algorithm includes this and instantiates it.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <optional>
+#include <vector>
+
+#include "common/arithmetic.hpp"
+#include "common/job.hpp"
+#include "common/progress.hpp"
+#include "common/progress_bar.hpp"
+
+namespace samples {
+
+DCGN_RANK inline std::int64_t nanoseconds() {
+#ifdef __CUDA_ARCH__
+  std::int64_t now = 0;
+  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now) : : "memory");
+  return now;
+#else
+  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
+#endif
+}
+
+/// Timing on the rank itself, between barriers, leaves out launches and processes that start late.
+template <class Comm, class Task>
+DCGN_RANK void runTimed(Comm& world, const Task& task, int reportingRank, Report* report) {
+  const bool reports = world.rank() == reportingRank && world.leader();
+  world.barrier();
+  const std::int64_t start = nanoseconds();
+  task(world, Progress(reports ? report : nullptr));
+  world.barrier();
+  if (reports) report->seconds = static_cast<double>(nanoseconds() - start) * 1e-9;
+}
+
+#ifdef __CUDACC__
+// Two blocks to a multiprocessor leave each thread the 128 registers that a matrix tile needs.
+template <class Task>
+__global__ void __launch_bounds__(blockThreads, 2)
+    runOnSlots(dcgn::Slots slots, const Task* tasks, int reportingRank, Report* report) {
+  dcgn::GridComm world(slots);
+  if (!world) return;
+  const Task task = tasks[world.slot()];
+  runTimed(world, task, reportingRank, report);
+}
+#endif
+
+template <class Task>
+double Job::run(const std::vector<Task>& tasks) {
+  const int firstRank = runtime_->firstRank();
+  Report* const report = memory_->allocateMapped<Report>();
+
+#ifdef __CUDACC__
+  // Uploads come before any launch, since they could wait for a kernel that is itself waiting.
+  std::vector<dcgn::Gpu>& gpus = runtime_->gpus();
+  std::vector<const Task*> tasksOnGpu;
+  for (dcgn::Gpu& gpu : gpus) {
+    const auto first = tasks.begin() + (gpu.firstRank() - firstRank);
+    tasksOnGpu.push_back(memory_->upload(gpu.firstRank(), std::vector<Task>(first, first + gpu.slotCount())));
+  }
+  for (std::size_t i = 0; i < gpus.size(); ++i) {
+    gpus[i].launch(runOnSlots<Task>, dcgn::perGrid(blockThreads), tasksOnGpu[i], firstRank, report);
+  }
+#endif
+  runtime_->launchCpu([&tasks, firstRank, report](dcgn::CpuComm& world) {
+    runTimed(world, tasks[world.rank() - firstRank], firstRank, report);
+  });
+
+  std::optional<ProgressBar> bar;
+  if (isFirstProcess()) bar.emplace(*report);
+  runtime_->wait();
+  return report->seconds;
+}
+
+}  // namespace samples

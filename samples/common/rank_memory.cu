@@ -1,0 +1,86 @@
+#include <cstdlib>
+#include <cstring>
+#include <string>
+
+#include "common/host.hpp"
+#include "common/rank_memory.hpp"
+
+namespace samples {
+namespace {
+
+constexpr int poison = 0xff;
+
+std::string allocating(std::size_t bytes, const char* kind) {
+  return "allocating " + std::to_string(bytes) + " bytes of " + kind + " memory";
+}
+
+void* allocateOnHost(std::size_t bytes) {
+  void* memory = std::malloc(bytes);
+  if (memory == nullptr) fail(allocating(bytes, "host") + " failed; try a smaller --size");
+  return std::memset(memory, poison, bytes);
+}
+
+void freeOnHost(void* memory) { std::free(memory); }
+
+#ifdef __CUDACC__
+void check(cudaError_t result, const std::string& action) {
+  if (result == cudaSuccess) return;
+  const char* advice = result == cudaErrorMemoryAllocation ? "; try a smaller --size" : "";
+  fail(action + " failed: " + cudaGetErrorString(result) + advice);
+}
+
+void freeOnGpu(void* memory) { check(cudaFree(memory), "freeing GPU memory"); }
+void freePinned(void* memory) { check(cudaFreeHost(memory), "freeing pinned memory"); }
+#endif
+
+}  // namespace
+
+bool RankMemory::selectGpuOf(int rank) const {
+  for (dcgn::Gpu& gpu : runtime_.gpus()) {
+    if (rank < gpu.firstRank() || rank >= gpu.firstRank() + gpu.slotCount()) continue;
+#ifdef __CUDACC__
+    check(cudaSetDevice(gpu.device()), "selecting a GPU");
+#endif
+    return true;
+  }
+  return false;
+}
+
+void* RankMemory::allocateBytes([[maybe_unused]] int rank, std::size_t bytes) {
+  if (bytes == 0) return nullptr;
+#ifdef __CUDACC__
+  if (selectGpuOf(rank)) {
+    void* memory = nullptr;
+    check(cudaMalloc(&memory, bytes), allocating(bytes, "GPU"));
+    check(cudaMemset(memory, poison, bytes), "filling GPU memory");
+    return allocations_.emplace_back(memory, freeOnGpu).get();
+  }
+#endif
+  return allocations_.emplace_back(allocateOnHost(bytes), freeOnHost).get();
+}
+
+void* RankMemory::allocateMappedBytes(std::size_t bytes) {
+#ifdef __CUDACC__
+  if (!runtime_.gpus().empty()) {
+    selectGpuOf(runtime_.gpus().front().firstRank());
+    void* memory = nullptr;
+    check(cudaHostAlloc(&memory, bytes, cudaHostAllocPortable | cudaHostAllocMapped),
+          allocating(bytes, "pinned"));
+    return allocations_.emplace_back(memory, freePinned).get();
+  }
+#endif
+  return allocations_.emplace_back(allocateOnHost(bytes), freeOnHost).get();
+}
+
+void RankMemory::copyBytes([[maybe_unused]] int rank, void* to, const void* from, std::size_t bytes) const {
+  if (bytes == 0) return;
+#ifdef __CUDACC__
+  if (selectGpuOf(rank)) {
+    check(cudaMemcpy(to, from, bytes, cudaMemcpyDefault), "copying between host and GPU");
+    return;
+  }
+#endif
+  std::memcpy(to, from, bytes);
+}
+
+}  // namespace samples

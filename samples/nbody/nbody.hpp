@@ -1,0 +1,76 @@
+// One rank's part in an all-pairs gravity simulation, in units where G and the total mass are 1.
+#pragma once
+
+#include <cstdint>
+
+#include "common/progress.hpp"
+
+namespace samples {
+
+constexpr float timeStep = 1.0F / 128;
+/// Bodies attract as if never closer than this, which bounds the force in a close encounter.
+constexpr float softening = 1.0F / 16;
+
+struct alignas(16) Body {
+  float x, y, z, mass;
+};
+
+struct alignas(16) Velocity {
+  float x, y, z;
+};
+
+/// Gravity at a body: its acceleration, and the depth of the potential there, its own well included.
+struct alignas(16) Field {
+  float x, y, z, depth;
+};
+
+/// The run of bodies that a rank moves. It is empty for some when there are more ranks than bodies.
+struct Share {
+  int first;
+  int count;
+};
+
+DCGN_RANK inline Share shareOf(int rank, int ranks, int bodies) {
+  const auto first = static_cast<int>(std::int64_t{bodies} * rank / ranks);
+  const auto end = static_cast<int>(std::int64_t{bodies} * (rank + 1) / ranks);
+  return {first, end - first};
+}
+
+struct Energies {
+  double before;
+  double after;
+};
+
+struct NbodyTask {
+  int bodyCount;
+  int steps;
+  Share own;
+  Body* bodies;          // all of them; only the rank's own are known at the start
+  Velocity* velocities;  // of its own
+  Field* fields;         // at its own
+  Energies* energies;    // of the whole system
+  Body* history;         // all bodies at the start and after each step, or null
+
+  template <class Comm>
+  DCGN_RANK void operator()(Comm& world, Progress progress) const;
+};
+
+/// Adds one source's pull. `inverseRoot` is each processor's fastest 1 / sqrt.
+template <class InverseRoot>
+DCGN_RANK inline void addPull(const Body& source, const Body& target, Field& field, InverseRoot inverseRoot) {
+  const float dx = source.x - target.x;
+  const float dy = source.y - target.y;
+  const float dz = source.z - target.z;
+  const float inverse = inverseRoot(softening * softening + dx * dx + dy * dy + dz * dz);
+  const float depth = source.mass * inverse;
+  const float strength = depth * inverse * inverse;
+  field.x += strength * dx;
+  field.y += strength * dy;
+  field.z += strength * dz;
+  field.depth += depth;
+}
+
+/// Fills task.fields from task.bodies.
+void gravityOnCpu(const NbodyTask& task, const Progress& progress);
+
+}  // namespace samples
