@@ -136,13 +136,13 @@ TEST_CASE("a crowd of ranks", "[.][crowd]") {
   }
 }
 
-// Small enough for compute-sanitizer, under which a grid that fills the GPU may not be resident.
+// Small enough for compute-sanitizer. It leaves out variants, since a full grid may not be resident there.
 TEST_CASE("each kind of slot in turn", "[.][kinds]") {
   JobOptions options = sized(3'000, 2 * waves);
   options.foreign = Memory::pinned;
   Job job(options);
   for (const Kind& kind : kinds()) {
-    if (std::string(kind.name) == "full-grid") continue;
+    if (std::string(kind.name).find('-') != std::string::npos) continue;
     INFO(kind.name);
     job.useKind(kind);
     job.run(Case::combineValues);

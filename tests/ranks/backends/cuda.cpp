@@ -22,7 +22,9 @@ const std::vector<Kind>& kinds() {
       {"full-grid", launchFullGrids, 256, {100, 1024}, pastAllThresholds},
       {"block", launchBlocks, 200, {1, 31, 33, 1000, 1024}, pastAllThresholds},
       {"warp", launchWarps, 32, {}, 270'001},
-      {"thread", launchThreads, 1, {}, 33'001}};
+      {"thread", launchThreads, 1, {}, 33'001},
+      {"packed-warp", launchPackedWarps, 128, {}, 70'001},
+      {"packed-thread", launchPackedThreads, 32, {}, 17'001}};
   return all;
 }
 

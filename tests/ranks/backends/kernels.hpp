@@ -13,4 +13,8 @@ void launchBlocks(dcgn::Gpu& gpu, const Task& task, int threads);
 void launchWarps(dcgn::Gpu& gpu, const Task& task, int threads);
 void launchThreads(dcgn::Gpu& gpu, const Task& task, int threads);
 
+// The shapes above spread a few slots over as many blocks. These put them in one block, or one warp.
+void launchPackedWarps(dcgn::Gpu& gpu, const Task& task, int threads);
+void launchPackedThreads(dcgn::Gpu& gpu, const Task& task, int threads);
+
 }  // namespace ranks
