@@ -19,7 +19,7 @@ if(DCGN_HAS_CUDA)
 endif()
 
 # add_rank_test(<name> <kind> <processes> <CPU ranks> <slots per GPU> [SELECT <Catch2 test spec>]
-#               [ENVIRONMENT <name=value>...] [THEN <mpirun's further programs>...] <dcgn_add_test's options>...)
+#               <dcgn_add_test's options>... [ENVIRONMENT <name=value>...] [THEN <mpirun's second part>...])
 # The kind is cpu, team (the test double) or one of backends/cuda.cpp.
 function(add_rank_test name kind processes cpu_ranks slots)
   cmake_parse_arguments(PARSE_ARGV 5 arg "" "SELECT" "ENVIRONMENT;THEN")
@@ -70,8 +70,8 @@ add_rank_test(mixed       full-grid 0 1 2)
 add_rank_test(alone       packed-warp 0 0 5)
 add_rank_test(alone       packed-thread 0 0 3)
 add_rank_test(np4-slots   block 4 0 2)
-add_rank_test(unequal     warp  1 0 40 SELECT [traffic] THEN -np 2 env DCGN_CPU_RANKS=2 DCGN_SLOTS_PER_GPU=3
-              LABELS shared-gpu)
+add_rank_test(unequal     warp  1 0 40 SELECT [traffic] LABELS shared-gpu
+              THEN -np 2 env DCGN_CPU_RANKS=2 DCGN_SLOTS_PER_GPU=3)
 add_rank_test(all-kinds   block 0 1 3 SELECT [kinds])
 add_rank_test(managed     block 0 1 2 SELECT [managed])
 
