@@ -1,9 +1,11 @@
 // Sets up, times and checks the N-body simulation, which is in nbody.cu.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <cmath>
 #include <limits>
 #include <numeric>
+#include <string_view>
 
 #include "common/arithmetic.hpp"
 #include "common/host.hpp"
@@ -20,6 +22,7 @@ constexpr int mostSteps = 1'000'000;
 constexpr double referenceBudget = 3e8;
 /// A few float roundings.
 constexpr double tolerancePerStep = 5e-7;
+constexpr double hopeless = std::numeric_limits<double>::infinity();
 
 double interactions(int bodyCount, int steps) { return std::pow(bodyCount, 2) * (steps + 1); }
 
@@ -54,11 +57,18 @@ bool sameBody(const Body& a, const Body& b) {
   return a.x == b.x && a.y == b.y && a.z == b.z && a.mass == b.mass;
 }
 
+/// Each process checks only its own bodies, which proves nothing if it saw the others in the wrong places.
+bool processesAgreeOn(Job& job, const std::vector<Body>& history) {
+  const std::string_view bytes(reinterpret_cast<const char*>(history.data()), history.size() * sizeof(Body));
+  const std::vector<double> hashes = job.gather(static_cast<double>(std::hash<std::string_view>{}(bytes)));
+  return std::equal(hashes.begin() + 1, hashes.end(), hashes.begin());
+}
+
 /// The worst error among a rank's bodies: every `stride`th, and those at the ends of its share.
 double errorOfRank(Job& job, int rank, const NbodyTask& task, const std::vector<Body>& history, int stride) {
   const std::vector<Body> bodies = job.memory().read(rank, task.bodies, task.bodyCount);
   if (!std::equal(bodies.begin(), bodies.end(), history.end() - task.bodyCount, sameBody)) {
-    return std::numeric_limits<double>::infinity();  // the ranks disagree, or a body is NaN
+    return hopeless;  // the ranks disagree, or a body is NaN
   }
 
   const std::vector<Velocity> velocities = job.memory().read(rank, task.velocities, task.own.count);
@@ -78,7 +88,7 @@ int verify(Job& job, const std::vector<NbodyTask>& tasks, double drift) {
   // An odd stride visits every position within a warp.
   const int stride = static_cast<int>(interactions(bodyCount, recorder.steps) / referenceBudget / 2) * 2 + 1;
 
-  double error = std::isfinite(drift) ? 0 : drift;
+  double error = processesAgreeOn(job, history) && std::isfinite(drift) ? 0 : hopeless;
   for (std::size_t i = 0; i < tasks.size(); ++i) {
     error = worse(error, errorOfRank(job, job.localRanks()[i], tasks[i], history, stride));
   }
