@@ -12,16 +12,17 @@
 
 #define RANK_QUOTE(text) #text
 #define RANK_LINE(line) RANK_QUOTE(line)
-#define RANK_WHERE(...) __FILE__ ":" RANK_LINE(__LINE__) ": " #__VA_ARGS__
+#define RANK_WHERE(text) __FILE__ ":" RANK_LINE(__LINE__) ": " text
 
 // These use the Rank named `r`. A failed check does not leave the case, since peers would then hang.
-#define EXPECT_EQ(actual, expected) \
-  r.expect(static_cast<long long>(actual), static_cast<long long>(expected), RANK_WHERE(actual == expected))
-#define EXPECT(...) r.expect(static_cast<bool>(__VA_ARGS__) ? 1 : 0, 1, RANK_WHERE(__VA_ARGS__))
+#define EXPECT_EQ(actual, expected)                                          \
+  r.expect(static_cast<long long>(actual), static_cast<long long>(expected), \
+           RANK_WHERE(#actual " == " #expected))
+#define EXPECT(...) r.expect(static_cast<bool>(__VA_ARGS__) ? 1 : 0, 1, RANK_WHERE(#__VA_ARGS__))
 #define EXPECT_STATUS(status, source, tag, bytes) \
-  r.expectStatus(status, source, tag, bytes, RANK_WHERE(status))
+  r.expectStatus(status, source, tag, bytes, RANK_WHERE(#status))
 #define EXPECT_CONTENTS(buffer, ...) \
-  r.expectContents(buffer, {__VA_ARGS__}, RANK_WHERE(intact bytes of buffer))
+  r.expectContents(buffer, {__VA_ARGS__}, RANK_WHERE("intact bytes of " #buffer))
 
 namespace ranks {
 
