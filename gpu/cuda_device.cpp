@@ -1,16 +1,21 @@
 // One GPU's memory and kernels.
+#include <algorithm>
+#include <chrono>
+#include <thread>
+
 #include "cuda_parts.hpp"
 #include "cuda_support.hpp"
 
 namespace dcgn::detail {
 namespace {
 
+constexpr std::chrono::microseconds shortestNap{1}, longestNap{1000};
+
 class CudaDevice final : public GpuDevice {
  public:
   explicit CudaDevice(int device) : device_(device) {
     const DeviceScope scope(device_);
     stream_ = makeStream();
-    kernelEnded_ = makeEvent(cudaEventBlockingSync);
   }
 
   CUstream_st* stream() const override { return stream_.get(); }
@@ -65,16 +70,28 @@ class CudaDevice final : public GpuDevice {
     checkCuda(cudaEventRecord(earlierWork.get(), cudaStreamLegacy), "marking the default stream");
     return [this, earlierWork, geometry, kernel = std::move(call)]() mutable {
       checkCuda(cudaSetDevice(device_), "cudaSetDevice");
-      checkCuda(cudaStreamWaitEvent(stream(), earlierWork.get()), "cudaStreamWaitEvent");
+      checkCuda(cudaEventSynchronize(earlierWork.get()), "earlier work on the default stream failed");
       checkCuda(cudaLaunchKernel(kernel.kernel, dim3(geometry.blocks), dim3(geometry.threads),
                                  kernel.addresses.data(), geometry.sharedBytes, stream()),
                 "it could not be launched");
-      checkCuda(cudaEventRecord(kernelEnded_.get(), stream()), "it failed");
-      checkCuda(cudaEventSynchronize(kernelEnded_.get()), "it failed");
+      awaitKernel();
     };
   }
 
  private:
+  /// Polls, since cudaStreamSynchronize spins on a core, and an event behind a waiting kernel holds
+  /// up the copies of every stream that shares its hardware queue: under MPS, most of them.
+  void awaitKernel() const {
+    const auto start = std::chrono::steady_clock::now();
+    cudaError_t result = cudaSuccess;
+    while ((result = cudaStreamQuery(stream())) == cudaErrorNotReady) {
+      const auto running = std::chrono::steady_clock::now() - start;
+      std::this_thread::sleep_for(
+          std::clamp<std::chrono::nanoseconds>(running / 100, shortestNap, longestNap));
+    }
+    checkCuda(result, "it failed");
+  }
+
   int attribute(cudaDeviceAttr which) const {
     int value = 0;
     checkCuda(cudaDeviceGetAttribute(&value, which, device_), "cudaDeviceGetAttribute");
@@ -83,7 +100,6 @@ class CudaDevice final : public GpuDevice {
 
   int device_;
   Stream stream_;
-  Event kernelEnded_;
 };
 
 }  // namespace

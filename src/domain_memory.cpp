@@ -68,8 +68,7 @@ Domain DomainMemory::layOut(const RankMap& ranks) {
   domain.nodes = own<Node>(domain.nodeCount, Contents::any);
   domain.counters = own<Counters>(1, Contents::zeroed);
   domain.uplink = uplink_ = shared<Uplink>(1);
-  domain.nearBounceBytes = bounceSize(72 * mib, plan_.rankCount, onGpu() ? 256 * kib : 16 * kib);
-  domain.farBounceBytes = domain.domainCount > 1 ? bounceSize(36 * mib, plan_.rankCount, 16 * kib) : 0;
+  domain.spread = spread();
   // Thousands of slots that poll in earnest would fill the bus.
   const bool few = onGpu() ? count <= 512 : !plan_.crowded;
   domain.eagerSpins = few ? 128 : 8;
@@ -83,8 +82,10 @@ DomainMemory::DomainMemory(const DomainPlan& plan, const RankMap& ranks)
     : plan_(plan), worldSize_(ranks.size()) {
   const auto count = static_cast<std::size_t>(plan_.rankCount);
   const Domain domain = layOut(ranks);
-  const std::size_t nearEach = std::size_t{domain.nearBounceBytes} * bounceBuffers;
-  const std::size_t farEach = std::size_t{domain.farBounceBytes} * bounceBuffers;
+  const u32 nearBytes = bounceSize(72 * mib, plan_.rankCount, onGpu() ? 256 * kib : 16 * kib);
+  const u32 farBytes = domain.domainCount > 1 ? bounceSize(36 * mib, plan_.rankCount, 16 * kib) : 0;
+  const std::size_t nearEach = std::size_t{nearBytes} * bounceBuffers,
+                    farEach = std::size_t{farBytes} * bounceBuffers;
   char* nearBounces = own<char>(count * nearEach, Contents::any);
   char* farBounces = farEach != 0 ? shared<char>(count * farEach) : nullptr;
   char* scratch = own<char>(count * firstScratchBytes, Contents::any);
@@ -100,8 +101,8 @@ DomainMemory::DomainMemory(const DomainPlan& plan, const RankMap& ranks)
     endpoint.downlink = downlinks_ + slot;
     endpoint.report = reports_ + slot;
     endpoint.records = domain.records + slot * domain.recordsEach;
-    endpoint.nearBounce = nearBounces + slot * nearEach;
-    endpoint.farBounce = farBounces + slot * farEach;
+    endpoint.bounces[1] = {nearBounces + slot * nearEach, nearBytes, 0, 0};
+    endpoint.bounces[0] = {farBounces + slot * farEach, farBytes, 0, 0};
     endpoint.scratch = scratch + slot * firstScratchBytes;
     endpoint.scratchBytes = firstScratchBytes;
     endpoint.uplinkRoom = uplinkCells;

@@ -25,6 +25,7 @@ class DomainMemory {
   int firstRank() const { return plan_.firstRank; }
   int rankCount() const { return plan_.rankCount; }
   bool onGpu() const { return plan_.gpu != nullptr; }
+  bool spread() const { return onGpu(); }
   Slots slots() const { return {endpoints_, plan_.rankCount, plan_.firstRank, worldSize_}; }
 
   Uplink& uplink() const { return *uplink_; }

@@ -9,7 +9,8 @@ Port::Port(const DomainMemory& memory)
 
 bool Port::take(Cell& cell) {
   Uplink& uplink = memory_.uplink();
-  if (!loadCell<Scope::system>(uplink.cells, uplinkCells, static_cast<u32>(uplinkHead_), cell)) return false;
+  if (!loadCell<Scope::system>(placeIn(uplink.cells, uplinkCells, static_cast<u32>(uplinkHead_)), cell))
+    return false;
   if (++uplinkHead_ % laneBatch == 0) store<Scope::system>(&uplink.head, uplinkHead_);
   return true;
 }
@@ -19,7 +20,8 @@ bool Port::tryPost(int slot, const Cell& cell) {
   if (lane.tail - lane.headSeen == laneCells)
     lane.headSeen = load<Scope::system>(&memory_.report(slot).downlinkHead);
   if (lane.tail - lane.headSeen == laneCells) return false;
-  storeCell<Scope::system>(memory_.downlink(slot).cells, laneCells, lane.tail++, cell);
+  storeCell<Scope::system>(placeIn(memory_.downlink(slot).cells, laneCells, lane.tail++, memory_.spread()),
+                           cell);
   return true;
 }
 
@@ -42,6 +44,11 @@ bool Port::postBacklogs() {
 void Port::returnCredit(int rank) {
   const int slot = rank - memory_.firstRank();
   store<Scope::system>(&memory_.downlink(slot).creditsReturned, ++lanes_[slot].creditsReturned);
+}
+
+void Port::returnBounce(int rank, u32 index) {
+  const int slot = rank - memory_.firstRank();
+  store<Scope::system>(&memory_.downlink(slot).bouncesReturned, lanes_[slot].bouncesReturned ^= 1U << index);
 }
 
 void Port::grantScratch(int rank, u64 bytes) {

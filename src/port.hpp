@@ -30,6 +30,7 @@ class Port {
   void post(const Cell& cell);
   bool postBacklogs();
   void returnCredit(int rank);
+  void returnBounce(int rank, u32 index);
   /// Replaces the rank's scratch memory with at least `bytes`.
   void grantScratch(int rank, u64 bytes);
   /// Tells every rank that the job is ending.
@@ -40,7 +41,7 @@ class Port {
  private:
   struct Lane {
     u32 tail = 0, headSeen = 0;
-    u32 creditsReturned = 0;
+    u32 creditsReturned = 0, bouncesReturned = 0;
     char* scratch = nullptr;
   };
 

@@ -23,7 +23,8 @@ RankMap::RankMap(std::vector<Layout> processes) : processes_(std::move(processes
       throw std::runtime_error(fmt::format("the job has more than {} ranks", mostRanks));
     domainStarts_.push_back(next);
     next += ranks;
-    mostUnmatched_ += static_cast<u64>(ranks) * (firstUserRecord + eagerCredits + static_cast<u64>(requests));
+    mostUnmatched_ +=
+        static_cast<u64>(ranks) * (1 + eagerCredits + 2 * bounceBuffers + static_cast<u64>(requests));
   };
   for (const Layout& process : processes_) {
     processStarts_.push_back(next);

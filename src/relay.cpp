@@ -36,7 +36,7 @@ void Relay::fromRank(Port& port, Cell cell) {
         cell.flags |= reachable;
       return switchboard_.forward(cell);
     case Kind::complete:
-      if (cell.body[0] != 0) landedBytes_ -= staging_.give(toAddress(cell.body[0]));
+      if ((cell.flags & landed) != 0) landedBytes_ -= staging_.give(toAddress(cell.body[0]));
       return switchboard_.forward(cell);
     case Kind::fetch: return transfers_.fetch(cell);
     case Kind::copied: return transfers_.copied(static_cast<u32>(cell.body[0]));

@@ -33,11 +33,14 @@ class Switchboard {
 
   void forward(const Cell& cell) {
     const bool credit = cell.kind == Kind::credit;
+    const bool bounce = cell.kind == Kind::complete && (cell.flags & bounced) != 0;
     Port* port = portOf(cell.destination);
     if (port == nullptr)
-      wire_.post(ranks_.processOf(cell.destination), cell, !credit);
+      wire_.post(ranks_.processOf(cell.destination), cell, !credit && !bounce);
     else if (credit)
       port->returnCredit(cell.destination);
+    else if (bounce)
+      port->returnBounce(cell.destination, cell.request);
     else
       port->post(cell);
   }

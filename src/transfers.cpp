@@ -39,8 +39,9 @@ void Transfers::fetch(const Cell& cell) {
   pump(std::make_shared<Transfer>(Transfer{cell, from, to}));
 }
 
-void Transfers::complete(int rank, u32 request) {
+void Transfers::complete(int rank, u32 request, u8 flags) {
   Cell cell = makeCell(Kind::complete, rank, rank);
+  cell.flags = flags;
   cell.request = request;
   switchboard_.forward(cell);
 }
@@ -49,8 +50,8 @@ void Transfers::complete(int rank, u32 request) {
 void Transfers::pump(const std::shared_ptr<Transfer>& transfer) {
   const u64 total = transfer->fetch.body[0];
   if (transfer->finished == total) {
-    complete(transfer->to.rank, static_cast<u32>(transfer->fetch.body[3]));
-    complete(transfer->from.rank, transfer->fetch.request);
+    complete(transfer->to.rank, static_cast<u32>(transfer->fetch.body[3]), 0);
+    complete(transfer->from.rank, transfer->fetch.request, transfer->fetch.flags);
     return;
   }
   while (transfer->started < total && transfer->chunks < chunksEach) {

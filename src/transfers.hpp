@@ -68,7 +68,7 @@ class Transfers {
   void startOutbound(const Order& order);
   void move(const Side& side, char* to, const char* from, bool toSide, u32 token);
   void advance(u32 token);
-  void complete(int rank, u32 request);
+  void complete(int rank, u32 request, u8 flags);
 
   Switchboard& switchboard_;
   BlockPool& staging_;

@@ -1,6 +1,7 @@
 // The protocol's parts, at edges that whole programs seldom reach.
 #include <memory>
 #include <random>
+#include <set>
 #include <thread>
 
 #include "catch.hpp"
@@ -25,17 +26,30 @@ TEST_CASE("a cell keeps every bit, and is not there until all of its words are")
     const StoredCell before = ring[0];
     const Cell sent = position % 5 == 0 ? Cell{} : randomCell(random);
     Cell got{};
-    REQUIRE_FALSE(loadCell<Scope::system>(ring, 1, position, got));
-    storeCell<Scope::system>(ring, 1, position, sent);
+    REQUIRE_FALSE(loadCell<Scope::system>(placeIn(ring, 1, position), got));
+    storeCell<Scope::system>(placeIn(ring, 1, position), sent);
     for (int late = 0; late < 8; ++late) {
       StoredCell torn = ring[0];
       torn.words[late] = before.words[late];
-      REQUIRE_FALSE(loadCell<Scope::system>(&torn, 1, position, got));
+      REQUIRE_FALSE(loadCell<Scope::system>(placeIn(&torn, 1, position), got));
     }
-    REQUIRE(loadCell<Scope::system>(ring, 1, position, got));
+    REQUIRE(loadCell<Scope::system>(placeIn(ring, 1, position), got));
     got.marks = sent.marks;
     REQUIRE(std::memcmp(&got, &sent, sizeof got) == 0);
   }
+}
+
+TEST_CASE("the cells of a spread ring share no word, and a cell's pairs share no sector") {
+  const auto lane = std::make_unique<Downlink>();
+  std::set<const u64*> pairs;
+  for (u32 position = 0; position < laneCells; ++position) {
+    const auto place = placeIn(lane->cells, laneCells, position, true);
+    REQUIRE(place.stride * sizeof(u64) == 32);
+    for (u32 pair = 0; pair < 4; ++pair) pairs.insert(place.words + pair * place.stride);
+  }
+  CHECK(pairs.size() == 4 * laneCells);
+  CHECK(*pairs.begin() == lane->cells[0].words);
+  CHECK(*pairs.rbegin() == lane->cells[laneCells - 1].words + 6);
 }
 
 TEST_CASE("a gate issues each ticket once, through overflows and the counter's wrap") {

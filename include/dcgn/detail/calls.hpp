@@ -4,6 +4,7 @@
 
 #include "dcgn/detail/groups.hpp"
 #include "dcgn/detail/progress.hpp"
+#include "dcgn/detail/shortcuts.hpp"
 
 namespace dcgn::detail {
 
@@ -17,27 +18,28 @@ DCGN_RANK T applyOnHost(Op& op, const T& left, const T& right) {
 }
 
 DCGN_INLINE void setGoal(Endpoint& self, Call call, Goal::Until until, bool blocks, u32 starts = 0,
-                         u32 value = 0) {
-  self.goal = {until, static_cast<u8>(starts), call, blocks, value, noRank, anyTag, 0, 0, Error::none};
+                         u32 value = 0, int peer = noRank, int tag = anyTag) {
+  self.goal = {until, static_cast<u8>(starts), call, blocks, value, peer, tag, 0, nullptr, 0, Error::none};
 }
 
 template <class Group>
 struct Calls {
   static DCGN_INLINE bool leads(const Endpoint& self) { return Group::threadRank(self) == 0; }
 
-  static DCGN_OUTLINE void copyJob(Endpoint& self) {
-    Group::copy(self, self.job.to, self.job.from, self.job.bytes);
+  static DCGN_OUTLINE void copy(Endpoint& self, char* to, const char* from, u64 bytes) {
+    Group::copy(self, to, from, bytes);
     Group::sync(self);
   }
 
-  /// Runs the goal that the leader has set. No thread returns from a job that is ending.
-  static DCGN_INLINE Step drive(Endpoint& self) {
+  /// Runs the goal that the leader has set, unless it has set the result. No thread returns from a
+  /// job that is ending.
+  static DCGN_INLINE Step drive(Endpoint& self, bool hasResult = false) {
     DCGN_NO_UNROLL
     for (;;) {
-      if (leads(self)) advance(self);
+      if (leads(self) && !hasResult) advance(self);
       Group::sync(self);
       if (self.result.what != Step::copy) break;
-      copyJob(self);
+      copy(self, self.job.to, self.job.from, self.job.bytes);
     }
     if (self.result.what == Step::aborted) stopThread();
     return self.result;  // it stays put until the rank's threads next sync
@@ -64,89 +66,123 @@ struct Calls {
     if (to != nullptr && (Group::isReplicated(to) || leads(self))) *to = value;
   }
 
-  /// Returns whether the send is over already; if not, the goal is set.
-  static DCGN_INLINE bool beginSend(Endpoint& self, Call call, const Operation& send, bool blocks) {
+  /// Returns what trySendTracked does.
+  static DCGN_INLINE u32 trySend(Endpoint& self, Call call, const Operation& send, bool allowed = true) {
     Group::sync(self);
-    u32 sent = 0;
-    if (leads(self)) {
-      sent = send.bytes <= inlineBytes && !isSynchronous(call) && isBuffer(send.buffer, send.bytes) &&
-             send.tag >= 0 && isRank(self, send.peer) && trySendAtOnce(self, send);
-      if (!sent) {
-        self.outgoing = send;
-        setGoal(self, call, blocks ? Goal::pair : Goal::nothing, blocks, Goal::check | Goal::send);
-      }
-    }
-    return Group::share(self, sent) != 0;
+    SendStart start{nullptr, declined};
+    if (leads(self) && allowed) start = tryStartSend(self, send, call);
+    start = Group::share(self, start);
+    if (send.bytes <= inlineBytes || start.bounce == nullptr) return start.outcome;
+    copy(self, start.bounce, send.buffer, send.bytes);
+    const bool posted =
+        leads(self) && tryPostBounced(self, send.context, send.peer, send.tag, static_cast<u32>(send.bytes));
+    return Group::share(self, posted ? sent : declined);
   }
 
   static DCGN_INLINE CommStatus send(Endpoint& self, Call call, const Operation& send) {
-    return beginSend(self, call, send, true) ? CommStatus{} : drive(self).status();
+    const u32 outcome = trySend(self, call, send);
+    if (outcome == sent) return {};
+    if (leads(self)) {
+      self.outgoing = send;
+      setGoal(self, call, Goal::pair, true, outcome == declined ? Goal::check | Goal::send : 0, Goal::send,
+              send.peer);
+    }
+    return drive(self).status();
   }
 
   static DCGN_INLINE Request startSend(Endpoint& self, Call call, const Operation& send) {
-    return {beginSend(self, call, send, false) ? settledHandle(Error::none) : drive(self).value};
+    if (const u32 outcome = trySend(self, call, send); outcome != declined) return {outcome};
+    if (leads(self)) {
+      self.outgoing = send;
+      setGoal(self, call, Goal::nothing, false, Goal::check | Goal::send);
+    }
+    return {drive(self).value};
   }
 
   /// What the leader's brief poll found.
   struct Arrival {
     u64 body[4];
     int source, tag;
-    int bytes;  ///< negative if nothing
+    u32 request;
+    u8 flags;  ///< none if nothing came
+    u8 inlineLength;
   };
+
+  static DCGN_INLINE bool tryReceive(Endpoint& self, const Operation& receive, CommStatus& status) {
+    const bool replicated = Group::isReplicated(receive.buffer);
+    Arrival arrival{};
+    if (Cell cell{}; leads(self) && tryReceiveAtOnce(self, receive, cell)) {
+      arrival = {{cell.body[0], cell.body[1], cell.body[2], cell.body[3]},
+                 cell.source,
+                 cell.tag,
+                 cell.request,
+                 cell.flags,
+                 cell.inlineLength};
+      if ((cell.flags & inlined) && !replicated) writeInline(receive.buffer, cell.body, cell.inlineLength);
+    }
+    arrival = Group::share(self, arrival);
+    if (arrival.flags == 0) return false;
+    const bool pulled = receive.bytes > inlineBytes && !(arrival.flags & inlined);
+    status = {arrival.source, arrival.tag, pulled ? arrival.body[0] : arrival.inlineLength, Error::none};
+    if (pulled) {
+      copy(self, receive.buffer, toAddress(arrival.body[1]), arrival.body[0]);
+    } else if (replicated) {
+      writeInline(receive.buffer, arrival.body, arrival.inlineLength);
+      Group::sync(self);
+    }
+    if (leads(self))
+      acknowledge(self, arrival.source, arrival.flags, arrival.request, toAddress(arrival.body[1]));
+    return true;
+  }
 
   static DCGN_INLINE CommStatus receive(Endpoint& self, const Operation& receive) {
     Group::sync(self);
-    const bool replicated = Group::isReplicated(receive.buffer);
-    Arrival arrival{{}, 0, 0, -1};
+    if (CommStatus status; tryReceive(self, receive, status)) return status;
     if (leads(self)) {
-      Cell cell;
-      if (isBuffer(receive.buffer, receive.bytes) && receive.tag >= anyTag &&
-          (receive.peer == anySource || isRank(self, receive.peer)) &&
-          tryReceiveAtOnce(self, receive, cell)) {
-        arrival = {{cell.body[0], cell.body[1], cell.body[2], cell.body[3]},
-                   cell.source,
-                   cell.tag,
-                   cell.inlineLength};
-        if (!replicated) writeInline(receive.buffer, cell.body, cell.inlineLength);
-        returnCredit(self, cell.source);
-      } else {
-        self.incoming = receive;
-        setGoal(self, Call::recv, Goal::pair, true, Goal::check | Goal::receive);
-      }
+      self.incoming = receive;
+      setGoal(self, Call::recv, Goal::pair, true, Goal::check | Goal::receive);
     }
-    arrival = Group::share(self, arrival);
-    if (arrival.bytes < 0) return drive(self).status();
-    const auto bytes = static_cast<u32>(arrival.bytes);
-    if (replicated) {
-      writeInline(receive.buffer, arrival.body, bytes);
-      Group::sync(self);
-    }
-    return {arrival.source, arrival.tag, bytes, Error::none};
+    return drive(self).status();
   }
 
   static DCGN_INLINE Request startReceive(Endpoint& self, const Operation& receive) {
-    const auto begin = [&] {
+    Group::sync(self);
+    if (const u32 handle = Group::share(self, leads(self) ? tryStartReceive(self, receive) : declined))
+      return {handle};
+    if (leads(self)) {
       self.incoming = receive;
       setGoal(self, Call::irecv, Goal::nothing, false, Goal::check | Goal::receive);
-    };
-    return {run(self, begin).value};
+    }
+    return {drive(self).value};
   }
 
   static DCGN_INLINE CommStatus sendReceive(Endpoint& self, Call call, const Operation& send,
                                             const Operation& receive) {
-    const auto begin = [&] {
+    const u32 outcome = trySend(self, call, send, isPlain(self, receive, true));
+    CommStatus status;
+    const bool received = outcome != declined && tryReceive(self, receive, status);
+    if (received && (outcome == sent || Group::share(self, leads(self) && sendCompletesSoon(self))))
+      return status;
+    if (leads(self)) {
       self.outgoing = send;
       self.incoming = receive;
-      const u32 staging = call == Call::sendRecvReplace ? Goal::stageSend : 0;
-      setGoal(self, call, Goal::pair, true, Goal::check | staging | Goal::send | Goal::receive);
-    };
-    return run(self, begin).status();
+      u32 starts = received ? 0 : Goal::receive;
+      if (outcome == declined)
+        starts |= Goal::check | Goal::send | (call == Call::sendRecvReplace ? Goal::stageSend : 0);
+      setGoal(self, call, Goal::pair, true, starts, outcome == blockingSend ? Goal::send : 0, receive.peer,
+              receive.tag);
+    }
+    const Step step = drive(self);
+    return received ? status : step.status();
   }
 
   /// wait and test: Step::value says whether the request is complete.
   static DCGN_INLINE Step finish(Endpoint& self, Call call, bool blocks, Request* request,
                                  CommStatus* status) {
-    const Step step = run(self, [&] { setGoal(self, call, Goal::one, blocks, 0, request->handle); });
+    Group::sync(self);
+    const bool retired = leads(self) && tryRetire(self, request->handle);
+    if (leads(self) && !retired) setGoal(self, call, Goal::one, blocks, 0, request->handle);
+    const Step step = drive(self, retired);
     if (step.value == 0) return step;
     output(self, request, Request{});
     output(self, status, step.status());

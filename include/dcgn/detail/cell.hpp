@@ -1,6 +1,8 @@
 // The 64-byte record that every ring carries, and how it is stored without a fence.
 #pragma once
 
+#include <type_traits>
+
 #include "dcgn/detail/platform.hpp"
 
 namespace dcgn::detail {
@@ -11,7 +13,8 @@ inline constexpr u32 inlineBytes = 32;
 enum class Kind : u8 {
   message,   ///< any ring: an envelope, with the payload or with {bytes, address}
   credit,    ///< up, then between processes: `destination` gets an eager credit back
-  complete,  ///< up, between processes, down: `request` of `destination` is done; {landing block}
+  complete,  ///< up, between processes, down: `destination` gets its `request` or bounce back; {landing
+             ///< block}
   fetch,     ///< up: move a matched payload; {bytes, sender's address, buffer, receiver's request}
   copy,      ///< down: the rank's threads copy; {bytes, from, to, token}
   copied,    ///< up: {token}
@@ -25,7 +28,7 @@ enum Flag : u8 {
   inlined = 1,       ///< the body is the payload
   onCredit = 2,      ///< the send is complete already; matching returns its credit
   reachable = 4,     ///< the receiver's threads can read the address
-  bounced = 8,       ///< the address is a bounce buffer in host memory
+  bounced = 8,       ///< the address is the sender's bounce buffer number `request`
   landed = 16,       ///< the address is a block that this process's comm thread owns
   privateFrom = 32,  ///< only the sender's threads can read the payload
   privateTo = 64,    ///< only the receiver's threads can write the buffer
@@ -67,12 +70,30 @@ struct alignas(64) StoredCell {
 };
 static_assert(sizeof(Cell) == sizeof(StoredCell));
 
+/// Where one cell of a ring lies: four pairs of words, `stride` words apart.
+template <class Word>
+struct Place {
+  Word* words;
+  u32 stride;
+  u32 mark;
+};
+
 /// Rings start zeroed, so the first lap's mark is 1. `capacity` is a power of two.
-DCGN_INLINE u32 lapMark(u32 position, u32 capacity) { return (position & capacity) ? 0 : 1; }
+///
+/// A GPU thread's loads from one 32-byte sector of host memory cross the bus one after another. So in
+/// a `spread` ring each pair has a sector, which it shares with the cell half a lap away.
+template <class Stored>
+DCGN_INLINE auto placeIn(Stored* ring, u32 capacity, u32 position, bool spread = false) {
+  const u32 index = position & (capacity - 1), half = capacity / 2;
+  const u32 offset = spread ? index % half * 16 + index / half * 2 : index * 8;
+  auto* words = reinterpret_cast<std::conditional_t<std::is_const_v<Stored>, const u64, u64>*>(ring) + offset;
+  return Place<std::remove_pointer_t<decltype(words)>>{words, spread ? 4U : 2U,
+                                                       (position & capacity) ? 0U : 1U};
+}
 
 template <Scope scope>
-DCGN_INLINE void storeCell(StoredCell* ring, u32 capacity, u32 position, const Cell& cell) {
-  const u32 mark = lapMark(position, capacity);
+DCGN_INLINE void storeCell(Place<u64> place, const Cell& cell) {
+  const u32 mark = place.mark;
   u64 words[8];
   memcpy(words, &cell, sizeof words);
   u32 marks = mark;
@@ -82,25 +103,23 @@ DCGN_INLINE void storeCell(StoredCell* ring, u32 capacity, u32 position, const C
     words[i] = (words[i] & ~u64{1}) | mark;
   }
   words[0] = (words[0] & ~u64{0xff}) | marks;
-  u64* stored = ring[position & (capacity - 1)].words;
   DCGN_UNROLL
-  for (int i = 0; i < 8; i += 2) storePair<scope>(stored + i, words[i], words[i + 1]);
+  for (u32 i = 0; i < 8; i += 2) storePair<scope>(place.words + i / 2 * place.stride, words[i], words[i + 1]);
 }
 
 /// One load instead of four, for a reader that expects nothing.
-template <Scope scope>
-DCGN_INLINE bool cellBegun(const StoredCell* ring, u32 capacity, u32 position) {
-  return (load<scope>(ring[position & (capacity - 1)].words) & 1) == lapMark(position, capacity);
+template <Scope scope, class Word>
+DCGN_INLINE bool cellBegun(Place<Word> place) {
+  return (load<scope>(place.words) & 1) == place.mark;
 }
 
 /// False until all of the cell has arrived.
-template <Scope scope>
-DCGN_INLINE bool loadCell(const StoredCell* ring, u32 capacity, u32 position, Cell& cell) {
-  const u32 mark = lapMark(position, capacity);
-  const u64* stored = ring[position & (capacity - 1)].words;
+template <Scope scope, class Word>
+DCGN_INLINE bool loadCell(Place<Word> place, Cell& cell) {
+  const u32 mark = place.mark;
   u64 words[8];
   DCGN_UNROLL
-  for (int i = 0; i < 8; i += 2) loadPair<scope>(stored + i, words[i], words[i + 1]);
+  for (u32 i = 0; i < 8; i += 2) loadPair<scope>(place.words + i / 2 * place.stride, words[i], words[i + 1]);
   u32 stale = 0;
   DCGN_UNROLL
   for (const u64 word : words) stale |= static_cast<u32>(word) ^ mark;

@@ -117,6 +117,7 @@ DCGN_INLINE void spreadStep(Endpoint& self) {
 DCGN_OUTLINE bool continueCollective(Endpoint& self) {
   const Collective::Phase phase = self.collective.phase;
   self.goal.value = 0;
+  self.goal.watched = nullptr;
   if (phase == Collective::begin)
     beginCollective(self);
   else if (phase < Collective::descend)

@@ -9,7 +9,7 @@ namespace dcgn::detail {
 inline constexpr u32 noneComplete = ~0U - 1, allNull = ~0U;
 
 DCGN_INLINE void collect(const RequestRecord& record, Step& result) {
-  if (!record.isReceive) return acquire<Scope::domain>();  // pairs with the release in acknowledge
+  if (!record.isReceive) return;
   result.source = record.peer;
   result.tag = record.tag;
   result.bytes = record.bytes;
@@ -20,7 +20,7 @@ DCGN_INLINE void collect(const RequestRecord& record, Step& result) {
 DCGN_INLINE bool isComplete(const Endpoint& self, u32 handle) {
   if (handle == 0 || (handle & settledBit)) return true;
   const RequestRecord* record = recordOf(self, handle);
-  return record == nullptr || stateOf(*record) == done;
+  return record == nullptr || isDone(*record);
 }
 
 DCGN_INLINE void retire(Endpoint& self, u32 handle) {
@@ -36,16 +36,20 @@ DCGN_INLINE void retire(Endpoint& self, u32 handle) {
   }
 }
 
+DCGN_INLINE void noteWait(Endpoint& self, const RequestRecord& record) {
+  self.goal.peer = record.peer;
+  self.goal.tag = record.tag;
+  self.goal.watched = record.isReceive ? nullptr : &record.state;
+}
+
 DCGN_INLINE bool reachedPair(Endpoint& self) {
   const u32 sides = self.goal.value;
   const RequestRecord &send = self.records[blockingSend], &receive = self.records[blockingReceive];
-  if ((sides & Goal::receive) && stateOf(receive) != done) return false;
+  if ((sides & Goal::receive) && receive.state != done) return false;
   if ((sides & Goal::send) && stateOf(send) != done) {
-    self.goal.peer = send.peer;
-    self.goal.tag = send.tag;
+    noteWait(self, send);
     return false;
   }
-  if (sides & Goal::send) collect(send, self.result);
   if (self.goal.until == Goal::collective) return true;
   if (sides & Goal::receive) collect(receive, self.result);
   if (sides & receivedNothing) self.result.source = noRank;
@@ -58,8 +62,7 @@ DCGN_INLINE bool reachedOne(Endpoint& self) {
     retire(self, handle);
     return true;
   }
-  self.goal.peer = self.records[handle & indexMask].peer;
-  self.goal.tag = self.records[handle & indexMask].tag;
+  noteWait(self, self.records[handle & indexMask]);
   return false;
 }
 

@@ -76,8 +76,10 @@ __device__ __forceinline__ void copyWords(Crew crew, char* to, const char* from,
   while (from < end) put(next());
 }
 
-/// Touches no byte outside either buffer.
-inline __device__ __noinline__ void crewCopy(Crew crew, char* to, const char* from, u64 bytes) {
+/// Touches no byte outside either buffer. A `fresh` copy reads global memory past the L1 cache.
+template <bool fresh>
+__device__ __noinline__ void crewCopyFrom(Crew crew, char* to, const char* from, u64 bytes) {
+  const auto read = [](const auto* word) { return fresh ? __ldcg(word) : *word; };
   const u32 skew = (toWord(from) - toWord(to)) % 16;
   const u32 width = skew == 0 ? 16 : 4;
   // A skewed word is cut from two aligned ones, which reach up to three bytes to either side.
@@ -87,14 +89,23 @@ inline __device__ __noinline__ void crewCopy(Crew crew, char* to, const char* fr
   DCGN_NO_UNROLL
   for (u64 edge = crew.index; edge < bytes - body; edge += crew.size) {
     const u64 at = edge < head ? edge : edge + body;
-    to[at] = from[at];
+    to[at] = read(from + at);
   }
   to += head;
   from += head;
-  if (skew == 0) return copyWords<uint4>(crew, to, from, body, [](const uint4* word) { return *word; });
-  if (margin == 0) return copyWords<u32>(crew, to, from, body, [](const u32* word) { return *word; });
-  copyWords<u32>(crew, to, from - skew % 4, body,
-                 [=](const u32* words) { return __funnelshift_r(words[0], words[1], skew % 4 * 8); });
+  if (skew == 0) return copyWords<uint4>(crew, to, from, body, read);
+  if (margin == 0) return copyWords<u32>(crew, to, from, body, read);
+  copyWords<u32>(crew, to, from - skew % 4, body, [=](const u32* words) {
+    return __funnelshift_r(read(words), read(words + 1), skew % 4 * 8);
+  });
+}
+
+/// The source may be a payload that another rank has released. An acquire fence would empty the L1
+/// cache, rank's state and all, so a crew reads past that cache instead. A lone thread needs the cache.
+__device__ __forceinline__ void crewCopy(Crew crew, char* to, const char* from, u64 bytes) {
+  if (crew.size != 1 && __isGlobal(from)) return crewCopyFrom<true>(crew, to, from, bytes);
+  if (__isGlobal(from)) acquire<Scope::system>();  // pairs with the release in tryPost or Port::post
+  crewCopyFrom<false>(crew, to, from, bytes);
 }
 
 #else

@@ -62,7 +62,7 @@ struct WarpGroup : ThreadGroup {
   static DCGN_GPU int positions(int) { return blocksInGrid() * warpsPerBlock(); }
 
   template <class T>
-  static DCGN_GPU T share(Endpoint&, const T& value) {
+  static DCGN_GPU T share(Endpoint&, T value) {
     __syncwarp();
     return shuffleWords(value, [](u32 word) { return __shfl_sync(allLanes, word, 0); });
   }

@@ -27,7 +27,7 @@ struct LoneThread {
   static DCGN_INLINE int positions(int slots) { return slots; }
 
   template <class T>
-  static DCGN_INLINE T share(Endpoint&, const T& value) {
+  static DCGN_INLINE T share(Endpoint&, T value) {
     return value;
   }
   template <class T>

@@ -8,6 +8,18 @@ namespace dcgn::detail {
 
 DCGN_INLINE Inbox& inboxOf(const Domain& domain, int rank) { return domain.inboxes[rank - domain.firstRank]; }
 
+DCGN_INLINE Place<u64> placeIn(Inbox& inbox, u32 ticket) { return placeIn(inbox.cells, laneCells, ticket); }
+
+DCGN_INLINE Place<u64> placeIn(Uplink& uplink, u32 ticket) {
+  return placeIn(uplink.cells, uplinkCells, ticket);
+}
+
+/// Where the rank's next cell from the comm thread, or from a neighbour, will appear.
+DCGN_INLINE Place<const u64> nextPlace(const Endpoint& self, bool down) {
+  const StoredCell* lane = down ? self.downlink->cells : self.inbox->cells;
+  return placeIn(lane, laneCells, down ? self.downlinkHead : self.inboxHead, down && self.domain.spread);
+}
+
 /// One atomic gives the ticket and says whether it is good. A ticket past the ring's end is void,
 /// and so is each later one until the owner reopens the gate: nobody holds a place in a full ring.
 DCGN_INLINE bool takeTicket(Inbox& inbox, u32& ticket) {
@@ -53,13 +65,14 @@ DCGN_INLINE u32 takeUplinkTicket(Endpoint& self) {
 }
 
 DCGN_INLINE void postUp(Endpoint& self, u32 ticket, const Cell& cell) {
-  storeCell<Scope::system>(self.domain.uplink->cells, uplinkCells, ticket, cell);
+  storeCell<Scope::system>(placeIn(*self.domain.uplink, ticket), cell);
 }
 
 /// Posts a cell that needs one word of body.
-DCGN_OUTLINE void tellHost(Endpoint& self, Kind kind, int destination, u32 request, u64 word) {
+DCGN_OUTLINE void tellHost(Endpoint& self, Kind kind, int destination, u32 request, u64 word, u8 flags = 0) {
   const u32 ticket = takeUplinkTicket(self);
   Cell cell = makeCell(kind, self.rank, destination);
+  cell.flags = flags;
   cell.request = request;
   cell.body[0] = word;
   postUp(self, ticket, cell);

@@ -117,6 +117,12 @@ DCGN_INLINE u64 fetchAdd(u64* word, u64 amount) {
   return old;
 }
 
+DCGN_INLINE void flip(u32* word, u32 bits) {
+  asm volatile("red.relaxed.gpu.global.xor.b32 [%0], %1;" ::"l"(word), "r"(bits) : "memory");
+}
+
+DCGN_INLINE u32 lowestBit(u32 bits) { return __ffs(bits) - 1; }
+
 DCGN_INLINE void increment(u32* word) {
   asm volatile("red.relaxed.gpu.global.add.u32 [%0], 1;" ::"l"(word) : "memory");
 }
@@ -175,6 +181,10 @@ template <Scope>
 DCGN_INLINE void release() {}
 
 DCGN_INLINE u64 fetchAdd(u64* word, u64 amount) { return __atomic_fetch_add(word, amount, __ATOMIC_ACQ_REL); }
+
+DCGN_INLINE void flip(u32* word, u32 bits) { __atomic_fetch_xor(word, bits, __ATOMIC_ACQ_REL); }
+
+DCGN_INLINE u32 lowestBit(u32 bits) { return static_cast<u32>(__builtin_ctz(bits)); }
 
 DCGN_INLINE void increment(u32* word) { __atomic_fetch_add(word, 1, __ATOMIC_ACQ_REL); }
 

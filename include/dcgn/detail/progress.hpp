@@ -15,11 +15,10 @@ inline constexpr u32 mostPasses = 2 * laneCells;
 
 /// Takes at most one cell. `expected` spends four loads on a poll, to save a trip when it succeeds.
 DCGN_OUTLINE bool readLane(Endpoint& self, bool down, bool expected) {
-  const StoredCell* lane = down ? self.downlink->cells : self.inbox->cells;
-  const u32 head = down ? self.downlinkHead : self.inboxHead;
-  if (!expected && !cellBegun<Scope::system>(lane, laneCells, head)) return false;
-  Cell cell;
-  if (!loadCell<Scope::system>(lane, laneCells, head, cell)) return false;
+  const Place<const u64> place = nextPlace(self, down);
+  if (!expected && !cellBegun<Scope::system>(place)) return false;
+  Cell cell{};
+  if (!loadCell<Scope::system>(place, cell)) return false;
   self.arrived = cell;
   if (cell.kind == Kind::message) self.lastCameDown = down;
   down ? consumeDownlink(self) : consumeInbox(self);
@@ -83,20 +82,31 @@ DCGN_INLINE void finishJob(Endpoint& self) {
   const Job::Then then = job.then;
   self.job.then = Job::none;
   if (then == Job::postBounced) {
-    postBounced(self);
+    finishBounce(self);
   } else if (then == Job::tellHost) {
     release<Scope::system>();  // publishes the copy; pairs with the acquire in Port::take
     tellHost(self, Kind::copied, self.rank, nil, job.token);
   } else if (then != Job::goOn) {
     setState(self.records[job.request], done);
     if (then == Job::acknowledge)
-      acknowledge(self, self.records[job.request].peer, static_cast<u32>(job.token),
-                  (job.flags & landed) ? job.from : nullptr);
+      acknowledge(self, self.records[job.request].peer, job.flags, static_cast<u32>(job.token), job.from);
+  }
+}
+
+/// Spins on the two words by which a neighbour can end the wait, which notices them far sooner than
+/// the whole loop would.
+DCGN_OUTLINE void watchNeighbours(const Endpoint& self) {
+  const Place<const u64> place = nextPlace(self, false);
+  const u32* watched = self.goal.watched;
+  DCGN_NO_UNROLL
+  for (u32 spins = 0; spins < 16; ++spins) {
+    const u32 state = watched != nullptr ? load<Scope::domain>(watched) : moving;
+    if (cellBegun<Scope::domain>(place) || state == done) return;
   }
 }
 
 /// Returns false once the call has a result.
-DCGN_INLINE bool work(Endpoint& self, u32& spins) {
+DCGN_INLINE bool work(Endpoint& self) {
   Goal& goal = self.goal;
   if (goal.starts & Goal::askScratch) askScratch(self);
   if (goal.scratchBytes <= self.scratchBytes) {
@@ -107,12 +117,17 @@ DCGN_INLINE bool work(Endpoint& self, u32& spins) {
     if (reached(self)) return goal.until == Goal::collective && !continueCollective(self);
   }
   if (!goal.blocks && goal.passes++ == mostPasses) return false;
-  if (poll(self, spins < self.domain.eagerSpins)) {
-    spins = 0;
+  if (poll(self, self.idleSpins < self.domain.eagerSpins)) {
+    self.idleSpins = 0;
     return true;
   }
-  goal.blocks ? backOff(self, spins) : giveWay(self);
-  return goal.blocks;
+  if (!goal.blocks) {
+    giveWay(self);
+    return false;
+  }
+  if (onGpu && self.idleSpins < self.domain.eagerSpins && !expectsHost(self)) watchNeighbours(self);
+  backOff(self);
+  return true;
 }
 
 DCGN_OUTLINE void stopRank(Endpoint& self) {
@@ -124,9 +139,9 @@ DCGN_OUTLINE void stopRank(Endpoint& self) {
 DCGN_OUTLINE void advance(Endpoint& self) {
   self.result = {Step::finished, Error::none, 0, anySource, anyTag, 0};
   if (self.job.then != Job::none) finishJob(self);
-  u32 spins = 0;
+  self.idleSpins = 0;
   DCGN_NO_UNROLL
-  while (!self.failed && self.job.then == Job::none && work(self, spins)) {
+  while (!self.failed && self.job.then == Job::none && work(self)) {
   }
   withdrawWaitRecord(self);
   if (self.job.then != Job::none) self.result.what = Step::copy;

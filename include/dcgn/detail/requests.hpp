@@ -21,6 +21,11 @@ DCGN_INLINE u32 handleOf(const Endpoint& self, u32 index) {
 
 DCGN_INLINE u32 stateOf(const RequestRecord& record) { return load<Scope::domain>(&record.state); }
 
+/// Only the rank itself completes a receive, so that needs no trip past the cache.
+DCGN_INLINE bool isDone(const RequestRecord& record) {
+  return (record.isReceive ? record.state : stateOf(record)) == done;
+}
+
 DCGN_INLINE void setState(RequestRecord& record, RequestState state) {
   store<Scope::domain>(&record.state, static_cast<u32>(state));
 }

@@ -36,6 +36,7 @@ struct List {
 struct alignas(128) Inbox {
   u64 gate;  ///< high half: oldest cell not given back; low half: tickets asked for since
   alignas(64) u32 creditsReturned;
+  u32 bouncesReturned;
   u64 spareNodes;  ///< high half: version, against ABA; low half: top of a stack
   alignas(128) StoredCell cells[laneCells];
 };
@@ -44,7 +45,7 @@ struct alignas(128) Inbox {
 /// can lie in pinned memory or in device memory that the CPU maps.
 struct alignas(128) Downlink {
   StoredCell cells[laneCells];
-  u32 creditsReturned;
+  u32 creditsReturned, bouncesReturned;
   u32 aborted;
 };
 
@@ -93,9 +94,8 @@ struct alignas(64) RequestRecord {
 };
 static_assert(sizeof(RequestRecord) == 64);
 
-// Records before the user's requests: one per bounce buffer, and two for blocking calls.
-inline constexpr u32 firstBounceRecord = 1;
-inline constexpr u32 blockingSend = firstBounceRecord + bounceBuffers;
+// Blocking calls have records of their own, before those of the user's requests.
+inline constexpr u32 blockingSend = 1;
 inline constexpr u32 blockingReceive = blockingSend + 1;
 inline constexpr u32 firstUserRecord = blockingReceive + 1;
 
@@ -110,15 +110,25 @@ struct Domain {
   Node* nodes;
   Counters* counters;
   Uplink* uplink;
-  u32 nearBounceBytes, farBounceBytes;
   u32 eagerSpins;    ///< polls before a waiting rank slows down
   u32 longestNapNs;  ///< grows with the slot count, since all slots poll over one bus
+  bool spread;       ///< the downlinks' layout; see placeIn
   bool crowded;      ///< the host has fewer cores than busy threads
   bool errorsReturned;
 
   DCGN_INLINE bool holds(int rank) const {
     return static_cast<u32>(rank - firstRank) < static_cast<u32>(rankCount);
   }
+};
+
+/// A rank's bounce buffers of one kind. A buffer is out while its bit differs between the two words.
+struct Bounces {
+  char* buffers;
+  u32 bytes;  ///< of each
+  u32 taken, returned;
+
+  /// bounceBuffers if all are out.
+  DCGN_INLINE u32 firstFree() const { return lowestBit(~(taken ^ returned)); }
 };
 
 /// One side of a point-to-point call.
@@ -136,7 +146,7 @@ struct Job {
   char* to;
   const char* from;
   u64 bytes;
-  u64 token;  ///< the sender's request, the bounce record, or the comm thread's token
+  u64 token;  ///< the sender's request, or the comm thread's token
   u32 request;
   Then then;  ///< `none` while there is no job
   u8 flags;
@@ -151,11 +161,12 @@ struct Goal {
   u8 starts;
   Call call;
   bool blocks;
-  u32 value;         ///< nothing: the result; one: the handle; pair, collective: the sides in progress
-  int peer, tag;     ///< for the wait record
-  u64 scratchBytes;  ///< nothing starts until the scratch is this large
-  u32 passes;        ///< polls that a nonblocking call has made
-  Error error;       ///< nothing: the result
+  u32 value;           ///< nothing: the result; one: the handle; pair, collective: the sides in progress
+  int peer, tag;       ///< for the wait record
+  u64 scratchBytes;    ///< nothing starts until the scratch is this large
+  const u32* watched;  ///< the state of a send that a neighbour may complete
+  u32 passes;          ///< polls that a nonblocking call has made
+  Error error;         ///< nothing: the result
 };
 
 /// A collective in progress.
@@ -197,7 +208,7 @@ struct alignas(128) Endpoint {
   u32 creditsSpent, nearCreditsSeen, farCreditsSeen;
   List posted, unmatched, queues;
   u32 relayedCount;  ///< requests that the comm thread will complete
-  u32 polls, fruitlessTests;
+  u32 polls, idleSpins, fruitlessTests;
   u64 uplinkRoom;  ///< tickets below this are known to be free
   Inbox* inbox;
   const Downlink* downlink;
@@ -205,8 +216,8 @@ struct alignas(128) Endpoint {
   Domain domain;
 
   Report* report;
-  char* nearBounce;  ///< in the domain's memory
-  char* farBounce;   ///< in host memory that every domain of the process can read
+  /// [1] is for neighbours, in the domain's memory; [0] is in host memory that the whole process can read.
+  Bounces bounces[2];
   char* scratch;
   u64 scratchBytes;
   u32 freeRecords, freshRecords;

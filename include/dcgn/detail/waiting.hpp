@@ -32,8 +32,9 @@ DCGN_INLINE void withdrawWaitRecord(Endpoint& self) {
 }
 
 /// Call after a poll that found nothing. The wait must end once `self.failed` is set.
-DCGN_INLINE void backOff(Endpoint& self, u32& spins) {
-  nap(self.domain, ++spins);
+DCGN_INLINE void backOff(Endpoint& self) {
+  const u32 spins = ++self.idleSpins;
+  nap(self.domain, spins);
   if (spins % spinsPerCheck == 0) checkIn(self);
 }
 

@@ -1,0 +1,112 @@
+// Straight-line attempts at the commonest cases. A lone GPU thread pays about 100 cycles for each
+// decision that it reads from memory, so these keep the call's arguments in registers. One that
+// declines has changed nothing, and the leader's loop takes the call. Only a rank's leader runs them.
+#pragma once
+
+#include "dcgn/detail/completion.hpp"
+
+namespace dcgn::detail {
+
+/// Whether a side is valid and has a peer.
+DCGN_INLINE bool isPlain(const Endpoint& self, const Operation& side, bool isReceive) {
+  return isBuffer(side.buffer, side.bytes) && side.tag >= (isReceive ? anyTag : 0) &&
+         (isRank(self, side.peer) || (isReceive && side.peer == anySource));
+}
+
+/// Nil where taking one would pass the limit.
+DCGN_INLINE u32 spareRecord(Endpoint& self) {
+  const bool atLimit =
+      self.freeRecords == nil && firstUserRecord + self.freshRecords == self.domain.recordsEach;
+  return atLimit ? nil : takeRecord(self);
+}
+
+/// Waits briefly for a neighbour to take the blocking send.
+DCGN_INLINE bool sendCompletesSoon(const Endpoint& self) {
+  const RequestRecord& send = self.records[blockingSend];
+  const u32 patience =
+      (self.posted.first | self.queues.first | self.relayedCount) == 0 ? self.domain.eagerSpins : 0;
+  DCGN_NO_UNROLL
+  for (u32 spins = 0; stateOf(send) != done; ++spins) {
+    if (spins == patience) return false;
+    if (!onGpu) nap(self.domain, spins);
+  }
+  return true;
+}
+
+inline constexpr u32 declined = 0;
+inline constexpr u32 sent = settledBit;
+
+/// Returns declined, sent, a request's handle, or blockingSend. Nothing is queued.
+DCGN_OUTLINE u32 trySendTracked(Endpoint& self, Operation send, Call call) {
+  const bool blocks = call != Call::isend && call != Call::issend;
+  const u32 index = blocks ? blockingSend : spareRecord(self);
+  if (index == nil) return declined;
+  fill(self.records[index], send, call, false);
+  if (tryPostTracked(self, send, index)) return blocks ? blockingSend : handleOf(self, index);
+  if (!blocks) freeRecord(self, index);
+  return declined;
+}
+
+struct SendStart {
+  char* bounce;  ///< if not null, the rank's threads are to fill this
+  u32 outcome;   ///< as from trySendTracked
+};
+
+DCGN_INLINE SendStart tryStartSend(Endpoint& self, const Operation& send, Call call) {
+  if (!isPlain(self, send, false) || self.queues.first != nil) return {nullptr, declined};
+  if (send.bytes <= inlineBytes && !isSynchronous(call)) {
+    const bool posted = (creditInHand(self) || collectCredits(self)) && tryPostOnCredit(self, send);
+    return {nullptr, posted ? sent : declined};
+  }
+  if (char* bounce = wantsBounce(self, send, call) ? findBounce(self, send.peer) : nullptr)
+    return {bounce, declined};
+  if (call == Call::sendRecvReplace) return {nullptr, declined};  // it needs a copy of the message
+  const u32 outcome = trySendTracked(self, send, call);
+  const bool mayWait = outcome == blockingSend && call != Call::sendRecv;
+  return {nullptr, mayWait && sendCompletesSoon(self) ? sent : outcome};
+}
+
+/// Polls briefly for a message that this rank can take by itself, if it has nothing else in progress.
+/// The caller takes the payload and then acknowledges it.
+DCGN_INLINE bool tryReceiveAtOnce(Endpoint& self, const Operation& receive, Cell& cell) {
+  const int source = receive.peer;
+  const bool busy = (self.posted.first | self.unmatched.first | self.queues.first | self.relayedCount) != 0;
+  const bool bothLanes = source == anySource && self.domain.domainCount != 1;
+  const bool near = source == anySource || self.domain.holds(source);
+  const Place<const u64> place = nextPlace(self, !near);
+  const u32 patience = self.domain.eagerSpins;
+  if (busy || bothLanes || !isPlain(self, receive, true)) return false;
+  DCGN_NO_UNROLL
+  for (u32 spins = 0; !loadCell<Scope::system>(place, cell); ++spins) {
+    if (spins == patience) return false;
+    if (!onGpu) nap(self.domain, spins);
+  }
+  if (cell.kind != Kind::message || !(cell.flags & (inlined | reachable)) || cell.length() > receive.bytes ||
+      !matches(cell, receive.context, source, receive.tag))
+    return false;
+  near ? consumeInbox(self) : consumeDownlink(self);
+  return true;
+}
+
+/// Returns the request's handle, or declined.
+DCGN_OUTLINE u32 tryStartReceive(Endpoint& self, Operation receive) {
+  if (!isPlain(self, receive, true) || self.unmatched.first != nil) return declined;
+  const u32 index = spareRecord(self);
+  if (index == nil) return declined;
+  fill(self.records[index], receive, Call::irecv, true);
+  postReceive(self, index);
+  return handleOf(self, index);
+}
+
+/// Sets the result of a wait on a request that is complete already.
+DCGN_OUTLINE bool tryRetire(Endpoint& self, u32 handle) {
+  if (handle != 0 && !(handle & settledBit)) {
+    const RequestRecord* record = recordOf(self, handle);
+    if (record == nullptr || !isDone(*record)) return false;
+  }
+  self.result = {Step::finished, Error::none, 1, anySource, anyTag, 0};
+  retire(self, handle);
+  return true;
+}
+
+}  // namespace dcgn::detail
