@@ -2,6 +2,7 @@
 #include <cuda.h>
 #include <dlfcn.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdlib>
 #include <map>
@@ -34,6 +35,14 @@ void warnOfLazyLoading() {
     warn(
         "CUDA loads kernels lazily, so a kernel's first launch can hang while slots wait. Set "
         "CUDA_MODULE_LOADING=EAGER");
+}
+
+/// Where it may not while a kernel runs, as under WSL, a slot copies its own managed memory.
+bool cpuMayTouchManaged(int device) {
+  int concurrent = 0;
+  checkCuda(cudaDeviceGetAttribute(&concurrent, cudaDevAttrConcurrentManagedAccess, std::max(device, 0)),
+            "cudaDeviceGetAttribute");
+  return concurrent != 0;
 }
 
 GpuInfo query(int device) {
@@ -103,7 +112,7 @@ class CudaSystem final : public GpuSystem {
     if (pointerAttributes_(names.size(), names.data(), values.data(),
                            reinterpret_cast<CUdeviceptr>(address)) != CUDA_SUCCESS)
       return {};
-    if (managed != 0) return {MemoryKind::managed, device};
+    if (managed != 0) return {cpuMayTouchManaged(device) ? MemoryKind::managed : MemoryKind::host, device};
     if (type == CU_MEMORYTYPE_DEVICE) return {MemoryKind::device, device};
     return {type == CU_MEMORYTYPE_HOST && hostAddress == address ? MemoryKind::pinned : MemoryKind::host, -1};
   }

@@ -29,7 +29,7 @@ Transfers::Side Transfers::sideOf(int rank, char* address, bool isPrivate) {
   const Location location = gpuSystem().locate(address);
   if (location.kind == MemoryKind::device) return {Mover::engine, rank, location.device, address};
   if (location.kind == MemoryKind::pinned) return {Mover::pinned, rank, -1, address};
-  // Managed pages stay where their rank is using them.
+  if (location.kind == MemoryKind::managed) return {Mover::managed, rank, -1, address};
   return {port->memory().onGpu() ? Mover::rank : Mover::host, rank, -1, address};
 }
 
@@ -133,7 +133,8 @@ void Transfers::startOutbound(const Order& order) {
 /// Copies a chunk between its stage and the side's buffer; the token then shows up in `ended_`.
 void Transfers::move(const Side& side, char* to, const char* from, bool toSide, u32 token) {
   Chunk& chunk = chunks_[token];
-  if (to == from || side.mover == Mover::host || side.mover == Mover::pinned) {
+  if (to == from || side.mover == Mover::host || side.mover == Mover::pinned ||
+      side.mover == Mover::managed) {
     if (to != from) std::memcpy(to, from, chunk.bytes);
     return ended_.push_back(token);
   }

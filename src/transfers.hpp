@@ -29,8 +29,9 @@ class Transfers {
   bool busy() const { return chunks_.size() - freeChunks_.size() > withRanks_; }
 
  private:
-  /// Who copies between a user's buffer and host memory.
-  enum class Mover { remote, host, pinned, engine, rank };
+  /// Who copies between a user's buffer and host memory. The comm thread copies `managed` memory, which
+  /// MPI is not given in place: it cannot pin those pages.
+  enum class Mover { remote, host, pinned, managed, engine, rank };
 
   struct Side {
     Mover mover;

@@ -19,8 +19,11 @@ template <class Group>
 class BasicComm {
   using Calls = detail::Calls<Group>;
   using Call = detail::Call;
-  using In = detail::Span<const void>;
-  using Out = detail::Span<void>;
+  using Deduced = detail::Deduced;
+  template <class T>
+  using In = typename detail::NotDeduced<detail::Span<const void, T>>::Type;
+  template <class T>
+  using Out = typename detail::NotDeduced<detail::Span<void, T>>::Type;
 
  public:
   /// A null communicator.
@@ -33,7 +36,7 @@ class BasicComm {
     bind(slots, Group::position(slots.count_));
   }
 
-  /// Null beyond the last slot.
+  /// Null beyond the last slot. The threads at one position must all name the same slot.
   DCGN_INLINE BasicComm(const Slots& slots, int index) {
     if (index < 0) refuse(slots, detail::Failure::badSlot, index);
     bind(slots, index);
@@ -65,39 +68,47 @@ class BasicComm {
     return Group::combine(*self_, value, op);
   }
 
-  DCGN_INLINE CommStatus send(int dst, In data, std::size_t count, int tag = 0) const {
+  template <class T = Deduced>
+  DCGN_INLINE CommStatus send(int dst, In<T> data, std::size_t count, int tag = 0) const {
     return Calls::send(*self_, Call::send, side(dst, tag, data, count));
   }
 
-  DCGN_INLINE CommStatus ssend(int dst, In data, std::size_t count, int tag = 0) const {
+  template <class T = Deduced>
+  DCGN_INLINE CommStatus ssend(int dst, In<T> data, std::size_t count, int tag = 0) const {
     return Calls::send(*self_, Call::ssend, side(dst, tag, data, count));
   }
 
-  DCGN_INLINE CommStatus recv(int src, Out data, std::size_t count, int tag = anyTag) const {
+  template <class T = Deduced>
+  DCGN_INLINE CommStatus recv(int src, Out<T> data, std::size_t count, int tag = anyTag) const {
     return Calls::receive(*self_, side(src, tag, data, count));
   }
 
-  DCGN_INLINE CommStatus sendRecv(int dst, In out, std::size_t outCount, int src, Out in, std::size_t inCount,
-                                  int sendTag = 0, int recvTag = anyTag) const {
+  template <class T = Deduced, class U = Deduced>
+  DCGN_INLINE CommStatus sendRecv(int dst, In<T> out, std::size_t outCount, int src, Out<U> in,
+                                  std::size_t inCount, int sendTag = 0, int recvTag = anyTag) const {
     return Calls::sendReceive(*self_, Call::sendRecv, side(dst, sendTag, out, outCount),
                               side(src, recvTag, in, inCount));
   }
 
-  DCGN_INLINE CommStatus sendRecvReplace(int dst, int src, Out data, std::size_t count, int sendTag = 0,
+  template <class T = Deduced>
+  DCGN_INLINE CommStatus sendRecvReplace(int dst, int src, Out<T> data, std::size_t count, int sendTag = 0,
                                          int recvTag = anyTag) const {
     return Calls::sendReceive(*self_, Call::sendRecvReplace, side(dst, sendTag, data, count),
                               side(src, recvTag, data, count));
   }
 
-  DCGN_INLINE Request isend(int dst, In data, std::size_t count, int tag = 0) const {
+  template <class T = Deduced>
+  DCGN_INLINE Request isend(int dst, In<T> data, std::size_t count, int tag = 0) const {
     return Calls::startSend(*self_, Call::isend, side(dst, tag, data, count));
   }
 
-  DCGN_INLINE Request issend(int dst, In data, std::size_t count, int tag = 0) const {
+  template <class T = Deduced>
+  DCGN_INLINE Request issend(int dst, In<T> data, std::size_t count, int tag = 0) const {
     return Calls::startSend(*self_, Call::issend, side(dst, tag, data, count));
   }
 
-  DCGN_INLINE Request irecv(int src, Out data, std::size_t count, int tag = anyTag) const {
+  template <class T = Deduced>
+  DCGN_INLINE Request irecv(int src, Out<T> data, std::size_t count, int tag = anyTag) const {
     return Calls::startReceive(*self_, side(src, tag, data, count));
   }
 
@@ -134,18 +145,19 @@ class BasicComm {
   DCGN_INLINE bool cancel(Request& request) const { return Calls::cancel(*self_, &request); }
 
   DCGN_INLINE CommStatus probe(int src, int tag = anyTag) const {
-    return Calls::probe(*self_, Call::probe, side(src, tag, Out(nullptr), 0), nullptr).status();
+    return Calls::probe(*self_, Call::probe, side(src, tag, Out<void>(nullptr), 0), nullptr).status();
   }
 
   DCGN_INLINE bool iprobe(int src, int tag = anyTag, CommStatus* status = nullptr) const {
-    return Calls::probe(*self_, Call::iprobe, side(src, tag, Out(nullptr), 0), status).value != 0;
+    return Calls::probe(*self_, Call::iprobe, side(src, tag, Out<void>(nullptr), 0), status).value != 0;
   }
 
   DCGN_INLINE CommStatus barrier() const {
     return Calls::collective(*self_, Call::barrier, context_, 0, nullptr, nullptr, 0).status();
   }
 
-  DCGN_INLINE CommStatus broadcast(int root, Out data, std::size_t count) const {
+  template <class T = Deduced>
+  DCGN_INLINE CommStatus broadcast(int root, Out<T> data, std::size_t count) const {
     return Calls::collective(*self_, Call::broadcast, context_, root, data.data, data.data, data.bytes(count))
         .status();
   }
@@ -153,7 +165,14 @@ class BasicComm {
   template <class T, class Op>
   DCGN_INLINE CommStatus allReduce(const typename detail::NotDeduced<T>::Type* in, T* out, std::size_t count,
                                    Op op) const {
-    return withError(Calls::allReduce(*self_, context_, in, out, Out(out).bytes(count), op));
+    return withError(Calls::allReduce(*self_, context_, in, out, Out<T>(out).bytes(count), op));
+  }
+
+  /// With no output the count must be 0.
+  template <class T = Deduced, class Op>
+  DCGN_INLINE CommStatus allReduce(In<T> in, std::nullptr_t, std::size_t count, Op) const {
+    return Calls::collective(*self_, Call::allReduce, context_, 0, in.data, nullptr, in.bytes(count))
+        .status();
   }
 
   /// Ends the whole job with this exit status.
@@ -177,8 +196,8 @@ class BasicComm {
     detail::refuseSlot(*slots.endpoints_, failure, value);
   }
 
-  template <class Void>
-  DCGN_INLINE detail::Operation side(int peer, int tag, detail::Span<Void> data, std::size_t count) const {
+  template <class Span>
+  DCGN_INLINE detail::Operation side(int peer, int tag, Span data, std::size_t count) const {
     return Calls::operation(context_, peer, tag, data.data, data.bytes(count));
   }
 

@@ -94,6 +94,10 @@ void TeamGroup::copy(detail::Endpoint& self, char* to, const char* from, detail:
                 bytes);
     return;
   }
+  if (isReplicated(from)) {
+    if (index == 0) std::memcpy(to, from, bytes);
+    return;
+  }
   const std::size_t first = bytes * index / count, end = bytes * (index + 1) / count;
   std::memcpy(to + first, from + first, end - first);
 }

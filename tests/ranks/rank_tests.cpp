@@ -62,6 +62,7 @@ TEST_CASE("blocking calls", "[ranks]") {
   Job job;
   job.run(Case::sendsToSelf);
   job.run(Case::noRankCompletes);
+  job.run(Case::unusualTypes);
   job.runOnRings({Case::typedValues, Case::ssendWaits, Case::issendWaits, Case::probing,
                   Case::unequalSendRecv, Case::replaceRing, Case::replaceAgainstSendThenRecv});
 }
@@ -77,13 +78,15 @@ TEST_CASE("requests", "[ranks]") {
   Job job;
   job.run(Case::nullRequests);
   job.run(Case::cancelling);
-  job.runOnRings({Case::waitingForAny, Case::testing});
+  job.runOnRings({Case::waitingForAny, Case::waitAnyIsFair, Case::testing});
   job.runOnRings({Case::requestArrays}, withShared());
 
   Params unfinished;
   unfinished.leavesWork = true;
   job.run(Case::leaveRequests, unfinished);
   job.run(Case::finishRequests);
+  job.run(Case::abandonSends, unfinished);
+  job.run(Case::finishAbandonedSends);
 }
 
 TEST_CASE("flow control", "[ranks]") {
@@ -159,6 +162,9 @@ TEST_CASE("managed memory", "[.][managed]") {
   Job job(options);
   job.run(Case::betweenSpaces, withShared());
   job.run(Case::collectivesInSpaces, withShared());
+  Params unfinished;
+  unfinished.leavesWork = true;
+  job.run(Case::leaveForeignSend, unfinished);
 }
 
 TEST_CASE("a message of over 4 GiB", "[.][large]") {

@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "catch.hpp"
-#include "dcgn/detail/lanes.hpp"
+#include "dcgn/detail/sending.hpp"
 #include "handover.hpp"
 
 namespace dcgn::detail {
@@ -52,18 +52,28 @@ TEST_CASE("the cells of a spread ring share no word, and a cell's pairs share no
   CHECK(*pairs.rbegin() == lane->cells[laneCells - 1].words + 6);
 }
 
-TEST_CASE("a gate issues each ticket once, through overflows and the counter's wrap") {
+TEST_CASE("an inbox keeps the order through overflows and its counters' wrap") {
+  constexpr u32 burst = 5 * laneCells + 7;
   const auto inbox = std::make_unique<Inbox>();
-  u32 head = 0U - 3 * laneCells, next = head;
-  inbox->gate = u64{head} << 32;
-  for (int round = 0; round < 12; ++round) {
-    u32 ticket = 0;
-    while (takeTicket(*inbox, ticket)) REQUIRE(ticket == next++);
-    REQUIRE(next - head == laneCells);
-    for (int extra = 0; extra < round; ++extra) REQUIRE_FALSE(takeTicket(*inbox, ticket));
-    REQUIRE_FALSE(hasRoom(*inbox));
-    reopen(*inbox, head += laneBatch);
-    REQUIRE(hasRoom(*inbox));
+  const auto downlink = std::make_unique<Downlink>();
+  const auto self = std::make_unique<Endpoint>();
+  std::vector<Node> nodes(burst);
+  Counters counters{};
+  self->inbox = self->domain.inboxes = inbox.get();
+  self->downlink = downlink.get();
+  self->domain.rankCount = 1;
+  self->domain.nodes = nodes.data();
+  self->domain.nodeCount = burst;
+  self->domain.counters = &counters;
+  self->inboxHead = 0U - 8 * laneCells;
+  inbox->gate = u64{self->inboxHead} << 32 | self->inboxHead;
+
+  int sent = 0, received = 0;
+  for (int round = 0; round < 4; ++round) {
+    for (u32 i = 0; i < burst; ++i) post(*self, {0, nullptr, 0, 0, sent++, false}, inlined | onCredit, nil);
+    for (Cell cell{}; loadCell<Scope::domain>(nextPlace(*self, false), cell); consumeInbox(*self))
+      REQUIRE(cell.tag == received++);
+    REQUIRE(received == sent);
   }
 }
 

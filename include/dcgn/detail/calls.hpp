@@ -31,8 +31,8 @@ struct Calls {
     Group::sync(self);
   }
 
-  /// Runs the goal that the leader has set, unless it has set the result. No thread returns from a
-  /// job that is ending.
+  /// Runs the goal that the leader has set, unless it has set the result. The threads stop here
+  /// once the leader has noticed that the job is ending.
   static DCGN_INLINE Step drive(Endpoint& self, bool hasResult = false) {
     DCGN_NO_UNROLL
     for (;;) {
@@ -66,7 +66,7 @@ struct Calls {
     if (to != nullptr && (Group::isReplicated(to) || leads(self))) *to = value;
   }
 
-  /// Returns what trySendTracked does.
+  /// Returns a SendStart::outcome.
   static DCGN_INLINE u32 trySend(Endpoint& self, Call call, const Operation& send, bool allowed = true) {
     Group::sync(self);
     SendStart start{nullptr, declined};
@@ -74,9 +74,8 @@ struct Calls {
     start = Group::share(self, start);
     if (send.bytes <= inlineBytes || start.bounce == nullptr) return start.outcome;
     copy(self, start.bounce, send.buffer, send.bytes);
-    const bool posted =
-        leads(self) && tryPostBounced(self, send.context, send.peer, send.tag, static_cast<u32>(send.bytes));
-    return Group::share(self, posted ? sent : declined);
+    if (leads(self)) postBounced(self, send.context, send.peer, send.tag, static_cast<u32>(send.bytes));
+    return sent;
   }
 
   static DCGN_INLINE CommStatus send(Endpoint& self, Call call, const Operation& send) {
@@ -193,7 +192,9 @@ struct Calls {
   static DCGN_INLINE Step runOnList(Endpoint& self, Call call, Goal::Until until, const Request* requests,
                                     u64 count) {
     return run(self, [&] {
-      setGoal(self, call, until, call == Call::waitAny, 0, allNull);
+      // Otherwise a request that is always complete would keep the others from ever matching.
+      const bool drains = until == Goal::any && (self.posted.first | self.relayedCount) != 0;
+      setGoal(self, call, until, call == Call::waitAny, drains ? Goal::drain : 0, allNull);
       self.requests = requests;
       self.requestCount = count;
       checkBuffer(self, requests, count);
@@ -294,9 +295,9 @@ struct Calls {
       DCGN_NO_UNROLL
       for (auto i = static_cast<u32>(Group::threadRank(self)); i < count; i += stride) {
         if constexpr (Group::onHost)
-          total[i] = applyOnHost(op, total[i], next[i]);
+          assign(total[i], applyOnHost(op, total[i], next[i]));
         else
-          total[i] = op(total[i], next[i]);
+          assign<T>(total[i], op(total[i], next[i]));
       }
     }
     return step.error;

@@ -104,7 +104,7 @@ __device__ __noinline__ void crewCopyFrom(Crew crew, char* to, const char* from,
 /// cache, rank's state and all, so a crew reads past that cache instead. A lone thread needs the cache.
 __device__ __forceinline__ void crewCopy(Crew crew, char* to, const char* from, u64 bytes) {
   if (crew.size != 1 && __isGlobal(from)) return crewCopyFrom<true>(crew, to, from, bytes);
-  if (__isGlobal(from)) acquire<Scope::system>();  // pairs with the release in tryPost or Port::post
+  if (__isGlobal(from)) acquire<Scope::system>();  // pairs with the release in post or Port::post
   crewCopyFrom<false>(crew, to, from, bytes);
 }
 

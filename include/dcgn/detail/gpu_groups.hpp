@@ -22,7 +22,7 @@ DCGN_GPU T shuffleWords(T value, Shuffle shuffle) {
   memcpy(words, &value, sizeof(T));
   DCGN_UNROLL
   for (u32& word : words) word = shuffle(word);
-  memcpy(&value, words, sizeof(T));
+  memcpy(static_cast<void*>(&value), words, sizeof(T));
   return value;
 }
 
@@ -33,7 +33,7 @@ DCGN_GPU T reduceLanes(T value, u32 lanes, Op& op) {
   DCGN_UNROLL
   for (u32 distance = 1; distance < 32; distance *= 2) {
     const T right = shuffleWords(value, [=](u32 word) { return __shfl_down_sync(allLanes, word, distance); });
-    if (lane % (2 * distance) == 0 && lane + distance < lanes) value = op(value, right);
+    if (lane % (2 * distance) == 0 && lane + distance < lanes) assign<T>(value, op(value, right));
   }
   return value;
 }
@@ -106,14 +106,14 @@ struct BlockGroup : ThreadGroup {
     __shared__ Raw storage[32];
     T* partials = reinterpret_cast<T*>(storage);
     const u32 thread = threadInBlock(), warp = thread / 32, warps = (count + 31) / 32;
-    value = reduceLanes(value, warp < warps ? lesser(32U, count - warp * 32) : 0, op);
+    assign(value, reduceLanes(value, warp < warps ? lesser(32U, count - warp * 32) : 0, op));
     __syncthreads();  // everyone has read the previous result
-    if (thread % 32 == 0) partials[warp] = value;
+    if (thread % 32 == 0) assign(partials[warp], value);
     __syncthreads();
     if (warp == 0) {
-      value = reduceLanes(partials[thread < warps ? thread : 0], warps, op);
+      assign(value, reduceLanes(partials[thread < warps ? thread : 0], warps, op));
       __syncwarp();
-      if (thread == 0) partials[0] = value;
+      if (thread == 0) assign(partials[0], value);
     }
     __syncthreads();
     return partials[0];
@@ -183,12 +183,12 @@ struct GridGroup : ThreadGroup {
     const u32 count = blocks(self), threads = threadsPerBlock();
     T* partials = reinterpret_cast<T*>(self.scratch);
     T total = BlockGroup::combineFirst(threads, value, op);
-    if (threadInBlock() == 0) partials[block(self)] = total;
+    if (threadInBlock() == 0) assign(partials[block(self)], total);
     sync(self);
     for (u32 first = 0; first < count; first += threads) {
       const T mine = partials[lesser(first + threadInBlock(), count - 1)];
       const T tile = BlockGroup::combineFirst(lesser(threads, count - first), mine, op);
-      total = first == 0 ? tile : op(total, tile);
+      assign<T>(total, first == 0 ? tile : op(total, tile));
     }
     return total;
   }

@@ -20,36 +20,18 @@ DCGN_INLINE Place<const u64> nextPlace(const Endpoint& self, bool down) {
   return placeIn(lane, laneCells, down ? self.downlinkHead : self.inboxHead, down && self.domain.spread);
 }
 
-/// One atomic gives the ticket and says whether it is good. A ticket past the ring's end is void,
-/// and so is each later one until the owner reopens the gate: nobody holds a place in a full ring.
+/// One atomic gives the ticket, and says whether its cell is free.
 DCGN_INLINE bool takeTicket(Inbox& inbox, u32& ticket) {
-  const u64 gate = fetchAdd(&inbox.gate, 1);
-  const auto taken = static_cast<u32>(gate);
-  ticket = static_cast<u32>(gate >> 32) + taken;
-  return taken < laneCells;
-}
-
-/// A sender that was turned away looks before it tries again, which bounds the void tickets.
-DCGN_INLINE bool hasRoom(const Inbox& inbox) {
-  return static_cast<u32>(load<Scope::domain>(&inbox.gate)) < laneCells;
-}
-
-/// Gives back the cells before `head`. The gate is shut meanwhile, so this cannot be starved.
-DCGN_INLINE void reopen(Inbox& inbox, u32 head) {
-  const u64 gate = exchange(&inbox.gate, laneCells);
-  const u32 tail = static_cast<u32>(gate >> 32) + lesser(static_cast<u32>(gate), laneCells);
-  // No fence: the cells' loads have returned, and a sender's stores depend on its ticket.
-  store<Scope::domain>(&inbox.gate, u64{head} << 32 | (tail - head));
-}
-
-DCGN_INLINE void consumeInbox(Endpoint& self) {
-  const u32 head = ++self.inboxHead;
-  if (head % laneBatch == 0) reopen(*self.inbox, head);
+  const u64 gate = fetchAdd(&inbox.gate, u64{1} << 32);
+  ticket = static_cast<u32>(gate >> 32);
+  return ticket - static_cast<u32>(gate) < laneCells;
 }
 
 DCGN_INLINE void consumeDownlink(Endpoint& self) {
   const u32 head = ++self.downlinkHead;
-  if (head % laneBatch == 0) store<Scope::system>(&self.report->downlinkHead, head);
+  if (head % laneBatch != 0) return;
+  store<Scope::system>(&self.report->downlinkHead, head);
+  if (head % cellsPerCheck == 0) noticeAbort(self);
 }
 
 /// The comm thread always drains the uplink, so here a rank may wait with its ticket. It gives up
@@ -96,6 +78,12 @@ DCGN_OUTLINE void refuseSlot(Endpoint& first, Failure what, int value) {
 /// The leader's loop posts the failure and stops the rank.
 DCGN_INLINE void fail(Endpoint& self, Call call, Failure what, u64 a = 0, u64 b = 0, int c = 0, int d = 0) {
   self.failure = {a, b, c, d, what, call};
+  self.failed = true;
+}
+
+/// For a failure outside that loop; the rank stops in its next call.
+DCGN_INLINE void failNow(Endpoint& self, Call call, Failure what, u64 limit) {
+  postFailure(self, {limit, 0, 0, 0, what, call});
   self.failed = true;
 }
 

@@ -13,7 +13,7 @@ DCGN_INLINE u32 popSpare(const Domain& domain, u64* stack) {
     const u64 seen = load<Scope::domain>(stack);
     const auto top = static_cast<u32>(seen);
     if (top == nil) return nil;
-    acquire<Scope::domain>();  // pairs with the release in freeNode
+    acquire<Scope::domain>();  // pairs with the release in pushSpare
     const u32 below = load<Scope::domain>(&domain.nodes[top].nextSpare);
     if (compareExchange(stack, seen, withNewTop(seen, below)) == seen) return top;
   }
@@ -38,21 +38,20 @@ DCGN_INLINE u32 takeNode(Endpoint& self) {
   return nil;
 }
 
-DCGN_INLINE void freeNode(Endpoint& self, u32 node) {
-  Node& freed = self.domain.nodes[node];
-  if (self.freeNodeCount < cachedNodes) {
-    freed.arrival.next = self.freeNodes;
-    self.freeNodes = node;
-    ++self.freeNodeCount;
-    return;
-  }
-  u64* stack = &self.inbox->spareNodes;
+DCGN_INLINE void pushSpare(const Domain& domain, Inbox& inbox, u32 node) {
   for (;;) {
-    const u64 seen = load<Scope::domain>(stack);
-    store<Scope::domain>(&freed.nextSpare, static_cast<u32>(seen));
+    const u64 seen = load<Scope::domain>(&inbox.spareNodes);
+    store<Scope::domain>(&domain.nodes[node].nextSpare, static_cast<u32>(seen));
     release<Scope::domain>();  // pairs with the acquire in popSpare
-    if (compareExchange(stack, seen, withNewTop(seen, node)) == seen) return;
+    if (compareExchange(&inbox.spareNodes, seen, withNewTop(seen, node)) == seen) return;
   }
+}
+
+DCGN_INLINE void freeNode(Endpoint& self, u32 node) {
+  if (self.freeNodeCount == cachedNodes) return pushSpare(self.domain, *self.inbox, node);
+  self.domain.nodes[node].arrival.next = self.freeNodes;
+  self.freeNodes = node;
+  ++self.freeNodeCount;
 }
 
 }  // namespace dcgn::detail

@@ -7,6 +7,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
+#include <new>
 
 #include "dcgn/detail/macros.hpp"
 
@@ -36,6 +37,12 @@ void hostPause(u32 idleSpins, bool crowded);
 template <class T>
 DCGN_INLINE T lesser(T a, T b) {
   return b < a ? b : a;
+}
+
+/// Assignment for any trivially copyable type, even one with const members.
+template <class T>
+DCGN_INLINE void assign(T& to, const T& from) {
+  ::new (static_cast<void*>(&to)) T(from);
 }
 
 #ifdef __CUDA_ARCH__

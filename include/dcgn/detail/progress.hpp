@@ -10,7 +10,7 @@ namespace dcgn::detail {
 /// A poll of pinned memory crosses the bus, so a slot that expects nothing there looks this rarely.
 inline constexpr u32 coldPollPeriod = 16;
 
-/// A nonblocking call reads no more cells than both lanes hold, so a flood cannot keep it.
+/// A nonblocking call, or a drain, reads no more cells than both lanes hold, so a flood cannot keep it.
 inline constexpr u32 mostPasses = 2 * laneCells;
 
 /// Takes at most one cell. `expected` spends four loads on a poll, to save a trip when it succeeds.
@@ -54,7 +54,7 @@ DCGN_INLINE bool expectsHost(const Endpoint& self) {
   const Goal& goal = self.goal;
   if (!onGpu || self.relayedCount != 0 || goal.scratchBytes > self.scratchBytes) return true;
   if (self.domain.domainCount == 1) return false;
-  if (!goal.blocks) return true;
+  if (!goal.blocks || goal.starts == Goal::drain) return true;
   return goal.peer >= 0 ? !self.domain.holds(goal.peer) : self.lastCameDown;
 }
 
@@ -67,11 +67,10 @@ DCGN_INLINE bool readDownlink(Endpoint& self, bool eager) {
 /// Returns whether anything happened. The inbox is cheaper and goes first, but not every time, so
 /// that it cannot starve the downlink.
 DCGN_INLINE bool poll(Endpoint& self, bool eager) {
-  const bool posted = self.queues.first != nil && postQueued(self);
   const bool downFirst = ++self.polls % coldPollPeriod == 0;
   if (!(downFirst && readDownlink(self, eager)) && !readLane(self, false, eager) &&
       (downFirst || !readDownlink(self, eager)))
-    return posted;
+    return false;
   if (const u32 receive = dispatch(self); receive != nil) accept(self, receive);
   return true;
 }
@@ -109,16 +108,21 @@ DCGN_OUTLINE void watchNeighbours(const Endpoint& self) {
 DCGN_INLINE bool work(Endpoint& self) {
   Goal& goal = self.goal;
   if (goal.starts & Goal::askScratch) askScratch(self);
-  if (goal.scratchBytes <= self.scratchBytes) {
+  const bool draining = goal.starts == Goal::drain;
+  if (!draining && goal.scratchBytes <= self.scratchBytes) {
     if (goal.starts != 0) {
       startNext(self);
       return true;
     }
     if (reached(self)) return goal.until == Goal::collective && !continueCollective(self);
   }
-  if (!goal.blocks && goal.passes++ == mostPasses) return false;
-  if (poll(self, self.idleSpins < self.domain.eagerSpins)) {
+  const bool mayPoll = (goal.blocks && !draining) || goal.passes++ < mostPasses;
+  if (mayPoll && poll(self, self.idleSpins < self.domain.eagerSpins)) {
     self.idleSpins = 0;
+    return true;
+  }
+  if (draining) {
+    goal.starts = 0;
     return true;
   }
   if (!goal.blocks) {

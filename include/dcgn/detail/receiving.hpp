@@ -41,7 +41,7 @@ DCGN_OUTLINE void acceptInline(Endpoint& self, u32 index) {
 DCGN_OUTLINE void askToFetch(Endpoint& self, u32 index) {
   ++self.relayedCount;
   // The sender's release must reach the host, and our earlier writes to the buffer must not land
-  // after the payload. Pairs with the release in tryPost and the acquire in Port::take.
+  // after the payload. Pairs with the release in post and the acquire in Port::take.
   acquire<Scope::domain>();
   release<Scope::system>();
   const u32 ticket = takeUplinkTicket(self);
@@ -76,7 +76,9 @@ DCGN_OUTLINE void recordMatch(Endpoint& self, u32 index) {
   receive.tag = tag;
   receive.bytes = bytes;
   receive.state = moving;
-  if (flags & reachable) self.job = pull;
+  if (!(flags & reachable)) return;
+  self.job = pull;
+  if (!self.domain.holds(source)) acquire<Scope::system>();  // pairs with the release in Port::post
 }
 
 /// A receive has met the envelope that arrived: start moving the payload.

@@ -23,8 +23,7 @@ DCGN_INLINE u32 spareRecord(Endpoint& self) {
 /// Waits briefly for a neighbour to take the blocking send.
 DCGN_INLINE bool sendCompletesSoon(const Endpoint& self) {
   const RequestRecord& send = self.records[blockingSend];
-  const u32 patience =
-      (self.posted.first | self.queues.first | self.relayedCount) == 0 ? self.domain.eagerSpins : 0;
+  const u32 patience = (self.posted.first | self.relayedCount) == 0 ? self.domain.eagerSpins : 0;
   DCGN_NO_UNROLL
   for (u32 spins = 0; stateOf(send) != done; ++spins) {
     if (spins == patience) return false;
@@ -36,27 +35,26 @@ DCGN_INLINE bool sendCompletesSoon(const Endpoint& self) {
 inline constexpr u32 declined = 0;
 inline constexpr u32 sent = settledBit;
 
-/// Returns declined, sent, a request's handle, or blockingSend. Nothing is queued.
+/// Returns declined, a request's handle, or blockingSend.
 DCGN_OUTLINE u32 trySendTracked(Endpoint& self, Operation send, Call call) {
   const bool blocks = call != Call::isend && call != Call::issend;
   const u32 index = blocks ? blockingSend : spareRecord(self);
   if (index == nil) return declined;
   fill(self.records[index], send, call, false);
-  if (tryPostTracked(self, send, index)) return blocks ? blockingSend : handleOf(self, index);
-  if (!blocks) freeRecord(self, index);
-  return declined;
+  postTracked(self, send, index);
+  return blocks ? blockingSend : handleOf(self, index);
 }
 
 struct SendStart {
   char* bounce;  ///< if not null, the rank's threads are to fill this
-  u32 outcome;   ///< as from trySendTracked
+  u32 outcome;   ///< sent, or as from trySendTracked
 };
 
 DCGN_INLINE SendStart tryStartSend(Endpoint& self, const Operation& send, Call call) {
-  if (!isPlain(self, send, false) || self.queues.first != nil) return {nullptr, declined};
-  if (send.bytes <= inlineBytes && !isSynchronous(call)) {
-    const bool posted = (creditInHand(self) || collectCredits(self)) && tryPostOnCredit(self, send);
-    return {nullptr, posted ? sent : declined};
+  if (!isPlain(self, send, false) || self.failed) return {nullptr, declined};
+  if (findsCredit(self, send.bytes, call)) {
+    postOnCredit(self, send);
+    return {nullptr, sent};
   }
   if (char* bounce = wantsBounce(self, send, call) ? findBounce(self, send.peer) : nullptr)
     return {bounce, declined};
@@ -70,7 +68,7 @@ DCGN_INLINE SendStart tryStartSend(Endpoint& self, const Operation& send, Call c
 /// The caller takes the payload and then acknowledges it.
 DCGN_INLINE bool tryReceiveAtOnce(Endpoint& self, const Operation& receive, Cell& cell) {
   const int source = receive.peer;
-  const bool busy = (self.posted.first | self.unmatched.first | self.queues.first | self.relayedCount) != 0;
+  const bool busy = (self.posted.first | self.unmatched.first | self.relayedCount) != 0 || self.failed;
   const bool bothLanes = source == anySource && self.domain.domainCount != 1;
   const bool near = source == anySource || self.domain.holds(source);
   const Place<const u64> place = nextPlace(self, !near);
@@ -84,6 +82,7 @@ DCGN_INLINE bool tryReceiveAtOnce(Endpoint& self, const Operation& receive, Cell
   if (cell.kind != Kind::message || !(cell.flags & (inlined | reachable)) || cell.length() > receive.bytes ||
       !matches(cell, receive.context, source, receive.tag))
     return false;
+  if (!near && (cell.flags & reachable)) acquire<Scope::system>();  // pairs with the release in Port::post
   near ? consumeInbox(self) : consumeDownlink(self);
   return true;
 }

@@ -94,8 +94,7 @@ DCGN_INLINE void startNext(Endpoint& self) {
     if (!tryPostReceive(self, index)) accept(self, index);
     return;
   }
-  if (self.queues.first != nil) postQueued(self);
-  if (!tryBounce(self, index)) postOrQueue(self, index);
+  startSend(self, index);
 }
 
 }  // namespace dcgn::detail

@@ -9,10 +9,9 @@
 namespace dcgn::detail {
 
 inline constexpr u32 laneCells = 128;
-/// A reader gives cells back in batches. With no more credits than this, a lone sender that has a
-/// credit also finds room.
+/// A reader gives cells back this many at a time.
 inline constexpr u32 laneBatch = laneCells / 2;
-inline constexpr u32 eagerCredits = laneBatch;
+inline constexpr u32 eagerCredits = 64;
 inline constexpr u32 uplinkCells = 1 << 14;
 inline constexpr u32 bounceBuffers = 8;
 inline constexpr u32 sourceBuckets = 64;
@@ -34,11 +33,12 @@ struct List {
 
 /// The lane that the domain's ranks write.
 struct alignas(128) Inbox {
-  u64 gate;  ///< high half: oldest cell not given back; low half: tickets asked for since
+  u64 gate;  ///< high half: the next ticket; low half: the oldest cell not given back
   alignas(64) u32 creditsReturned;
   u32 bouncesReturned;
   u64 spareNodes;  ///< high half: version, against ABA; low half: top of a stack
   alignas(128) StoredCell cells[laneCells];
+  u64 overflow[laneCells];  ///< for each cell, a stack of the nodes that await it
 };
 
 /// The lane that the comm thread writes. The host only stores here and the rank only loads, so it
@@ -68,14 +68,18 @@ struct alignas(128) Counters {
   alignas(128) u64 freshNodes;
 };
 
-/// An envelope that arrived before its receive.
+/// An envelope that arrived before its receive, or that found no room in an inbox.
 struct alignas(16) Node {
-  Cell cell;
+  union {
+    Cell cell;
+    u64 stored[8];
+  };
   Links arrival, bucket;
+  int owner;
   u32 nextSpare;  ///< atomic: a rank that loses the race for a spare may still load it
 };
 
-enum RequestState : u32 { idle, queued, posted, moving, done };
+enum RequestState : u32 { idle, posted, moving, done };
 
 struct alignas(64) RequestRecord {
   u32 state;  ///< the receiver stores `done` here for a send within the domain
@@ -84,9 +88,7 @@ struct alignas(64) RequestRecord {
   u64 context;
   char* buffer;
   u64 bytes;
-  Links links;     ///< in the posted receives or the first queued sends; `next` in the free stack
-  u32 nextQueued;  ///< the next send queued for the same destination
-  u32 lastQueued;  ///< the last of them, kept in the first
+  Links links;  ///< in the posted receives; `next` in the free stack
   Call call;
   Error error;
   bool isPrivate;  ///< the buffer is shared or local memory
@@ -156,7 +158,15 @@ struct Job {
 struct Goal {
   enum Until : u8 { nothing, pair, collective, one, any, all, message };
   /// Done in this order.
-  enum Start : u8 { check = 1, stageSend = 2, send = 4, receive = 8, cancel = 16, askScratch = 32 };
+  enum Start : u8 {
+    check = 1,
+    stageSend = 2,
+    send = 4,
+    receive = 8,
+    cancel = 16,
+    drain = 32,
+    askScratch = 64
+  };
   Until until;
   u8 starts;
   Call call;
@@ -206,7 +216,7 @@ struct alignas(128) Endpoint {
   int rank;
   u32 inboxHead, downlinkHead;
   u32 creditsSpent, nearCreditsSeen, farCreditsSeen;
-  List posted, unmatched, queues;
+  List posted, unmatched;
   u32 relayedCount;  ///< requests that the comm thread will complete
   u32 polls, idleSpins, fruitlessTests;
   u64 uplinkRoom;  ///< tickets below this are known to be free
@@ -234,7 +244,9 @@ struct alignas(128) Endpoint {
   Job job;
   Step result;
   FailureRecord failure;
-  alignas(16) Cell arrived;  ///< the cell being dealt with
+  alignas(16) Cell arrived;   ///< the cell being dealt with
+  StoredCell leaving;         ///< the cell that is overflowing
+  u32 overflowed[laneCells];  ///< nodes taken from Inbox::overflow
   List bySource[sourceBuckets];
   GridMeeting meeting;
 };

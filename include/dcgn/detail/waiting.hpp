@@ -6,6 +6,12 @@
 namespace dcgn::detail {
 
 inline constexpr u32 spinsPerCheck = 512;
+/// A rank that never waits looks for an abort after reading this many cells.
+inline constexpr u32 cellsPerCheck = 1024;
+
+DCGN_INLINE void noticeAbort(Endpoint& self) {
+  if (load<Scope::system>(&self.downlink->aborted)) self.failed = true;
+}
 
 DCGN_INLINE void nap([[maybe_unused]] const Domain& domain, u32 spins) {
 #ifdef __CUDA_ARCH__
@@ -17,7 +23,7 @@ DCGN_INLINE void nap([[maybe_unused]] const Domain& domain, u32 spins) {
 
 /// Notices that the job is ending, and publishes what the call is waiting for.
 DCGN_OUTLINE void checkIn(Endpoint& self) {
-  if (load<Scope::system>(&self.downlink->aborted)) self.failed = true;
+  noticeAbort(self);
   if ((self.waitSerial & 1) || !self.goal.blocks) return;
   Report* report = self.report;
   store<Scope::system>(&report->waitCall, static_cast<u32>(self.goal.call));

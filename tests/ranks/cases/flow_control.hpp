@@ -119,6 +119,30 @@ RANK_FUNCTION void floodedReceiver(Rank<Comm>& r) {
   }
 }
 
+// The senders overfill rank 0's inbox and return; their next launch cannot start until it has it all.
+constexpr int abandonedCount = 200;
+
+template <class Comm>
+RANK_FUNCTION void abandonSends(Rank<Comm>& r) {
+  Batch<Comm> batch(r, abandonedCount);
+  EXPECT(r.size > 1);
+  if (r.me != 0) {
+    batch.compose();
+    return batch.startSends(0);
+  }
+  for (int pause = 0; pause < 10; ++pause) linger();
+  for (int source = 1; source < r.size; ++source) {
+    for (int number = 0; number < abandonedCount; ++number) batch.receive(source, number);
+  }
+}
+
+template <class Comm>
+RANK_FUNCTION void finishAbandonedSends(Rank<Comm>& r) {
+  Batch<Comm> batch(r, abandonedCount);
+  EXPECT(r.size > 1);
+  if (r.me != 0) batch.finish();
+}
+
 // Blocking sends run ahead of a receiver that keeps stopping, for several laps of its inbox.
 template <class Comm>
 RANK_FUNCTION void slowReceiver(Rank<Comm>& r) {

@@ -54,6 +54,33 @@ RANK_FUNCTION void typedValues(Rank<Comm>& r) {
   EXPECT(in[2].mass == 0 && in[2].id == 0 && in[2].kind == 0);
 }
 
+struct Frozen {
+  const int value;
+};
+
+struct AddFrozen {
+  DCGN_RANK Frozen operator()(Frozen a, Frozen b) const { return {a.value + b.value}; }
+};
+
+// Named and qualified element types, and types that cannot be assigned.
+template <class Comm>
+RANK_FUNCTION void unusualTypes(Rank<Comm>& r) {
+  const volatile int out[2] = {r.me, 7};
+  volatile int in[2] = {};
+  EXPECT_STATUS(r.world.sendRecv(r.me, out, 2, r.me, in, 2), r.me, 0, sizeof in);
+  EXPECT(in[0] == r.me && in[1] == 7);
+  const dcgn::CommStatus named = r.world.template sendRecv<void, int>(r.me, out, 4, r.me, in + 1, 1);
+  EXPECT(named.bytes == 4 && in[1] == r.me);
+
+  const Frozen one{1};
+  Frozen total{0};
+  r.world.allReduce(&one, &total, 1, AddFrozen{});
+  int sum = 0;
+  memcpy(&sum, &total, sizeof sum);
+  EXPECT_EQ(sum, r.size);
+  EXPECT(r.world.allReduce(&one, nullptr, 0, AddFrozen{}).error == dcgn::Error::none);
+}
+
 template <class Comm>
 RANK_FUNCTION void sendsToSelf(Rank<Comm>& r) {
   const Buffer out = r.take(moderateBytes(r));

@@ -185,6 +185,38 @@ struct Leftovers {
   Buffer in;
 };
 
+// The send's buffer is in foreign memory, and its rank has returned by the time it is wanted.
+template <class Comm>
+RANK_FUNCTION void leaveForeignSend(Rank<Comm>& r) {
+  const std::size_t bytes = moderateBytes(r);
+  const Buffer buffer = r.take(bytes, Space::foreign);
+  EXPECT(r.size > 1);
+  if (r.me == r.size - 1) {
+    r.compose(buffer, bytes, 0);
+    r.isend(0, buffer.data, bytes);
+  } else if (r.me == 0) {
+    r.clear(buffer, bytes);
+    linger();
+    r.recv(r.size - 1, buffer.data, bytes);
+    EXPECT_CONTENTS(buffer, seedOf(r.size - 1, 0), bytes, bytes);
+  }
+}
+
+// A request that is always complete does not keep another from matching.
+template <class Comm>
+RANK_FUNCTION void waitAnyIsFair(Rank<Comm>& r) {
+  int number = -1;
+  Request requests[2] = {r.irecv(r.previous, &number, sizeof number)};
+  Request send = r.isend(r.next, &r.me, sizeof r.me);
+  for (int tries = 0; tries < 3000 && requests[0]; ++tries) {
+    requests[1] = r.isend(dcgn::noRank, nullptr, 0);
+    if (r.world.waitAny(requests, 2) != 0) linger();
+  }
+  EXPECT(!requests[0]);
+  EXPECT_EQ(number, r.previous);
+  r.wait(send);
+}
+
 template <class Comm>
 RANK_FUNCTION void leaveRequests(Rank<Comm>& r) {
   const Leftovers<Comm> left(r);

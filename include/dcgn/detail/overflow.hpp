@@ -1,0 +1,82 @@
+// Envelopes whose tickets lie past the end of a full inbox. A send never waits for room, because its
+// rank may never call again: the envelope goes into a node, and the owner moves it to its cell.
+#pragma once
+
+#include "dcgn/detail/node_pool.hpp"
+
+namespace dcgn::detail {
+
+// A node here holds a `stored` cell. Its `bucket.previous` is the ticket and `bucket.next` the link.
+
+/// Leaves `self.leaving` for the inbox's owner.
+DCGN_OUTLINE void overflow(Endpoint& self, int destination, u32 ticket) {
+  const u32 index = takeNode(self);
+  if (index == nil) return failNow(self, Call::send, Failure::tooManyUnmatched, self.domain.maxUnmatched);
+  Node& node = self.domain.nodes[index];
+  DCGN_NO_UNROLL
+  for (u32 i = 0; i < 8; ++i) node.stored[i] = load<Scope::domain>(&self.leaving.words[i]);
+  node.owner = self.rank;
+  node.bucket.previous = ticket;
+  u64* stack = &inboxOf(self.domain, destination).overflow[ticket % laneCells];
+  DCGN_NO_UNROLL
+  for (u64 top = nil;;) {
+    node.bucket.next = static_cast<u32>(top);
+    release<Scope::domain>();  // pairs with the acquire in claimOverflow
+    const u64 seen = compareExchange(stack, top, index);
+    if (seen == top) return;
+    top = seen;
+  }
+}
+
+/// Waits for the ticket's holder, which is between two stores. Nil if the job is ending.
+DCGN_INLINE u32 claimOverflow(Endpoint& self, u32 ticket) {
+  Node* nodes = self.domain.nodes;
+  u32& claimed = self.overflowed[ticket % laneCells];
+  DCGN_NO_UNROLL
+  for (u32 spins = 0; !self.failed; ++spins) {
+    for (u32* link = &claimed; *link != nil; link = &nodes[*link].bucket.next) {
+      const u32 node = *link;
+      if (nodes[node].bucket.previous != ticket) continue;
+      *link = nodes[node].bucket.next;
+      return node;
+    }
+    if (spins != 0) nap(self.domain, spins);
+    if (spins % spinsPerCheck == spinsPerCheck - 1) noticeAbort(self);
+    auto node = static_cast<u32>(exchange(&self.inbox->overflow[ticket % laneCells], nil));
+    acquire<Scope::domain>();  // pairs with the release in overflow
+    // Reversing the stack puts the oldest first.
+    while (node != nil) {
+      const u32 below = nodes[node].bucket.next;
+      nodes[node].bucket.next = claimed;
+      claimed = node;
+      node = below;
+    }
+  }
+  return nil;
+}
+
+/// Gives a batch of cells back, and fills those whose tickets were issued while the ring was full.
+/// No fence is needed: the cells' loads have returned, and a sender's stores depend on its ticket.
+DCGN_OUTLINE void reopenInbox(Endpoint& self) {
+  const u32 head = self.inboxHead, before = head - laneBatch;
+  const auto tail = static_cast<u32>(fetchAdd(&self.inbox->gate, u64{head} - before) >> 32);
+  const u32 end = before + lesser(tail - before, laneCells + laneBatch);
+  DCGN_NO_UNROLL
+  for (u32 ticket = before + laneCells; static_cast<int>(end - ticket) > 0; ++ticket) {
+    const u32 node = claimOverflow(self, ticket);
+    if (node == nil) return;
+    const u64* stored = self.domain.nodes[node].stored;
+    u64* cell = placeIn(*self.inbox, ticket).words;
+    DCGN_NO_UNROLL
+    for (u32 i = 0; i < 8; i += 2) storePair<Scope::domain>(cell + i, stored[i], stored[i + 1]);
+    // Back to where it came from, or a flood would drain its senders of nodes.
+    pushSpare(self.domain, inboxOf(self.domain, self.domain.nodes[node].owner), node);
+  }
+  if (head % cellsPerCheck == 0) noticeAbort(self);
+}
+
+DCGN_INLINE void consumeInbox(Endpoint& self) {
+  if (++self.inboxHead % laneBatch == 0) reopenInbox(self);
+}
+
+}  // namespace dcgn::detail
