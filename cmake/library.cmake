@@ -11,7 +11,8 @@ find_package(fmt 8 REQUIRED)
 set(DCGN_LINK_LIBRARIES MPI::MPI_CXX PkgConfig::hwloc Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(dcgn_host OBJECT
-  src/block_pool.cpp src/comm_thread.cpp src/diagnostics.cpp src/domain_memory.cpp src/geometry.cpp
+  src/block_pool.cpp src/buffer.cpp src/methods.cpp src/uplink_reader.cpp src/window.cpp
+  src/comm_thread.cpp src/diagnostics.cpp src/domain_memory.cpp src/geometry.cpp
   src/gpu_worker.cpp src/host_memory.cpp src/host_platform.cpp src/mpi_session.cpp src/placement.cpp
   src/port.cpp src/process.cpp src/rank_map.cpp src/relay.cpp src/runtime.cpp src/settings.cpp
   src/startup.cpp src/topology.cpp src/transfers.cpp src/watchdog.cpp src/wire.cpp src/worker.cpp)
@@ -28,6 +29,15 @@ target_link_libraries(dcgn PRIVATE ${DCGN_LINK_LIBRARIES} fmt::fmt)
 if(DCGN_HAS_CUDA)
   target_sources(dcgn PRIVATE gpu/cuda_copier.cpp gpu/cuda_device.cpp gpu/cuda_system.cpp)
   target_link_libraries(dcgn PUBLIC CUDA::cudart_static)
+  # Only the headers are needed to build; the loader is looked for at run time.
+  find_path(DCGN_VULKAN_INCLUDE vulkan/vulkan.h)
+  if(DCGN_VULKAN_INCLUDE)
+    target_sources(dcgn PRIVATE gpu/vulkan_memory.cpp)
+    target_include_directories(dcgn SYSTEM PRIVATE ${DCGN_VULKAN_INCLUDE})
+  else()
+    message(STATUS "DCGN: no Vulkan headers (libvulkan-dev), so the dmap and dmaph methods are left out")
+    target_sources(dcgn PRIVATE gpu/no_vulkan.cpp)
+  endif()
 else()
   target_sources(dcgn PRIVATE src/no_gpu.cpp)
 endif()

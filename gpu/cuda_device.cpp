@@ -1,10 +1,13 @@
 // One GPU's memory and kernels.
 #include <algorithm>
 #include <chrono>
+#include <mutex>
 #include <thread>
 
 #include "cuda_parts.hpp"
 #include "cuda_support.hpp"
+#include "mapped_memory.hpp"
+#include "window.hpp"
 
 namespace dcgn::detail {
 namespace {
@@ -18,6 +21,7 @@ class CudaDevice final : public GpuDevice {
     stream_ = makeStream();
   }
 
+  int number() const override { return device_; }
   CUstream_st* stream() const override { return stream_.get(); }
 
   Allocation allocate(std::size_t bytes) override {
@@ -26,6 +30,19 @@ class CudaDevice final : public GpuDevice {
     checkCuda(cudaMalloc(&memory, bytes),
               fmt::format("allocating {} bytes on device {}", bytes, device_).c_str());
     return {static_cast<char*>(memory), [](char* owned) { checkRelease(cudaFree(owned), "cudaFree"); }};
+  }
+
+  MappedMemory allocateMapped(std::size_t bytes) override { return allocateThroughVulkan(device_, bytes); }
+
+  std::string missingForMapping() override {
+    std::call_once(mappingTried_, [this] {
+      try {
+        proveMapping();
+      } catch (const std::runtime_error& error) {
+        missingForMapping_ = error.what();
+      }
+    });
+    return missingForMapping_;
   }
 
   void zero(char* to, std::size_t bytes) override {
@@ -79,6 +96,22 @@ class CudaDevice final : public GpuDevice {
   }
 
  private:
+  /// The GPU's own engines must see what the CPU stores, and the reverse.
+  void proveMapping() {
+    proof_ = allocateMapped(2 * sizeof(std::uint64_t));  // kept, since freeing it could wait for a kernel
+    auto* words = reinterpret_cast<volatile std::uint64_t*>(proof_.host.get());
+    const std::uint64_t token = std::chrono::steady_clock::now().time_since_epoch().count() | 1;
+    std::uint64_t echo = 0;
+    words[0] = token;
+    words[1] = 0;
+    flushStores();
+    copyOnEngine(reinterpret_cast<char*>(&echo), proof_.device.get(), sizeof echo, device_, false);
+    copyOnEngine(proof_.device.get() + sizeof echo, reinterpret_cast<char*>(&echo), sizeof echo, device_,
+                 true);
+    if (words[1] != token)
+      throw std::runtime_error("Vulkan maps the GPU's memory, but CUDA sees other bytes in it");
+  }
+
   /// Polls, since cudaStreamSynchronize spins on a core, and an event behind a waiting kernel holds
   /// up the copies of every stream that shares its hardware queue: under MPS, most of them.
   void awaitKernel() const {
@@ -100,6 +133,9 @@ class CudaDevice final : public GpuDevice {
 
   int device_;
   Stream stream_;
+  std::once_flag mappingTried_;
+  std::string missingForMapping_;
+  MappedMemory proof_;
 };
 
 }  // namespace

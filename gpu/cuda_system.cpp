@@ -119,6 +119,23 @@ class CudaSystem final : public GpuSystem {
 
   std::unique_ptr<Copier> makeCopier() override { return makeCudaCopier(); }
 
+  int exportDmaBuf(int device, char* memory, std::size_t bytes) override {
+    const DeviceScope scope(device);
+    auto* const exportRange =
+        driverFunction<decltype(cuMemGetHandleForAddressRange)>("cuMemGetHandleForAddressRange");
+    int descriptor = -1;
+    const CUresult result = exportRange == nullptr
+                                ? CUDA_ERROR_NOT_SUPPORTED
+                                : exportRange(&descriptor, reinterpret_cast<CUdeviceptr>(memory), bytes,
+                                              CU_MEM_RANGE_HANDLE_TYPE_DMA_BUF_FD, 0);
+    if (result != CUDA_SUCCESS)
+      throw std::runtime_error(
+          fmt::format("CUDA cannot export a dma-buf from device {} (error {}); that takes NVIDIA's open "
+                      "kernel modules and Linux 5.12 or later",
+                      device, static_cast<int>(result)));
+    return descriptor;
+  }
+
  private:
   decltype(cuPointerGetAttributes)* pointerAttributes_ =
       driverFunction<decltype(cuPointerGetAttributes)>("cuPointerGetAttributes");

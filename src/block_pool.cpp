@@ -3,7 +3,6 @@
 namespace dcgn::detail {
 namespace {
 
-constexpr std::size_t slabBytes = std::size_t{32} << 20;
 constexpr std::size_t smallestBlock = 256;
 
 }  // namespace
@@ -18,6 +17,10 @@ std::size_t BlockPool::blockSize(std::size_t bytes) {
   std::size_t size = smallestBlock;
   while (size < bytes) size *= 2;
   return size;
+}
+
+bool BlockPool::hasRoomFor(std::size_t bytes) {
+  return blockSize(bytes) <= left_ || !free_[blockSize(bytes)].empty();
 }
 
 char* BlockPool::take(std::size_t bytes) {

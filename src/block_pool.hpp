@@ -12,10 +12,14 @@ namespace dcgn::detail {
 /// never frees a slab, since that can wait for kernels.
 class BlockPool {
  public:
+  static constexpr std::size_t slabBytes = std::size_t{32} << 20;
+
   /// Allocates the first slab now, so that most jobs allocate nothing while kernels run.
   explicit BlockPool(std::function<Allocation(std::size_t)> allocate);
 
   static std::size_t blockSize(std::size_t bytes);
+  /// Whether take() would need no new slab.
+  bool hasRoomFor(std::size_t bytes);
   char* take(std::size_t bytes);
   /// Returns the block's size.
   std::size_t give(char* block);

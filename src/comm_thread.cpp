@@ -11,7 +11,7 @@ using Clock = std::chrono::steady_clock;
 
 constexpr u32 passesPerChore = 32;
 constexpr u32 passesBeforeDozing = 2000;
-constexpr std::chrono::microseconds doze{200};
+constexpr std::chrono::microseconds doze{200}, longestDoze{2000};
 /// How long a failing job gives its kernels to leave their waits.
 constexpr std::chrono::seconds grace{2};
 
@@ -26,17 +26,22 @@ CommThread::CommThread(const Communicator& world, Relay& relay, Activity& activi
       thread_([this] { run(); }) {}
 
 CommThread::~CommThread() {
-  commands_.give([this] {
+  command([this] {
     relay_.switchboard().wire().meet();
     closing_ = true;
   });
   thread_.join();
 }
 
+void CommThread::command(std::function<void()> action) {
+  commands_.give(std::move(action));
+  activity_.rouse();
+}
+
 void CommThread::catchUp() {
   const auto caughtUp = std::make_shared<std::promise<void>>();
   std::future<void> done = caughtUp->get_future();
-  commands_.give([this, caughtUp] {
+  command([this, caughtUp] {
     relay_.drainUplinks();
     caughtUp->set_value();
   });
@@ -44,7 +49,7 @@ void CommThread::catchUp() {
 }
 
 void CommThread::fail(const std::string& message) {
-  commands_.give([message] { throw JobFailure(message, 1); });
+  command([message] { throw JobFailure(message, 1); });
   hostPark();
 }
 
@@ -53,7 +58,8 @@ void CommThread::rest(u32 idle) const {
   if (wanted || idle < passesBeforeDozing)
     hostPause(idle, options_.crowded || !wanted);
   else
-    std::this_thread::sleep_for(doze);
+    activity_.doze(std::min<std::chrono::microseconds>(
+        longestDoze, doze + std::chrono::microseconds(idle - passesBeforeDozing) * 10));
 }
 
 void CommThread::relayUntilClosed() {

@@ -33,6 +33,7 @@ class CommThread {
   [[noreturn]] void fail(const std::string& message);
 
  private:
+  void command(std::function<void()> action);
   void run();
   void relayUntilClosed();
   void rest(u32 idle) const;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cstddef>
 
+#include "block_pool.hpp"
 #include "host_memory.hpp"
 
 namespace dcgn::detail {
@@ -51,6 +52,10 @@ T* DomainMemory::shared(std::size_t count) {
       allocations_.emplace_back(allocateHost(count * sizeof(T), plan_.pinnedFor)).get());
 }
 
+Window DomainMemory::window(Transfer method, std::size_t bytes) const {
+  return onGpu() ? Window(*plan_.gpu, method, bytes) : Window(bytes, std::nullopt);
+}
+
 Domain DomainMemory::layOut(const RankMap& ranks) {
   const auto count = static_cast<std::size_t>(plan_.rankCount);
   Domain domain{};
@@ -67,12 +72,15 @@ Domain DomainMemory::layOut(const RankMap& ranks) {
   domain.nodeCount = static_cast<u32>(1 + domain.maxUnmatched + (count - 1) * cachedNodes);
   domain.nodes = own<Node>(domain.nodeCount, Contents::any);
   domain.counters = own<Counters>(1, Contents::zeroed);
-  domain.uplink = uplink_ = shared<Uplink>(1);
+  uplink_ = window(methods().uplink, sizeof(Uplink));
+  domain.uplink = reinterpret_cast<Uplink*>(uplink_.device());
+  domain.uplinkHead = uplinkHead_ = shared<u64>(1);
   domain.spread = spread();
-  // Thousands of slots that poll in earnest would fill the bus.
-  const bool few = onGpu() ? count <= 512 : !plan_.crowded;
+  // Thousands of slots that poll pinned memory in earnest would fill the bus.
+  const std::size_t pollers = spread() ? count : count / 32;
+  const bool few = onGpu() ? pollers <= 512 : !plan_.crowded;
   domain.eagerSpins = few ? 128 : 8;
-  domain.longestNapNs = static_cast<u32>(std::clamp<std::size_t>(8 * count, 500, 200'000));
+  domain.longestNapNs = static_cast<u32>(std::clamp<std::size_t>(8 * pollers, 500, 200'000));
   domain.crowded = plan_.crowded;
   domain.errorsReturned = plan_.errorsReturned;
   return domain;
@@ -83,13 +91,15 @@ DomainMemory::DomainMemory(const DomainPlan& plan, const RankMap& ranks)
   const auto count = static_cast<std::size_t>(plan_.rankCount);
   const Domain domain = layOut(ranks);
   const u32 nearBytes = bounceSize(72 * mib, plan_.rankCount, onGpu() ? 256 * kib : 16 * kib);
-  const u32 farBytes = domain.domainCount > 1 ? bounceSize(36 * mib, plan_.rankCount, 16 * kib) : 0;
+  const u32 farBytes =
+      domain.domainCount > 1 && methods().bouncesUp ? bounceSize(36 * mib, plan_.rankCount, 16 * kib) : 0;
   const std::size_t nearEach = std::size_t{nearBytes} * bounceBuffers,
                     farEach = std::size_t{farBytes} * bounceBuffers;
   char* nearBounces = own<char>(count * nearEach, Contents::any);
   char* farBounces = farEach != 0 ? shared<char>(count * farEach) : nullptr;
   char* scratch = own<char>(count * firstScratchBytes, Contents::any);
-  downlinks_ = shared<Downlink>(count);
+  downlinks_ = window(methods().downlink, count * sizeof(Downlink));
+  if (methods().usesMapped()) mappedSlab_ = window(Transfer::dmap, BlockPool::slabBytes);
   reports_ = shared<Report>(count);
 
   std::vector<Endpoint> endpoints(count);
@@ -98,7 +108,7 @@ DomainMemory::DomainMemory(const DomainPlan& plan, const RankMap& ranks)
     endpoint.rank = plan_.firstRank + static_cast<int>(slot);
     endpoint.domain = domain;
     endpoint.inbox = domain.inboxes + slot;
-    endpoint.downlink = downlinks_ + slot;
+    endpoint.downlink = reinterpret_cast<Downlink*>(downlinks_.device()) + slot;
     endpoint.report = reports_ + slot;
     endpoint.records = domain.records + slot * domain.recordsEach;
     endpoint.bounces[1] = {nearBounces + slot * nearEach, nearBytes, 0, 0};

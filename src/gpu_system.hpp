@@ -23,6 +23,11 @@ struct Location {
 /// Memory that is freed with its last owner. Freeing can wait for kernels, so owners outlive them.
 using Allocation = std::shared_ptr<char>;
 
+/// Device memory that the CPU can address too, write-combined.
+struct MappedMemory {
+  Allocation host, device;
+};
+
 struct GpuInfo {
   std::uint64_t identity = 0;  ///< the same in every process of the node
   std::string pciAddress;
@@ -47,8 +52,12 @@ class GpuDevice {
  public:
   virtual ~GpuDevice() = default;
 
+  virtual int number() const = 0;
   virtual CUstream_st* stream() const = 0;
   virtual Allocation allocate(std::size_t bytes) = 0;
+  virtual MappedMemory allocateMapped(std::size_t bytes) = 0;
+  /// Empty once a round trip has proved that allocateMapped works; else what is missing.
+  virtual std::string missingForMapping() = 0;
   virtual void zero(char* to, std::size_t bytes) = 0;
   virtual void upload(char* to, const void* from, std::size_t bytes) = 0;
   virtual KernelLimits limits(const void* kernel, std::size_t sharedBytes) = 0;
@@ -83,6 +92,8 @@ class GpuSystem {
   /// Starts nothing in a process that has not used CUDA.
   virtual Location locate(const void* address) = 0;
   virtual std::unique_ptr<Copier> makeCopier() = 0;
+  /// Returns a descriptor that the caller owns.
+  virtual int exportDmaBuf(int device, char* memory, std::size_t bytes) = 0;
 };
 
 GpuSystem& gpuSystem();

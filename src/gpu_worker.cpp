@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "geometry.hpp"
+#include "retired_windows.hpp"
 
 namespace dcgn {
 namespace detail {
@@ -16,6 +17,7 @@ void GpuWorker::launch(KernelCall call, const Shape& shape) {
   try {
     const KernelLimits limits = gpu_.handle->limits(call.kernel, shape.dynamicSharedBytes);
     const Geometry geometry = planGeometry(shape, memory_.rankCount(), limits, gpu_.sharers);
+    RetiredWindows::instance().launchQueued();
     worker_.enqueue([this, kernel = gpu_.handle->prepare(std::move(call), geometry)] { run(kernel); });
   } catch (const std::exception& error) {
     fail("launch", error.what());
@@ -32,6 +34,7 @@ void GpuWorker::run(const std::function<void()>& kernel) {
     fail("kernel", error.what());
   }
   --activity_.kernelsRunning;
+  RetiredWindows::instance().launchEnded();
 }
 
 }  // namespace detail
@@ -41,6 +44,12 @@ int Gpu::device() const { return worker_->gpu().device; }
 int Gpu::firstRank() const { return worker_->memory().firstRank(); }
 
 CUstream_st* Gpu::stream() const { return worker_->gpu().handle->stream(); }
+
+std::string Gpu::missingFor(Transfer transfer) const {
+  return transfer == Transfer::dmap || transfer == Transfer::dmaph
+             ? worker_->gpu().handle->missingForMapping()
+             : "";
+}
 
 void Gpu::enqueue(detail::KernelCall call, const Shape& shape) { worker_->launch(std::move(call), shape); }
 

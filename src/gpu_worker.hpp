@@ -11,6 +11,7 @@ struct GpuShare {
   int device = 0;
   int sharers = 1;
   std::unique_ptr<GpuDevice> handle;
+  Methods methods;
 };
 
 /// The GPU-kernel thread. It starts a kernel only when the last has ended: one that is queued behind

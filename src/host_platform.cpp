@@ -3,23 +3,13 @@
 
 #include <algorithm>
 #include <chrono>
-#include <stdexcept>
 #include <thread>
 
 #include "dcgn/detail/platform.hpp"
-#include "gpu_system.hpp"
+#include "window.hpp"
 
 namespace dcgn::detail {
 namespace {
-
-void copyOnEngine(char* to, const char* from, std::size_t bytes, int device, bool toDevice) {
-  thread_local const std::unique_ptr<Copier> copier = gpuSystem().makeCopier();
-  if (!copier->start(to, from, bytes, device, toDevice, 0))
-    throw std::runtime_error(
-        "CUDA refuses to copy a buffer in device memory; check the count against the allocation");
-  std::vector<u32> ended;
-  for (copier->poll(ended); ended.empty(); copier->poll(ended)) sched_yield();
-}
 
 /// A copy within device memory can wait for a kernel that fills the GPU, so it goes by the host.
 void copyBetweenDevices(char* to, int toDevice, const char* from, int fromDevice, std::size_t bytes) {

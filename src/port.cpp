@@ -1,18 +1,37 @@
 #include "port.hpp"
 
+#include <stdexcept>
+#include <utility>
+
 namespace dcgn::detail {
 
 Port::Port(const DomainMemory& memory)
     : memory_(memory),
+      uplink_(memory.uplink(), memory.uplinkHead()),
+      mapped_(memory.methods().usesMapped() ? std::make_unique<MappedBlocks>(memory.mappedSlab()) : nullptr),
+      copier_(memory.downlinks().sendsByCopy() ? gpuSystem().makeCopier() : nullptr),
       lanes_(memory.rankCount()),
       scratch_([&memory](std::size_t bytes) { return memory.allocate(bytes); }) {}
 
-bool Port::take(Cell& cell) {
-  Uplink& uplink = memory_.uplink();
-  if (!loadCell<Scope::system>(placeIn(uplink.cells, uplinkCells, static_cast<u32>(uplinkHead_)), cell))
-    return false;
-  if (++uplinkHead_ % laneBatch == 0) store<Scope::system>(&uplink.head, uplinkHead_);
-  return true;
+void Port::stored(const void* start, std::size_t bytes) {
+  const Window& downlinks = memory_.downlinks();
+  unflushed_ = downlinks.writeCombined();
+  const auto* from = static_cast<const char*>(start);
+  if (copier_ && !copier_->start(downlinks.device() + (from - downlinks.writable()), from, bytes,
+                                 downlinks.deviceNumber(), true, 0))
+    throw std::runtime_error("CUDA refuses to copy to an inbox");
+}
+
+void Port::setWord(u32& word, u32 value) {
+  store<Scope::system>(&word, value);
+  stored(&word, sizeof word);
+}
+
+void Port::flush() {
+  if (std::exchange(unflushed_, false)) flushStores();
+  if (!copier_) return;
+  copier_->poll(ended_);
+  ended_.clear();
 }
 
 bool Port::tryPost(int slot, const Cell& cell) {
@@ -20,8 +39,11 @@ bool Port::tryPost(int slot, const Cell& cell) {
   if (lane.tail - lane.headSeen == laneCells)
     lane.headSeen = load<Scope::system>(&memory_.report(slot).downlinkHead);
   if (lane.tail - lane.headSeen == laneCells) return false;
-  storeCell<Scope::system>(placeIn(memory_.downlink(slot).cells, laneCells, lane.tail++, memory_.spread()),
-                           cell);
+  // A write-combined store is not ordered after the stores of a payload.
+  if (memory_.downlinks().writeCombined() && (cell.flags & inlined) == 0) flushStores();
+  const Place<u64> place = placeIn(downlink(slot).cells, laneCells, lane.tail++, memory_.spread());
+  storeCell<Scope::system>(place, cell);
+  stored(place.words, sizeof cell);
   return true;
 }
 
@@ -43,12 +65,12 @@ bool Port::postBacklogs() {
 
 void Port::returnCredit(int rank) {
   const int slot = rank - memory_.firstRank();
-  store<Scope::system>(&memory_.downlink(slot).creditsReturned, ++lanes_[slot].creditsReturned);
+  setWord(downlink(slot).creditsReturned, ++lanes_[slot].creditsReturned);
 }
 
 void Port::returnBounce(int rank, u32 index) {
   const int slot = rank - memory_.firstRank();
-  store<Scope::system>(&memory_.downlink(slot).bouncesReturned, lanes_[slot].bouncesReturned ^= 1U << index);
+  setWord(downlink(slot).bouncesReturned, lanes_[slot].bouncesReturned ^= 1U << index);
 }
 
 void Port::grantScratch(int rank, u64 bytes) {
@@ -62,8 +84,8 @@ void Port::grantScratch(int rank, u64 bytes) {
 }
 
 void Port::stopRanks() {
-  for (int slot = 0; slot < memory_.rankCount(); ++slot)
-    store<Scope::system>(&memory_.downlink(slot).aborted, 1U);
+  for (int slot = 0; slot < memory_.rankCount(); ++slot) setWord(downlink(slot).aborted, 1U);
+  flush();
 }
 
 std::optional<WaitRecord> Port::waitRecord(int rank) const {

@@ -7,6 +7,8 @@
 
 #include "block_pool.hpp"
 #include "domain_memory.hpp"
+#include "mapped_blocks.hpp"
+#include "uplink_reader.hpp"
 
 namespace dcgn::detail {
 
@@ -23,12 +25,16 @@ class Port {
 
   const DomainMemory& memory() const { return memory_; }
 
-  /// The uplink's next cell; this acquires what its sender released.
-  bool take(Cell& cell);
+  UplinkReader& uplink() { return uplink_; }
+  /// Null unless the domain's methods use them.
+  MappedBlocks* mapped() { return mapped_.get(); }
+
   /// Releases what the comm thread has written to the cell's destination. It never waits: a full
   /// downlink gets a backlog, which the senders' credits and requests bound.
   void post(const Cell& cell);
   bool postBacklogs();
+  /// Sends on what the calls here have stored. Once for each pass is enough.
+  void flush();
   void returnCredit(int rank);
   void returnBounce(int rank, u32 index);
   /// Replaces the rank's scratch memory with at least `bytes`.
@@ -45,10 +51,19 @@ class Port {
     char* scratch = nullptr;
   };
 
+  Downlink& downlink(int slot) const {
+    return reinterpret_cast<Downlink*>(memory_.downlinks().writable())[slot];
+  }
   bool tryPost(int slot, const Cell& cell);
+  void setWord(u32& word, u32 value);
+  void stored(const void* start, std::size_t bytes);
 
   const DomainMemory& memory_;
-  u64 uplinkHead_ = 0;
+  UplinkReader uplink_;
+  std::unique_ptr<MappedBlocks> mapped_;
+  std::unique_ptr<Copier> copier_;  ///< for downlinks by dma
+  std::vector<u32> ended_;
+  bool unflushed_ = false;
   std::vector<Lane> lanes_;
   std::unordered_map<int, std::deque<Cell>> backlogs_;
   BlockPool scratch_;

@@ -23,6 +23,19 @@ Config agreeOnSettings(const MpiSession& mpi, int& argc, char** argv, const Conf
   return config;
 }
 
+void raisePriority(int priority, bool crowded) {
+  sched_param parameters{};
+  parameters.sched_priority = priority;
+  if (!crowded && pthread_setschedparam(pthread_self(), SCHED_FIFO, &parameters) == 0) return;
+  static std::once_flag warned;
+  std::call_once(warned, [&] {
+    warn(fmt::format("--dcgn-priority {} is not applied: {}", priority,
+                     crowded
+                         ? "with more busy threads than CPUs it would starve the others"
+                         : "real-time scheduling is not permitted; raise `ulimit -r` or grant CAP_SYS_NICE"));
+  });
+}
+
 }  // namespace
 
 CpuComm& threadWorld() {
@@ -60,15 +73,17 @@ void Process::allocateDomains() {
   plan.crowded = cpuShare_.placement.crowded;
   plan.errorsReturned = config_.errors == Errors::returned;
   plan.pinnedFor = pinnedFor_;
-  const auto add = [&](int count, int requests, GpuDevice* gpu) {
+  const auto add = [&](int count, int requests, GpuDevice* gpu, const Methods& methods) {
     plan.rankCount = count;
     plan.requests = requests;
     plan.gpu = gpu;
+    plan.methods = methods;
     domains_.push_back(std::make_unique<DomainMemory>(plan, ranks_));
     plan.firstRank += count;
   };
-  if (config_.cpuRanks > 0) add(config_.cpuRanks, config_.cpuRequests, nullptr);
-  for (const GpuShare& gpu : gpuShares_) add(config_.slotsPerGpu, config_.slotRequests, gpu.handle.get());
+  if (config_.cpuRanks > 0) add(config_.cpuRanks, config_.cpuRequests, nullptr, {});
+  for (const GpuShare& gpu : gpuShares_)
+    add(config_.slotsPerGpu, config_.slotRequests, gpu.handle.get(), gpu.methods);
 }
 
 std::function<void()> Process::settle(std::string name, int busyThread) const {
@@ -76,6 +91,8 @@ std::function<void()> Process::settle(std::string name, int busyThread) const {
     static_cast<void>(pthread_setname_np(pthread_self(), threadName.c_str()));  // only a convenience
     if (config_.binding == Binding::automatic)
       topology().bindThisThread(busyThread < 0 ? cpuShare_.allowed : cpuShare_.placement.threads[busyThread]);
+    if (busyThread >= 0 && config_.priority != 0)
+      raisePriority(config_.priority, cpuShare_.placement.crowded);
   };
 }
 

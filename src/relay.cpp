@@ -8,8 +8,6 @@
 namespace dcgn::detail {
 namespace {
 
-/// Room for payloads that came with their envelopes and are not matched yet.
-constexpr std::size_t landingBytes = std::size_t{16} << 20;
 constexpr int cellsPerPass = 256;
 
 int exitStatusOf(const FailureRecord& failure) {
@@ -29,25 +27,38 @@ Relay::Relay(const Communicator& world, const RankMap& ranks,
       }),
       alone_(world.size() == 1) {}
 
-void Relay::fromRank(Port& port, Cell cell) {
+void Relay::passOn(const Port& from, Cell envelope) {
+  Port* to = switchboard_.portOf(envelope.destination);
+  if (to != nullptr && (envelope.flags & inlined) == 0) {
+    const char* payload = toAddress(envelope.body[1]);
+    const bool isBounced = (envelope.flags & bounced) != 0;
+    if (isBounced || (!from.memory().onGpu() && gpuSystem().locate(payload).kind != MemoryKind::device))
+      landings_.offer(*to, envelope, payload, isBounced);
+  }
+  switchboard_.forward(envelope);
+}
+
+void Relay::grantScratch(Port& port, const Cell& cell) {
+  try {
+    port.grantScratch(cell.source, cell.body[0]);
+  } catch (const std::runtime_error& error) {
+    throw JobFailure(fmt::format("{}: {}: no room for {} bytes of scratch memory: {}",
+                                 switchboard_.ranks().describe(cell.source),
+                                 describeWait(static_cast<Call>(cell.request), noRank, anyTag), cell.body[0],
+                                 error.what()),
+                     1);
+  }
+}
+
+void Relay::fromRank(Port& port, const Cell& cell) {
   switch (cell.kind) {
-    case Kind::message:
-      if ((cell.flags & bounced) != 0 && switchboard_.portOf(cell.destination) != nullptr)
-        cell.flags |= reachable;
-      return switchboard_.forward(cell);
+    case Kind::message: return passOn(port, cell);
     case Kind::complete:
-      if ((cell.flags & landed) != 0) landedBytes_ -= staging_.give(toAddress(cell.body[0]));
+      if ((cell.flags & landed) != 0) landings_.release(port, toAddress(cell.body[0]));
       return switchboard_.forward(cell);
     case Kind::fetch: return transfers_.fetch(cell);
     case Kind::copied: return transfers_.copied(static_cast<u32>(cell.body[0]));
-    case Kind::scratch: try { return port.grantScratch(cell.source, cell.body[0]);
-      } catch (const std::runtime_error& error) {
-        throw JobFailure(fmt::format("{}: {}: no room for {} bytes of scratch memory: {}",
-                                     switchboard_.ranks().describe(cell.source),
-                                     describeWait(static_cast<Call>(cell.request), noRank, anyTag),
-                                     cell.body[0], error.what()),
-                         1);
-      }
+    case Kind::scratch: return grantScratch(port, cell);
     case Kind::failure: {
       FailureRecord failure{};
       std::memcpy(&failure, cell.body, sizeof failure);
@@ -66,25 +77,22 @@ void Relay::fromProcess(Cell cell, const char* payload, int process) {
     abortStatus_ = cell.tag;
     return;
   }
-  // Without room the payload is dropped: the sender keeps it until the match, and it is fetched then.
-  if (cell.kind == Kind::message && (cell.flags & bounced) != 0 && landedBytes_ < landingBytes) {
-    char* landing = staging_.take(cell.body[0]);
-    landedBytes_ += BlockPool::blockSize(cell.body[0]);
-    std::memcpy(landing, payload, cell.body[0]);
-    cell.body[1] = toWord(landing);
-    cell.flags |= reachable | landed;
-  }
+  if (cell.kind == Kind::message && (cell.flags & bounced) != 0)
+    landings_.offer(*switchboard_.portOf(cell.destination), cell, payload, false);
   switchboard_.forward(cell);
 }
 
 bool Relay::readUplink(Port& port, int most) {
   int count = 0;
-  for (Cell cell; count < most && port.take(cell); ++count) fromRank(port, cell);
+  for (Cell cell; count < most && port.uplink().take(cell); ++count) fromRank(port, cell);
   return count != 0;
 }
 
 void Relay::drainUplinks() {
-  for (Port& port : switchboard_.ports()) readUplink(port, uplinkCells);
+  for (Port& port : switchboard_.ports()) {
+    port.uplink().catchUp();
+    readUplink(port, uplinkCells);
+  }
 }
 
 bool Relay::poll() {
@@ -97,6 +105,7 @@ bool Relay::poll() {
     switchboard_.wire().flush();
     moved |= switchboard_.wire().receive(receiver_);
   }
+  for (Port& port : switchboard_.ports()) port.flush();
   return transfers_.poll() || moved;
 }
 

@@ -3,6 +3,7 @@
 #include <optional>
 #include <stdexcept>
 
+#include "landings.hpp"
 #include "transfers.hpp"
 
 namespace dcgn::detail {
@@ -31,15 +32,17 @@ class Relay {
 
  private:
   bool readUplink(Port& port, int most);
-  void fromRank(Port& port, Cell cell);
+  void passOn(const Port& from, Cell envelope);
+  void grantScratch(Port& port, const Cell& cell);
+  void fromRank(Port& port, const Cell& cell);
   void fromProcess(Cell cell, const char* payload, int process);
 
   Switchboard switchboard_;
   BlockPool staging_;
+  Landings landings_{staging_};
   Transfers transfers_;
   Wire::Receiver receiver_;
   bool alone_;
-  std::size_t landedBytes_ = 0;
   std::vector<int> aborters_;
   int abortStatus_ = 1;
 };

@@ -5,6 +5,7 @@
 #include <fmt/ranges.h>
 
 #include <algorithm>
+#include <array>
 #include <charconv>
 #include <cmath>
 #include <cstdlib>
@@ -19,6 +20,7 @@ namespace dcgn {
 namespace detail {
 namespace {
 
+constexpr std::array methodNames{"auto", "dma", "hpin", "dmap", "dmaph"};
 constexpr int mostInt = std::numeric_limits<int>::max();
 
 template <class Number>
@@ -93,8 +95,8 @@ const std::vector<Setting>& table() {
       count(named("--slots-per-gpu", "DCGN_SLOTS_PER_GPU", "slotsPerGpu", "ranks on each GPU"),
             &Config::slotsPerGpu, 1, mostInt),
       choice(named("--dcgn-transfer", "DCGN_TRANSFER", "transfer",
-                   "how the host and the GPU exchange data: auto or hpin"),
-             &Config::transfer, {"auto", "dma", "hpin", "dmap", "dmaph"}),
+                   "how the host and the GPU exchange data: auto, dma, hpin, dmap or dmaph"),
+             &Config::transfer, {methodNames.begin(), methodNames.end()}),
       choice(named("--dcgn-route", "DCGN_ROUTE", "route",
                    "auto, or relay: MPI carries all traffic between processes"),
              &Config::route, {"auto", "relay"}),
@@ -105,6 +107,9 @@ const std::vector<Setting>& table() {
       choice(named("--dcgn-bind", "DCGN_BIND", "binding",
                    "auto pins the library's threads; none leaves them be"),
              &Config::binding, {"auto", "none"}),
+      count(named("--dcgn-priority", "DCGN_PRIORITY", "priority",
+                  "real-time priority of the polling threads; 0 is none"),
+            &Config::priority, 0, 99),
       count(named("--dcgn-slot-requests", "DCGN_SLOT_REQUESTS", "slotRequests",
                   "most requests outstanding on a slot"),
             &Config::slotRequests, 1, mostRequests),
@@ -164,8 +169,6 @@ class Reader {
       if ((given != given_.end() && !setting.parse(given->second, config_)) || !setting.isValid(config_))
         refuse(setting.member, "expected " + setting.expected);
     }
-    if (config_.transfer != Transfer::automatic && config_.transfer != Transfer::hpin)
-      refuse("transfer", "this version has only the hpin method; use auto or hpin");
     reconcileGpus();
     applyKinds();
     return config_;
@@ -224,6 +227,8 @@ Config readSettings(int& argc, char** argv, const Config& defaults) {
 }
 
 }  // namespace detail
+
+const char* nameOf(Transfer transfer) { return detail::methodNames.at(static_cast<std::size_t>(transfer)); }
 
 std::string flagsHelp() {
   std::string help;

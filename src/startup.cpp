@@ -57,7 +57,8 @@ std::vector<GpuShare> claimGpus(const MpiSession& mpi, const Config& config) {
             fmt::format("{} slots cannot all be resident: the limit on device {} is {}, even with one thread "
                         "each. Lower --slots-per-gpu",
                         config.slotsPerGpu, device, info.residentThreads / sharers));
-      gpus.push_back({device, sharers, gpuSystem().open(device)});
+      gpus.push_back({device, sharers, gpuSystem().open(device), {}});
+      gpus.back().methods = chooseMethods(config.transfer, *gpus.back().handle);
     }
   });
   return gpus;

@@ -22,21 +22,26 @@ u64 chunkSize(u64 total) {
 
 }  // namespace
 
-Transfers::Side Transfers::sideOf(int rank, char* address, bool isPrivate) {
+Transfers::Side Transfers::sideOf(int rank, u32 request, char* address, bool isPrivate, bool receives) {
   const Port* port = switchboard_.portOf(rank);
   if (port == nullptr) return {Mover::remote, rank, -1, address};
-  if (isPrivate) return {Mover::rank, rank, -1, address};
-  const Location location = gpuSystem().locate(address);
-  if (location.kind == MemoryKind::device) return {Mover::engine, rank, location.device, address};
+  const Location location = isPrivate ? Location{} : gpuSystem().locate(address);
   if (location.kind == MemoryKind::pinned) return {Mover::pinned, rank, -1, address};
   if (location.kind == MemoryKind::managed) return {Mover::managed, rank, -1, address};
-  return {port->memory().onGpu() ? Mover::rank : Mover::host, rank, -1, address};
+  const bool onDevice = location.kind == MemoryKind::device;
+  if (!port->memory().onGpu()) return {onDevice ? Mover::engine : Mover::host, rank, location.device, address};
+  const Methods& methods = port->memory().methods();
+  const Transfer method = receives ? methods.payloadDown : methods.payloadUp;
+  // Only in a blocking call is the rank sure to be there to copy: a request may outlive its kernel.
+  const bool attends = request == blockingSend || request == blockingReceive;
+  if (onDevice && (method == Transfer::dma || !attends)) return {Mover::engine, rank, location.device, address};
+  return {method == Transfer::dmap ? Mover::mapped : Mover::rank, rank, -1, address};
 }
 
 void Transfers::fetch(const Cell& cell) {
-  const Side from = sideOf(cell.destination, toAddress(cell.body[1]), (cell.flags & privateFrom) != 0);
-  const Side to = sideOf(cell.source, toAddress(cell.body[2]), (cell.flags & privateTo) != 0);
-  pump(std::make_shared<Transfer>(Transfer{cell, from, to}));
+  const Side from = sideOf(cell.destination, cell.request, toAddress(cell.body[1]), (cell.flags & privateFrom) != 0, false);
+  const Side to = sideOf(cell.source, static_cast<u32>(cell.body[3]), toAddress(cell.body[2]), (cell.flags & privateTo) != 0, true);
+  pump(std::make_shared<Delivery>(Delivery{cell, from, to}));
 }
 
 void Transfers::complete(int rank, u32 request, u8 flags) {
@@ -47,7 +52,7 @@ void Transfers::complete(int rank, u32 request, u8 flags) {
 }
 
 /// Starts as many of the transfer's chunks as there is room for, or completes it.
-void Transfers::pump(const std::shared_ptr<Transfer>& transfer) {
+void Transfers::pump(const std::shared_ptr<Delivery>& transfer) {
   const u64 total = transfer->fetch.body[0];
   if (transfer->finished == total) {
     complete(transfer->to.rank, static_cast<u32>(transfer->fetch.body[3]), 0);
@@ -82,7 +87,7 @@ u32 Transfers::newChunk(Chunk chunk) {
   return token;
 }
 
-void Transfers::startInbound(const std::shared_ptr<Transfer>& transfer, u64 bytes, bool budgeted) {
+void Transfers::startInbound(const std::shared_ptr<Delivery>& transfer, u64 bytes, bool budgeted) {
   const Side &from = transfer->from, &to = transfer->to;
   const u64 offset = transfer->started;
   transfer->started += bytes;
@@ -90,7 +95,8 @@ void Transfers::startInbound(const std::shared_ptr<Transfer>& transfer, u64 byte
   Chunk chunk{transfer, offset, bytes};
   chunk.budget = budgeted ? &inboundBytes_ : nullptr;
   // A user's buffer is its own stage where the other side can reach it.
-  const bool needsPinned = from.mover == Mover::engine || from.mover == Mover::rank;
+  const bool needsPinned =
+      from.mover == Mover::engine || from.mover == Mover::rank || from.mover == Mover::mapped;
   if (to.mover == Mover::pinned || (to.mover == Mover::host && !needsPinned))
     chunk.stage = to.address + offset;
   else if (from.mover == Mover::pinned)
@@ -103,6 +109,7 @@ void Transfers::startInbound(const std::shared_ptr<Transfer>& transfer, u64 byte
                                    token);
   Cell ask = makeCell(Kind::chunk, to.rank, from.rank);
   ask.flags = transfer->fetch.flags;
+  ask.request = transfer->fetch.request;
   ask.tag = static_cast<int>(token);
   ask.body[0] = bytes;
   ask.body[1] = toWord(from.address) + offset;
@@ -110,7 +117,7 @@ void Transfers::startInbound(const std::shared_ptr<Transfer>& transfer, u64 byte
 }
 
 void Transfers::serve(const Cell& cell, int process) {
-  const Order order{sideOf(cell.destination, toAddress(cell.body[1]), (cell.flags & privateFrom) != 0),
+  const Order order{sideOf(cell.destination, cell.request, toAddress(cell.body[1]), (cell.flags & privateFrom) != 0, false),
                     cell.body[0], process, cell.tag};
   if (order.from.mover == Mover::engine)
     orders_.push_back(order);
@@ -149,6 +156,21 @@ void Transfers::move(const Side& side, char* to, const char* from, bool toSide, 
                       switchboard_.ranks().describe(side.rank)));
     if (chunk.budget == &outboundBytes_) *std::exchange(chunk.budget, nullptr) -= chunk.bytes;
   }
+  askRank(side, to, from, toSide, token);
+}
+
+void Transfers::askRank(const Side& side, char* to, const char* from, bool toSide, u32 token) {
+  Chunk& chunk = chunks_[token];
+  Port& port = *switchboard_.portOf(side.rank);
+  // Without a free block the rank uses the stage, which is pinned.
+  if (side.mover == Mover::mapped && (chunk.block = port.mapped()->take(chunk.bytes)) != nullptr) {
+    chunk.blocks = port.mapped();
+    if (toSide) chunk.blocks->write(chunk.block, from, chunk.bytes);
+    if (toSide)
+      from = chunk.block;
+    else
+      to = chunk.block;
+  }
   Cell copy = makeCell(Kind::copy, side.rank, side.rank);
   copy.body[0] = chunk.bytes;
   copy.body[1] = toWord(from);
@@ -163,6 +185,10 @@ void Transfers::move(const Side& side, char* to, const char* from, bool toSide, 
 void Transfers::advance(u32 token) {
   Chunk& chunk = chunks_[token];
   if (std::exchange(chunk.withRank, false)) --withRanks_;
+  if (MappedBlocks* blocks = std::exchange(chunk.blocks, nullptr)) {
+    if (!chunk.filled) blocks->read(chunk.stage, chunk.block, chunk.bytes);
+    blocks->give(chunk.block);
+  }
   if (!std::exchange(chunk.filled, true)) {
     if (!chunk.transfer)
       return switchboard_.wire().sendChunk(chunk.process, chunk.tag, chunk.stage, chunk.bytes, token);
@@ -174,7 +200,7 @@ void Transfers::advance(u32 token) {
   if (ended.ownsStage) staging_.give(ended.stage);
   if (ended.budget != nullptr) *ended.budget -= ended.bytes;
   if (!waiting_.empty()) {
-    const std::shared_ptr<Transfer> next = std::move(waiting_.front());
+    const std::shared_ptr<Delivery> next = std::move(waiting_.front());
     waiting_.pop_front();
     pump(next);
   }

@@ -30,8 +30,8 @@ class Transfers {
 
  private:
   /// Who copies between a user's buffer and host memory. The comm thread copies `managed` memory, which
-  /// MPI is not given in place: it cannot pin those pages.
-  enum class Mover { remote, host, pinned, managed, engine, rank };
+  /// MPI is not given in place: it cannot pin those pages. `mapped` is the rank, by way of a mapped block.
+  enum class Mover { remote, host, pinned, managed, engine, rank, mapped };
 
   struct Side {
     Mover mover;
@@ -39,7 +39,7 @@ class Transfers {
     char* address;
   };
 
-  struct Transfer {
+  struct Delivery {
     Cell fetch;
     Side from, to;
     u64 started = 0, finished = 0;
@@ -47,13 +47,15 @@ class Transfers {
   };
 
   struct Chunk {
-    std::shared_ptr<Transfer> transfer;  ///< null for a chunk that is being served
+    std::shared_ptr<Delivery> transfer;  ///< null for a chunk that is being served
     u64 offset = 0, bytes = 0;
     char* stage = nullptr;  ///< in host memory, between the two halves of the chunk's way
     bool ownsStage = false;
     bool filled = false, withRank = false;
     u64* budget = nullptr;  ///< the one that it counts against
     int process = 0, tag = 0;
+    MappedBlocks* blocks = nullptr;  ///< the owner of `block`, while a rank is copying
+    char* block = nullptr;
   };
 
   struct Order {
@@ -62,12 +64,13 @@ class Transfers {
     int process, tag;
   };
 
-  Side sideOf(int rank, char* address, bool isPrivate);
+  Side sideOf(int rank, u32 request, char* address, bool isPrivate, bool receives);
   u32 newChunk(Chunk chunk);
-  void pump(const std::shared_ptr<Transfer>& transfer);
-  void startInbound(const std::shared_ptr<Transfer>& transfer, u64 bytes, bool budgeted);
+  void pump(const std::shared_ptr<Delivery>& transfer);
+  void startInbound(const std::shared_ptr<Delivery>& transfer, u64 bytes, bool budgeted);
   void startOutbound(const Order& order);
   void move(const Side& side, char* to, const char* from, bool toSide, u32 token);
+  void askRank(const Side& side, char* to, const char* from, bool toSide, u32 token);
   void advance(u32 token);
   void complete(int rank, u32 request, u8 flags);
 
@@ -78,7 +81,7 @@ class Transfers {
   std::vector<u32> freeChunks_, ended_, advancing_;
   std::size_t withRanks_ = 0;
   u64 inboundBytes_ = 0, outboundBytes_ = 0;
-  std::deque<std::shared_ptr<Transfer>> waiting_;
+  std::deque<std::shared_ptr<Delivery>> waiting_;
   std::deque<Order> orders_;
 };
 

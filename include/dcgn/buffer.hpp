@@ -12,8 +12,6 @@ namespace dcgn {
 
 namespace detail {
 
-class Window;
-
 /// Buffer<T> in bytes.
 class RawBuffer {
  public:

@@ -23,6 +23,7 @@ struct Config {
   Route route = Route::automatic;
   double timeout = 0;  ///< seconds; 0 is none
   Binding binding = Binding::automatic;
+  int priority = 0;  ///< SCHED_FIFO's, for the polling threads; 0 is none
   int slotRequests = 320;
   int cpuRequests = 16384;
   int maxUnmatched = 1 << 21;
@@ -31,6 +32,9 @@ struct Config {
   Kinds kinds = Kinds::both;
   Errors errors = Errors::fatal;
 };
+
+/// The method as --dcgn-transfer spells it.
+const char* nameOf(Transfer transfer);
 
 /// The library's flags and variables, for a program's --help.
 std::string flagsHelp();

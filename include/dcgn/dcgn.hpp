@@ -3,6 +3,7 @@
 
 #include <cstdio>
 
+#include "dcgn/buffer.hpp"
 #include "dcgn/comm.hpp"
 #include "dcgn/config.hpp"
 #include "dcgn/ops.hpp"

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <memory>
+#include <string>
 #include <tuple>
 #include <type_traits>
 #include <utility>
@@ -20,6 +21,7 @@ namespace detail {
 
 class Process;
 class GpuWorker;
+class RawBuffer;
 
 /// A kernel and its own copies of the arguments.
 struct KernelCall {
@@ -43,6 +45,8 @@ class Gpu {
   int firstRank() const;
   int slotCount() const { return slots_.count(); }
   CUstream_st* stream() const;
+  /// Empty if this GPU offers the method; else what is missing, and where to get it.
+  std::string missingFor(Transfer transfer) const;
 
   /// Returns at once. The kernel runs after this GPU's earlier launches, and after the work that is
   /// on stream() and the default stream by now.
@@ -58,6 +62,8 @@ class Gpu {
   }
 
  private:
+  friend class detail::RawBuffer;
+
   void enqueue(detail::KernelCall call, const Shape& shape);
 
   detail::GpuWorker* worker_;

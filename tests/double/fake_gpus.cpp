@@ -7,6 +7,7 @@
 #include <mutex>
 #include <optional>
 #include <shared_mutex>
+#include <stdexcept>
 
 #include "gpu_system.hpp"
 #include "host_memory.hpp"
@@ -61,8 +62,18 @@ Allocation owned(Memory kind, std::size_t bytes) { return {registry().add(kind, 
 
 class FakeDevice final : public detail::GpuDevice {
  public:
+  explicit FakeDevice(int number) : number_(number) {}
+
+  int number() const override { return number_; }
   CUstream_st* stream() const override { return nullptr; }
   Allocation allocate(std::size_t bytes) override { return owned(Memory::device, bytes); }
+  detail::MappedMemory allocateMapped(std::size_t bytes) override {
+    const Allocation memory = allocate(bytes);
+    return {memory, memory};
+  }
+  std::string missingForMapping() override {
+    return number_ == 0 ? "" : "fake device 1 has no mapped memory";
+  }
   void zero(char* /*to*/, std::size_t /*bytes*/) override {}  // allocateHost zeroes
   void upload(char* to, const void* from, std::size_t bytes) override { std::memcpy(to, from, bytes); }
 
@@ -76,7 +87,25 @@ class FakeDevice final : public detail::GpuDevice {
                  *static_cast<std::function<void(TeamComm&)>*>(call.addresses[2]));
     };
   }
+
+ private:
+  int number_;
 };
+
+/// Rings are copied while ranks use them, in words that do not tear.
+void copyWords(char* to, const char* from, std::size_t bytes) {
+  const auto copyAs = [&](auto word) {
+    using Word = decltype(word);
+    for (std::size_t at = 0; at < bytes; at += sizeof word)
+      detail::store<detail::Scope::system>(
+          reinterpret_cast<Word*>(to + at),
+          detail::load<detail::Scope::system>(reinterpret_cast<const Word*>(from + at)));
+  };
+  const detail::u64 alignment = detail::toWord(to) | detail::toWord(from) | bytes;
+  if (alignment % 8 == 0) return copyAs(detail::u64{});
+  if (alignment % 4 == 0) return copyAs(detail::u32{});
+  std::memcpy(to, from, bytes);
+}
 
 /// Copies late and one at a time, so that a reader who does not wait for the token gets stale bytes.
 class FakeCopier final : public detail::Copier {
@@ -90,7 +119,7 @@ class FakeCopier final : public detail::Copier {
   void poll(std::vector<std::uint32_t>& ended) override {
     if (copies_.empty() || ++polls_ % 2 != 0) return;
     const Copy& copy = copies_.front();
-    std::memcpy(copy.to, copy.from, copy.bytes);
+    copyWords(copy.to, copy.from, copy.bytes);
     ended.push_back(copy.token);
     copies_.pop_front();
   }
@@ -114,11 +143,17 @@ class FakeSystem final : public detail::GpuSystem {
   detail::GpuInfo describe(int device) override {
     return {static_cast<std::uint64_t>(device), "none", mostBlocks * mostThreads, false};
   }
-  std::unique_ptr<detail::GpuDevice> open(int /*device*/) override { return std::make_unique<FakeDevice>(); }
+  std::unique_ptr<detail::GpuDevice> open(int device) override {
+    return std::make_unique<FakeDevice>(device);
+  }
   Allocation allocatePinned(int /*device*/, std::size_t bytes) override {
     return owned(Memory::pinned, bytes);
   }
   std::unique_ptr<detail::Copier> makeCopier() override { return std::make_unique<FakeCopier>(); }
+
+  int exportDmaBuf(int /*device*/, char* /*memory*/, std::size_t /*bytes*/) override {
+    throw std::runtime_error("a fake device exports nothing");
+  }
 
   detail::Location locate(const void* address) override {
     const std::optional<Memory> kind = registry().kindOf(address);

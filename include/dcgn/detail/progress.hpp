@@ -54,7 +54,7 @@ DCGN_INLINE bool expectsHost(const Endpoint& self) {
   const Goal& goal = self.goal;
   if (!onGpu || self.relayedCount != 0 || goal.scratchBytes > self.scratchBytes) return true;
   if (self.domain.domainCount == 1) return false;
-  if (!goal.blocks || goal.starts == Goal::drain) return true;
+  if (!goal.blocks || goal.starts == Goal::drain || !self.domain.spread) return true;
   return goal.peer >= 0 ? !self.domain.holds(goal.peer) : self.lastCameDown;
 }
 
@@ -92,15 +92,16 @@ DCGN_INLINE void finishJob(Endpoint& self) {
   }
 }
 
-/// Spins on the two words by which a neighbour can end the wait, which notices them far sooner than
-/// the whole loop would.
-DCGN_OUTLINE void watchNeighbours(const Endpoint& self) {
-  const Place<const u64> place = nextPlace(self, false);
+/// Spins on the words in the GPU's own memory that can end the wait, which notices them far sooner
+/// than the whole loop would.
+DCGN_OUTLINE void watch(const Endpoint& self) {
+  const Place<const u64> inbox = nextPlace(self, false), downlink = nextPlace(self, !self.domain.spread);
   const u32* watched = self.goal.watched;
   DCGN_NO_UNROLL
   for (u32 spins = 0; spins < 16; ++spins) {
     const u32 state = watched != nullptr ? load<Scope::domain>(watched) : moving;
-    if (cellBegun<Scope::domain>(place) || state == done) return;
+    const bool fromHost = cellBegun<Scope::system>(downlink), fromNeighbour = cellBegun<Scope::domain>(inbox);
+    if (fromHost || fromNeighbour || state == done) return;
   }
 }
 
@@ -129,7 +130,8 @@ DCGN_INLINE bool work(Endpoint& self) {
     giveWay(self);
     return false;
   }
-  if (onGpu && self.idleSpins < self.domain.eagerSpins && !expectsHost(self)) watchNeighbours(self);
+  if (onGpu && self.idleSpins < self.domain.eagerSpins && !(self.domain.spread && expectsHost(self)))
+    watch(self);
   backOff(self);
   return true;
 }

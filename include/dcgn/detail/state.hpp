@@ -59,7 +59,6 @@ struct alignas(64) Report {
 /// The ring from a domain's ranks up to the comm thread.
 struct alignas(128) Uplink {
   StoredCell cells[uplinkCells];
-  u64 head;  ///< written by the comm thread
 };
 
 /// Words that the domain's ranks update atomically.
@@ -112,10 +111,11 @@ struct Domain {
   Node* nodes;
   Counters* counters;
   Uplink* uplink;
-  u32 eagerSpins;    ///< polls before a waiting rank slows down
-  u32 longestNapNs;  ///< grows with the slot count, since all slots poll over one bus
-  bool spread;       ///< the downlinks' layout; see placeIn
-  bool crowded;      ///< the host has fewer cores than busy threads
+  const u64* uplinkHead;  ///< written by the comm thread
+  u32 eagerSpins;         ///< polls before a waiting rank slows down
+  u32 longestNapNs;       ///< grows with the slot count, since all slots poll over one bus
+  bool spread;            ///< downlinks lie across the bus, so they are polled sparingly; see placeIn
+  bool crowded;           ///< the host has fewer cores than busy threads
   bool errorsReturned;
 
   DCGN_INLINE bool holds(int rank) const {

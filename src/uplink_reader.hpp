@@ -1,0 +1,30 @@
+#pragma once
+
+#include "dcgn/detail/state.hpp"
+#include "window.hpp"
+
+namespace dcgn::detail {
+
+/// The comm thread's end of an uplink, by any method.
+class UplinkReader {
+ public:
+  /// `publishedHead` is where the ranks see how far it has read.
+  UplinkReader(const Window& ring, u64& publishedHead);
+
+  /// The next cell; this acquires what its sender released. It never waits.
+  bool take(Cell& cell);
+  /// Makes take() see all that the ranks have posted by now. It waits for a copy.
+  void catchUp();
+
+ private:
+  void fetchAhead();
+
+  const Window& ring_;
+  u64& publishedHead_;
+  u64 head_ = 0;
+  std::unique_ptr<Copier> copier_;
+  bool fetching_ = false;
+  std::vector<u32> ended_;
+};
+
+}  // namespace dcgn::detail

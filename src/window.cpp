@@ -1,0 +1,61 @@
+#include "window.hpp"
+
+#include <sched.h>
+
+#include <cstring>
+#include <stdexcept>
+
+#include "host_memory.hpp"
+
+namespace dcgn::detail {
+
+Window::Window(GpuDevice& gpu, Transfer method, std::size_t bytes)
+    : method_(method), deviceNumber_(gpu.number()), bytes_(bytes) {
+  if (writeCombined()) {
+    const MappedMemory mapped = gpu.allocateMapped(bytes);
+    device_ = mapped.device;
+    readable_ = writable_ = mapped.host;
+  } else {
+    readable_ = writable_ = gpuSystem().allocatePinned(deviceNumber_, bytes);
+    device_ = method == Transfer::hpin ? writable_ : gpu.allocate(bytes);
+  }
+  if (method == Transfer::dmaph) readable_ = gpuSystem().allocatePinned(deviceNumber_, bytes);
+  zero();
+}
+
+Window::Window(std::size_t bytes, std::optional<int> pinnedFor)
+    : bytes_(bytes), device_(allocateHost(bytes, pinnedFor)), writable_(device_), readable_(device_) {}
+
+// cudaMemset is a kernel, which would wait for room on a full GPU.
+void Window::zero() const {
+  std::memset(writable(), 0, bytes_);
+  if (readable() != writable()) std::memset(readable(), 0, bytes_);
+  publish(0, bytes_);
+}
+
+void Window::publish(std::size_t offset, std::size_t bytes) const {
+  flushStores();
+  if (sendsByCopy() && bytes != 0)
+    copyOnEngine(device() + offset, writable() + offset, bytes, deviceNumber_, true);
+}
+
+void Window::fetch(std::size_t offset, std::size_t bytes) const {
+  if (fetchesByCopy() && bytes != 0)
+    copyOnEngine(readable() + offset, device() + offset, bytes, deviceNumber_, false);
+#if defined(__x86_64__)
+  __builtin_ia32_lfence();  // loads of write-combined memory could otherwise run ahead
+#else
+  __sync_synchronize();
+#endif
+}
+
+void copyOnEngine(char* to, const char* from, std::size_t bytes, int device, bool toDevice) {
+  thread_local const std::unique_ptr<Copier> copier = gpuSystem().makeCopier();
+  if (!copier->start(to, from, bytes, device, toDevice, 0))
+    throw std::runtime_error(
+        "CUDA refuses to copy a buffer in device memory; check the count against the allocation");
+  std::vector<std::uint32_t> ended;
+  for (copier->poll(ended); ended.empty(); copier->poll(ended)) sched_yield();
+}
+
+}  // namespace dcgn::detail
