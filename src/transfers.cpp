@@ -29,18 +29,22 @@ Transfers::Side Transfers::sideOf(int rank, u32 request, char* address, bool isP
   if (location.kind == MemoryKind::pinned) return {Mover::pinned, rank, -1, address};
   if (location.kind == MemoryKind::managed) return {Mover::managed, rank, -1, address};
   const bool onDevice = location.kind == MemoryKind::device;
-  if (!port->memory().onGpu()) return {onDevice ? Mover::engine : Mover::host, rank, location.device, address};
+  if (!port->memory().onGpu())
+    return {onDevice ? Mover::engine : Mover::host, rank, location.device, address};
   const Methods& methods = port->memory().methods();
   const Transfer method = receives ? methods.payloadDown : methods.payloadUp;
   // Only in a blocking call is the rank sure to be there to copy: a request may outlive its kernel.
   const bool attends = request == blockingSend || request == blockingReceive;
-  if (onDevice && (method == Transfer::dma || !attends)) return {Mover::engine, rank, location.device, address};
+  if (onDevice && (method == Transfer::dma || !attends))
+    return {Mover::engine, rank, location.device, address};
   return {method == Transfer::dmap ? Mover::mapped : Mover::rank, rank, -1, address};
 }
 
 void Transfers::fetch(const Cell& cell) {
-  const Side from = sideOf(cell.destination, cell.request, toAddress(cell.body[1]), (cell.flags & privateFrom) != 0, false);
-  const Side to = sideOf(cell.source, static_cast<u32>(cell.body[3]), toAddress(cell.body[2]), (cell.flags & privateTo) != 0, true);
+  const Side from =
+      sideOf(cell.destination, cell.request, toAddress(cell.body[1]), (cell.flags & privateFrom) != 0, false);
+  const Side to = sideOf(cell.source, static_cast<u32>(cell.body[3]), toAddress(cell.body[2]),
+                         (cell.flags & privateTo) != 0, true);
   pump(std::make_shared<Delivery>(Delivery{cell, from, to}));
 }
 
@@ -117,8 +121,9 @@ void Transfers::startInbound(const std::shared_ptr<Delivery>& transfer, u64 byte
 }
 
 void Transfers::serve(const Cell& cell, int process) {
-  const Order order{sideOf(cell.destination, cell.request, toAddress(cell.body[1]), (cell.flags & privateFrom) != 0, false),
-                    cell.body[0], process, cell.tag};
+  const Order order{
+      sideOf(cell.destination, cell.request, toAddress(cell.body[1]), (cell.flags & privateFrom) != 0, false),
+      cell.body[0], process, cell.tag};
   if (order.from.mover == Mover::engine)
     orders_.push_back(order);
   else

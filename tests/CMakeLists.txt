@@ -18,7 +18,7 @@ add_subdirectory(unit)
 add_subdirectory(ranks)
 add_subdirectory(programs)
 
-add_executable(runtime_tests runtime_tests.cpp)
+add_executable(runtime_tests runtime_tests.cpp buffer_tests.cpp)
 target_link_libraries(runtime_tests PRIVATE dcgn_double dcgn_catch_main)
 set_target_properties(runtime_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 dcgn_enable_warnings(runtime_tests)

@@ -6,6 +6,13 @@ dcgn_add_test(NAME classic.cpu-np2 PROCESSES 2 COMMAND test_classic)
 dcgn_add_test(NAME classic.slots PROCESSES 0 GPU COMMAND test_classic --cpu-ranks 0 --gpu-ids 0,0)
 dcgn_add_test(NAME classic.mixed-np2 PROCESSES 2 GPU COMMAND test_classic --gpus 1 --slots-per-gpu 3)
 
+if(DCGN_HAS_CUDA)
+  dcgn_add_program(test_buffers buffers.cu)
+  dcgn_add_program(test_stream_down stream_down.cu)
+endif()
+dcgn_add_test(NAME transfer.buffers PROCESSES 0 GPU COMMAND test_buffers)
+dcgn_add_test(NAME transfer.stream-down PROCESSES 0 GPU TIMEOUT 60 COMMAND test_stream_down)
+
 set(package ${PROJECT_SOURCE_DIR}/tests/package)
 dcgn_add_program(test_ring ${package}/ring.cu)
 dcgn_add_test(NAME ring.unequal PROCESSES 0

@@ -75,6 +75,15 @@ add_rank_test(unequal     warp  1 0 40 SELECT [traffic] LABELS shared-gpu
 add_rank_test(all-kinds   block 0 1 3 SELECT [kinds])
 add_rank_test(managed     block 0 1 2 SELECT [managed])
 
+# The tests above run under auto.
+foreach(method dma hpin dmap dmaph)
+  add_rank_test(${method}     team  1 1 2 ENVIRONMENT DCGN_TRANSFER=${method})
+  add_rank_test(${method}-np2 team  2 0 1 SELECT [traffic] ENVIRONMENT DCGN_TRANSFER=${method} DCGN_GPU_IDS=0)
+  add_rank_test(${method}     block 2 1 2 ENVIRONMENT DCGN_TRANSFER=${method})
+endforeach()
+add_rank_test(no-dmap     team  0 1 1 SELECT [traffic] FAILS_WITH "--dcgn-transfer dmap: fake device 1 has no"
+              ENVIRONMENT DCGN_TRANSFER=dmap DCGN_GPU_IDS=1)
+
 # These fill an H100: a block on each of its 132 multiprocessors, or 32 warps.
 add_rank_test(crowd-132   block  0 0 132 SELECT [crowd])
 add_rank_test(crowd-4224  warp   0 0 4224 SELECT [crowd])
