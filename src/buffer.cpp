@@ -10,8 +10,7 @@
 namespace dcgn::detail {
 namespace {
 
-/// A dma-buf covers whole pages.
-constexpr std::size_t pageBytes = 4096;
+constexpr std::size_t pageBytes = Window::pageBytes;
 
 /// The elements from `first`, which must lie in the buffer.
 std::size_t countIn(std::size_t size, std::size_t first, std::size_t count, const char* call) {

@@ -9,6 +9,15 @@
 
 namespace dcgn::detail {
 
+namespace {
+
+Allocation wholePages(GpuDevice& gpu, std::size_t bytes) {
+  const Allocation memory = gpu.allocate(bytes + Window::pageBytes);
+  return {memory, memory.get() + (0 - toWord(memory.get())) % Window::pageBytes};
+}
+
+}  // namespace
+
 Window::Window(GpuDevice& gpu, Transfer method, std::size_t bytes)
     : method_(method), deviceNumber_(gpu.number()), bytes_(bytes) {
   if (writeCombined()) {
@@ -17,7 +26,7 @@ Window::Window(GpuDevice& gpu, Transfer method, std::size_t bytes)
     readable_ = writable_ = mapped.host;
   } else {
     readable_ = writable_ = gpuSystem().allocatePinned(deviceNumber_, bytes);
-    device_ = method == Transfer::hpin ? writable_ : gpu.allocate(bytes);
+    device_ = method == Transfer::hpin ? writable_ : wholePages(gpu, bytes);
   }
   if (method == Transfer::dmaph) readable_ = gpuSystem().allocatePinned(deviceNumber_, bytes);
   zero();

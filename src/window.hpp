@@ -14,6 +14,9 @@ namespace dcgn::detail {
 /// | dmaph  | device memory | in place, across the bus  | a copy, after fetching    |
 class Window {
  public:
+  /// Windows start on a page, since a dma-buf covers whole ones.
+  static constexpr std::size_t pageBytes = 4096;
+
   Window() = default;
   /// Zeroed. The method is not `automatic`.
   Window(GpuDevice& gpu, Transfer method, std::size_t bytes);

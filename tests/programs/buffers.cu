@@ -6,6 +6,7 @@
 #include <dcgn/dcgn.hpp>
 #include <numeric>
 #include <stdexcept>
+#include <string>
 #include <vector>
 
 namespace {
@@ -44,16 +45,21 @@ void readFromPipe(const std::vector<Word>& source, Word* to) {
 
 void check(dcgn::CpuComm& world, const dcgn::Gpu& gpu, dcgn::Transfer placement, Word first) {
   const dcgn::Buffer<Word> buffer(gpu, wordCount, placement);
-  const Word* result = transformed(world, buffer);
-  for (std::size_t i = 0; i < wordCount; ++i) require(result[i] == 1, "a new buffer was not zeroed");
-
   std::vector<Word> source(wordCount);
+  const auto compare = [&](const char* when) {
+    const Word* result = transformed(world, buffer);
+    for (std::size_t i = 0; i < wordCount; ++i) {
+      if (result[i] == 3 * source[i] + 1) continue;
+      throw std::runtime_error(std::string(dcgn::nameOf(placement)) + " buffer, " + when + ": word " +
+                               std::to_string(i) + " is " + std::to_string(result[i]) + ", not " +
+                               std::to_string(3 * source[i] + 1));
+    }
+  };
+  compare(first == 0 ? "new" : "reused");
   std::iota(source.begin(), source.end(), first);
   readFromPipe(source, buffer.host());
   buffer.publish();
-  result = transformed(world, buffer);
-  for (std::size_t i = 0; i < wordCount; ++i)
-    require(result[i] == 3 * source[i] + 1, "a word is stale or wrong");
+  compare("published");
 }
 
 void checkExport(const dcgn::Gpu& gpu) {
