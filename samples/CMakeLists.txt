@@ -29,6 +29,13 @@ endforeach()
 add_custom_target(samples)
 add_dependencies(samples ${samples})
 
+if(DCGN_HAS_CUDA)
+  dcgn_add_program(control_loop control_loop/control_loop.cu control_loop/main.cpp control_loop/loops.cpp
+                   control_loop/reference.cpp control_loop/sensor.cpp)
+  target_link_libraries(control_loop PRIVATE sample_common)
+  add_dependencies(samples control_loop)
+endif()
+
 if(NOT DCGN_BUILD_TESTS)
   return()
 endif()
@@ -65,3 +72,12 @@ add_sample_test(mandelbrot picture 2
                 ARGUMENTS --size 200 --color-by-rank --output ${CMAKE_CURRENT_BINARY_DIR}/ranks.png)
 add_sample_test(mandelbrot refuses-bad-path 2 FAILS_WITH "cannot write"
                 ARGUMENTS --output ${CMAKE_CURRENT_BINARY_DIR}/no-such-folder/picture.png)
+
+add_sample_test(control_loop gpu 0 GPU ARGUMENTS --samples 1000)
+if(DCGN_HAS_CUDA)
+  add_sample_test(control_loop help 0 ARGUMENTS --help)
+  add_sample_test(control_loop refuses-no-gpu 0 FAILS_WITH "needs a GPU")
+  add_sample_test(control_loop refuses-bad-method 0 FAILS_WITH "method must be all, " ARGUMENTS --method dmx)
+  add_sample_test(control_loop refuses-bad-period 0 FAILS_WITH "period must be a whole" ARGUMENTS --period 0)
+  add_sample_test(control_loop refuses-two-processes 2 FAILS_WITH "is one process")
+endif()
