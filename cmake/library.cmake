@@ -27,7 +27,7 @@ target_include_directories(dcgn
 target_compile_features(dcgn PUBLIC cxx_std_17)
 target_link_libraries(dcgn PRIVATE ${DCGN_LINK_LIBRARIES} fmt::fmt)
 if(DCGN_HAS_CUDA)
-  target_sources(dcgn PRIVATE gpu/cuda_copier.cpp gpu/cuda_device.cpp gpu/cuda_system.cpp)
+  target_sources(dcgn PRIVATE gpu/cuda_copier.cpp gpu/cuda_device.cpp gpu/cuda_system.cpp gpu/device_scope.cpp)
   target_link_libraries(dcgn PUBLIC CUDA::cudart_static)
   # Only the headers are needed to build; the loader is looked for at run time.
   find_path(DCGN_VULKAN_INCLUDE vulkan/vulkan.h)

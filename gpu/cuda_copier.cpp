@@ -14,7 +14,7 @@ class CudaCopier final : public Copier {
              std::uint32_t token) override {
     const DeviceScope scope(device);
     Queue& queue = queues_[{device, toDevice}];
-    if (!queue.stream) queue.stream = makeStream();
+    if (!queue.stream) queue.stream = makeStream(device);
     const cudaError_t result = cudaMemcpyAsync(
         to, from, bytes, toDevice ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost, queue.stream.get());
     if (result == cudaErrorInvalidValue) {
@@ -22,7 +22,7 @@ class CudaCopier final : public Copier {
       return false;
     }
     checkCuda(result, "starting a copy");
-    if (queue.spare.empty()) queue.spare.push_back(makeEvent());
+    if (queue.spare.empty()) queue.spare.push_back(makeEvent(device));
     checkCuda(cudaEventRecord(queue.spare.back().get(), queue.stream.get()), "cudaEventRecord");
     queue.copies.push_back({std::move(queue.spare.back()), token});
     queue.spare.pop_back();
@@ -31,6 +31,8 @@ class CudaCopier final : public Copier {
 
   void poll(std::vector<std::uint32_t>& ended) override {
     for (auto& [key, queue] : queues_) {
+      if (queue.copies.empty()) continue;
+      const DeviceScope scope(key.first);
       for (; !queue.copies.empty(); queue.copies.pop_front()) {
         Copy& copy = queue.copies.front();
         const cudaError_t result = cudaEventQuery(copy.end.get());

@@ -17,8 +17,9 @@ constexpr std::chrono::microseconds shortestNap{1}, longestNap{1000};
 class CudaDevice final : public GpuDevice {
  public:
   explicit CudaDevice(int device) : device_(device) {
+    checkCuda(cudaInitDevice(device_, 0, 0), "starting the device");  // again, if the program has reset it
     const DeviceScope scope(device_);
-    stream_ = makeStream();
+    stream_ = makeStream(device_);
   }
 
   int number() const override { return device_; }
@@ -29,7 +30,9 @@ class CudaDevice final : public GpuDevice {
     void* memory = nullptr;
     checkCuda(cudaMalloc(&memory, bytes),
               fmt::format("allocating {} bytes on device {}", bytes, device_).c_str());
-    return {static_cast<char*>(memory), [](char* owned) { checkRelease(cudaFree(owned), "cudaFree"); }};
+    return {static_cast<char*>(memory), [device = device_](char* owned) {
+              releaseOn(device, "cudaFree", [&] { return cudaFree(owned); });
+            }};
   }
 
   MappedMemory allocateMapped(std::size_t bytes) override { return allocateThroughVulkan(device_, bytes); }
@@ -83,10 +86,10 @@ class CudaDevice final : public GpuDevice {
 
   std::function<void()> prepare(KernelCall call, Geometry geometry) override {
     const DeviceScope scope(device_);
-    const Event earlierWork = makeEvent(cudaEventBlockingSync);
+    const Event earlierWork = makeEvent(device_, cudaEventBlockingSync);
     checkCuda(cudaEventRecord(earlierWork.get(), cudaStreamLegacy), "marking the default stream");
     return [this, earlierWork, geometry, kernel = std::move(call)]() mutable {
-      checkCuda(cudaSetDevice(device_), "cudaSetDevice");
+      const DeviceScope current(device_);
       checkCuda(cudaEventSynchronize(earlierWork.get()), "earlier work on the default stream failed");
       checkCuda(cudaLaunchKernel(kernel.kernel, dim3(geometry.blocks), dim3(geometry.threads),
                                  kernel.addresses.data(), geometry.sharedBytes, stream()),

@@ -1,7 +1,4 @@
 // Finding GPUs, and telling kinds of memory apart.
-#include <cuda.h>
-#include <dlfcn.h>
-
 #include <algorithm>
 #include <array>
 #include <cstdlib>
@@ -19,13 +16,6 @@ namespace {
 // for that launch. This runs before the application can start CUDA.
 __attribute__((constructor(101))) void askForEagerLoading() {
   static_cast<void>(setenv("CUDA_MODULE_LOADING", "EAGER", 0));  // NOLINT(concurrency-mt-unsafe): before main
-}
-
-/// The driver is looked up at run time, so that programs start on machines without one.
-template <class Function>
-Function* driverFunction(const char* name) {
-  static void* const driver = dlopen("libcuda.so.1", RTLD_NOW);
-  return driver == nullptr ? nullptr : reinterpret_cast<Function*>(dlsym(driver, name));
 }
 
 void warnOfLazyLoading() {
@@ -96,8 +86,9 @@ class CudaSystem final : public GpuSystem {
     void* memory = nullptr;
     checkCuda(cudaHostAlloc(&memory, bytes, cudaHostAllocPortable | cudaHostAllocMapped),
               fmt::format("pinning {} bytes of host memory", bytes).c_str());
-    return {static_cast<char*>(memory),
-            [](char* owned) { checkRelease(cudaFreeHost(owned), "cudaFreeHost"); }};
+    return {static_cast<char*>(memory), [device](char* owned) {
+              releaseOn(device, "cudaFreeHost", [&] { return cudaFreeHost(owned); });
+            }};
   }
 
   Location locate(const void* address) override {
@@ -146,8 +137,8 @@ class CudaSystem final : public GpuSystem {
 }  // namespace
 
 GpuSystem& gpuSystem() {
-  static CudaSystem system;
-  return system;
+  static auto* const system = new CudaSystem;  // a global Runtime outlives this file's statics
+  return *system;
 }
 
 }  // namespace dcgn::detail

@@ -1,5 +1,4 @@
 #define VK_NO_PROTOTYPES
-#include <dlfcn.h>
 #include <unistd.h>
 #include <vulkan/vulkan.h>
 
@@ -130,13 +129,15 @@ VulkanGpu openGpu(int device) {
 /// One allocation under both of its names. Each step's resource is released if a later one fails.
 class Mapping {
  public:
-  explicit Mapping(int device) : gpu_(openGpu(device)), free_(DCGN_VK(*gpu_.vulkan, vkFreeMemory)) {}
+  explicit Mapping(int device)
+      : number_(device), gpu_(openGpu(device)), free_(DCGN_VK(*gpu_.vulkan, vkFreeMemory)) {}
   Mapping(const Mapping&) = delete;
   Mapping& operator=(const Mapping&) = delete;
 
   ~Mapping() {
-    if (device_ != nullptr) checkRelease(cudaFree(device_), "cudaFree");
-    if (imported_ != nullptr) checkRelease(cudaDestroyExternalMemory(imported_), "cudaDestroyExternalMemory");
+    if (device_ != nullptr) releaseOn(number_, "cudaFree", [&] { return cudaFree(device_); });
+    if (imported_ != nullptr)
+      releaseOn(number_, "releasing Vulkan's memory", [&] { return cudaDestroyExternalMemory(imported_); });
     free_(gpu_.handle, memory_, nullptr);
   }
 
@@ -175,6 +176,7 @@ class Mapping {
   }
 
  private:
+  int number_;
   VulkanGpu gpu_;
   PFN_vkFreeMemory free_;
   VkDeviceMemory memory_ = VK_NULL_HANDLE;
