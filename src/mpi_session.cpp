@@ -6,6 +6,7 @@
 #include <atomic>
 #include <cstdio>
 #include <cstdlib>
+#include <mutex>
 #include <numeric>
 #include <stdexcept>
 
@@ -22,29 +23,58 @@ bool mpiRunning() {
          ended == 0;
 }
 
+bool startedHere = false, exiting = false;
+
+// A process that exits under a live runtime must not wait for the others: mpirun ends them. But a
+// global runtime is destroyed after this, and finalizes then.
 void finalizeAtExit() {
-  // A process that exits under a live runtime must not wait for the others: mpirun ends them.
+  exiting = true;
   if (!sessionOpen && mpiRunning() && MPI_Finalize() != MPI_SUCCESS) warn("MPI_Finalize failed");
 }
 
-MPI_Comm startMpi() {
+/// MPI_Finalize deletes the attributes of MPI_COMM_SELF before anything else.
+int refuseEarlyFinalize(MPI_Comm /*comm*/, int /*key*/, void* /*value*/, void* /*state*/) {
+  if (!sessionOpen) return MPI_SUCCESS;
+  printError(
+      "MPI_Finalize was called while a Runtime exists; destroy the Runtime first, by giving it a scope of "
+      "its own");
+  static_cast<void>(std::fflush(stdout));
+  std::_Exit(EXIT_FAILURE);
+}
+
+void watchForFinalize() {
+  int key = 0;
+  checkMpi(MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, refuseEarlyFinalize, &key, nullptr),
+           "MPI_Comm_create_keyval");
+  checkMpi(MPI_Comm_set_attr(MPI_COMM_SELF, key, nullptr), "MPI_Comm_set_attr");
+}
+
+}  // namespace
+
+MpiSession::Claim::Claim() {
   if (sessionOpen.exchange(true))
     throw std::runtime_error("a process can have one Runtime at a time; destroy the other first");
   int started = 0, level = 0;
   checkMpi(MPI_Initialized(&started), "MPI_Initialized");
   if (started == 0) {
     checkMpi(MPI_Init_thread(nullptr, nullptr, MPI_THREAD_SERIALIZED, &level), "MPI_Init_thread");
+    startedHere = true;
     if (std::atexit(finalizeAtExit) != 0) throw std::runtime_error("no room for an exit handler");
   }
   if (!mpiRunning()) throw std::runtime_error("MPI has been finalized; make the Runtime before MPI_Finalize");
   checkMpi(MPI_Query_thread(&level), "MPI_Query_thread");
-  if (level < MPI_THREAD_SERIALIZED)
+  // A program that starts MPI may call it while the comm thread does.
+  if (level < (startedHere ? MPI_THREAD_SERIALIZED : MPI_THREAD_MULTIPLE))
     throw std::runtime_error(
-        "MPI runs without thread support; start it with MPI_Init_thread and MPI_THREAD_MULTIPLE");
-  return MPI_COMM_WORLD;
+        "MPI runs with too little thread support; start it with MPI_Init_thread and MPI_THREAD_MULTIPLE");
+  static std::once_flag watching;
+  std::call_once(watching, watchForFinalize);
 }
 
-}  // namespace
+MpiSession::Claim::~Claim() {
+  sessionOpen = false;
+  if (exiting) finalizeAtExit();
+}
 
 void checkMpi(int result, const char* call) {
   if (result == MPI_SUCCESS) return;
@@ -92,9 +122,7 @@ std::vector<std::string> Communicator::gatherBytes(std::string_view mine) const 
 }
 
 MpiSession::MpiSession()
-    : world_(Communicator::duplicate(startMpi())), node_(Communicator::sameNode(world_.handle())) {}
-
-MpiSession::~MpiSession() { sessionOpen = false; }
+    : world_(Communicator::duplicate(MPI_COMM_WORLD)), node_(Communicator::sameNode(world_.handle())) {}
 
 void MpiSession::together(const std::function<void()>& step) const {
   std::string reason;
@@ -110,6 +138,7 @@ void MpiSession::together(const std::function<void()>& step) const {
   if (first == world_.rank()) printError(fmt::format("process {}: Runtime: {}", first, reason));
   static_cast<void>(std::fflush(nullptr));
   checkMpi(MPI_Barrier(world_.handle()), "MPI_Barrier");
+  sessionOpen = false;
   checkMpi(MPI_Finalize(), "MPI_Finalize");
   std::_Exit(EXIT_FAILURE);
 }

@@ -58,9 +58,6 @@ class Communicator {
 class MpiSession {
  public:
   MpiSession();
-  ~MpiSession();
-  MpiSession(const MpiSession&) = delete;
-  MpiSession& operator=(const MpiSession&) = delete;
 
   const Communicator& world() const { return world_; }
   const Communicator& node() const { return node_; }
@@ -70,6 +67,15 @@ class MpiSession {
   void together(const std::function<void()>& step) const;
 
  private:
+  /// The process's one session.
+  struct Claim {
+    Claim();
+    ~Claim();
+    Claim(const Claim&) = delete;
+    Claim& operator=(const Claim&) = delete;
+  };
+
+  Claim claim_;
   Communicator world_, node_;
 };
 

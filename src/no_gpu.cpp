@@ -25,8 +25,8 @@ class NoGpu final : public GpuSystem {
 }  // namespace
 
 GpuSystem& gpuSystem() {
-  static NoGpu system;
-  return system;
+  static auto* const system = new NoGpu;  // a global Runtime outlives this file's statics
+  return *system;
 }
 
 }  // namespace dcgn::detail

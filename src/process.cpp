@@ -13,8 +13,8 @@ namespace {
 thread_local CpuComm* runningWorld = nullptr;
 
 const Topology& topology() {
-  static const Topology machine;
-  return machine;
+  static const auto* const machine = new Topology;  // a global Runtime outlives this file's statics
+  return *machine;
 }
 
 Config agreeOnSettings(const MpiSession& mpi, int& argc, char** argv, const Config& defaults) {

@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <numeric>
 #include <stdexcept>
 
 #include "dcgn/detail/state.hpp"
@@ -12,6 +13,13 @@ namespace {
 
 int ownerIn(const std::vector<int>& starts, int rank) {
   return static_cast<int>(std::upper_bound(starts.begin(), starts.end(), rank) - starts.begin()) - 1;
+}
+
+std::vector<int> leastUsedFirst(const std::vector<int>& users) {
+  std::vector<int> devices(users.size());
+  std::iota(devices.begin(), devices.end(), 0);
+  std::stable_sort(devices.begin(), devices.end(), [&](int a, int b) { return users[a] < users[b]; });
+  return devices;
 }
 
 }  // namespace
@@ -51,22 +59,39 @@ std::string RankMap::describe(int rank) const {
                      slot % layout.slotsPerGpu);
 }
 
-std::vector<int> dealGpus(const Config& config, int visible, int index, int processes) {
-  for (const int id : config.gpuIds)
+std::vector<int> dealGpus(const std::vector<GpuRequest>& requests, int me, int visible) {
+  const GpuRequest& mine = requests[me];
+  for (const int id : mine.ids)
     if (id >= visible)
       throw std::runtime_error(
           fmt::format("--gpu-ids names device {}, but this process sees {} GPU(s)", id, visible));
-  if (!config.gpuIds.empty()) return config.gpuIds;
-  if (config.gpus > visible)
+  if (!mine.ids.empty()) return mine.ids;
+  if (mine.count > visible)
     throw std::runtime_error(
-        fmt::format("--gpus asks for {}, but this process sees {} GPU(s)", config.gpus, visible));
+        fmt::format("--gpus asks for {}, but this process sees {} GPU(s)", mine.count, visible));
   if (visible == 0) return {};
-  const bool automatic = config.gpus == autoGpus;
-  const int first = automatic ? index * visible / processes : index * config.gpus;
-  const int count = automatic ? std::max(1, (index + 1) * visible / processes - first) : config.gpus;
-  std::vector<int> devices(static_cast<std::size_t>(count));
-  for (int i = 0; i < count; ++i) devices[i] = (first + i) % visible;
-  return devices;
+
+  std::vector<int> users(visible);
+  for (const GpuRequest& request : requests)
+    for (const int id : request.ids)
+      if (id < visible) ++users[id];
+  int automatic = 0, myTurn = 0;
+  for (const GpuRequest& request : requests) {
+    if (&request == &mine) myTurn = automatic;
+    if (!request.ids.empty()) continue;
+    if (request.count == autoGpus) {
+      ++automatic;
+      continue;
+    }
+    std::vector<int> devices = leastUsedFirst(users);
+    devices.resize(std::min(request.count, visible));
+    if (&request == &mine) return devices;
+    for (const int device : devices) ++users[device];
+  }
+  const std::vector<int> devices = leastUsedFirst(users);
+  const auto spare = static_cast<int>(std::count(users.begin(), users.end(), users[devices.front()]));
+  const int first = myTurn * spare / automatic, end = std::max(first + 1, (myTurn + 1) * spare / automatic);
+  return {devices.begin() + first, devices.begin() + end};
 }
 
 }  // namespace dcgn::detail

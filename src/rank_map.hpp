@@ -39,8 +39,15 @@ class RankMap {
   std::uint64_t mostUnmatched_ = 0;
 };
 
-/// The devices of one process: the `index`th of `processes` on a node that see the same `visible`
-/// devices. Throws if the settings ask for devices that are not there.
-std::vector<int> dealGpus(const Config& config, int visible, int index, int processes);
+/// What one process asks for: Config::gpus and Config::gpuIds.
+struct GpuRequest {
+  int count = autoGpus;
+  std::vector<int> ids;
+};
+
+/// The devices of `requests[me]`, among the processes of a node that see the same `visible` devices.
+/// Named devices go first, then counts take the least used, and the rest are dealt to `auto`. Throws if
+/// this process asks for devices that are not there.
+std::vector<int> dealGpus(const std::vector<GpuRequest>& requests, int me, int visible);
 
 }  // namespace dcgn::detail

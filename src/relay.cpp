@@ -29,11 +29,15 @@ Relay::Relay(const Communicator& world, const RankMap& ranks,
 
 void Relay::passOn(const Port& from, Cell envelope) {
   Port* to = switchboard_.portOf(envelope.destination);
-  if (to != nullptr && (envelope.flags & inlined) == 0) {
-    const char* payload = toAddress(envelope.body[1]);
-    const bool isBounced = (envelope.flags & bounced) != 0;
-    if (isBounced || (!from.memory().onGpu() && gpuSystem().locate(payload).kind != MemoryKind::device))
-      landings_.offer(*to, envelope, payload, isBounced);
+  const char* payload = toAddress(envelope.body[1]);
+  if ((envelope.flags & bounced) != 0) {
+    if (to != nullptr) landings_.offer(*to, envelope, payload, true);
+  } else if ((envelope.flags & (inlined | privateFrom)) == 0) {
+    const MemoryKind kind = gpuSystem().locate(payload).kind;
+    // What CUDA does not know, only the slot itself can read.
+    if (from.memory().onGpu() && kind == MemoryKind::host) envelope.flags |= privateFrom;
+    if (!from.memory().onGpu() && kind != MemoryKind::device && to != nullptr)
+      landings_.offer(*to, envelope, payload, false);
   }
   switchboard_.forward(envelope);
 }

@@ -22,13 +22,15 @@ std::vector<int> chooseDevices(const MpiSession& mpi, const Config& config) {
     for (int device = 0; device < count; ++device) visible.push_back(gpuSystem().describe(device).identity);
   });
   const std::vector<Identities> node = mpi.node().gather(visible);
+  const std::vector<int> counts = mpi.node().gatherOne(config.gpus);
+  const std::vector<std::vector<int>> ids = mpi.node().gather(config.gpuIds);
+  std::vector<GpuRequest> requests;
+  for (std::size_t i = 0; i < node.size(); ++i)
+    requests.push_back(node[i] == visible ? GpuRequest{counts[i], ids[i]} : GpuRequest{0, {}});
   std::vector<int> devices;
   mpi.together([&] {
     try {
-      devices =
-          dealGpus(config, static_cast<int>(visible.size()),
-                   static_cast<int>(std::count(node.begin(), node.begin() + mpi.node().rank(), visible)),
-                   static_cast<int>(std::count(node.begin(), node.end(), visible)));
+      devices = dealGpus(requests, mpi.node().rank(), static_cast<int>(visible.size()));
     } catch (const std::runtime_error& error) {
       throw std::runtime_error(
           fmt::format("{}: {}", error.what(), visible.empty() ? gpuSystem().absence() : "ask for fewer"));

@@ -5,6 +5,7 @@
 #include <hwloc/linux.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <cstdlib>
 #include <stdexcept>
 
@@ -29,13 +30,19 @@ Cpus listOf(hwloc_const_bitmap_t bitmap, hwloc_topology_t topology) {
   return cpus;
 }
 
-// NOLINTNEXTLINE(concurrency-mt-unsafe): the library's threads have not started
-bool isSet(const char* variable) { return std::getenv(variable) != nullptr; }
+std::string_view variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value == nullptr ? "" : value;
+}
 
+/// Whether the binding is Open MPI's default: no option chose it, and no wrapper such as taskset.
 bool boundByDefault() {
-  return isSet("OMPI_COMM_WORLD_SIZE") && !isSet("OMPI_MCA_hwloc_base_binding_policy") &&
-         !isSet("OMPI_MCA_hwloc_base_cpu_list") && !isSet("OMPI_MCA_hwloc_base_cpu_set") &&
-         !isSet("OMPI_MCA_orte_rankfile");
+  for (const char* option : {"OMPI_MCA_hwloc_base_binding_policy", "OMPI_MCA_hwloc_base_cpu_list",
+                             "OMPI_MCA_hwloc_base_cpu_set", "OMPI_MCA_orte_rankfile"})
+    if (!variable(option).empty()) return false;
+  return !variable("OMPI_MCA_orte_bound_at_launch").empty() &&
+         variable("OMPI_COMMAND") == program_invocation_short_name &&
+         variable("OMPI_MCA_rmaps_base_mapping_policy").find('=') == std::string_view::npos;
 }
 
 }  // namespace

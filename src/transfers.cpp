@@ -11,10 +11,15 @@ namespace {
 
 constexpr u64 kib = 1024;
 constexpr u64 budgetBytes = 16 * kib * kib;
+/// A chunk counts as at least this, which bounds their number.
+constexpr u64 leastCharge = 16 * kib;
 constexpr int chunksEach = 4;
-/// A transfer with nothing in flight gets this much whatever the budget. So a rank that is slow to
-/// make its copies cannot stop the transfers of others.
-constexpr u64 assuredBytes = 32 * kib;
+/// A transfer that waits for a rank's next call has one chunk of this size, outside the budget. So it
+/// cannot stop the transfers of others, and takes no more than the private memory that it is for.
+constexpr u64 unattendedBytes = 32 * kib;
+
+/// Only in a blocking call is the rank sure to be there to copy: a request may outlive its kernel.
+bool attends(u32 request) { return request == blockingSend || request == blockingReceive; }
 
 u64 chunkSize(u64 total) {
   return std::clamp<u64>(BlockPool::blockSize(total / chunksEach), 128 * kib, kib * kib);
@@ -33,9 +38,7 @@ Transfers::Side Transfers::sideOf(int rank, u32 request, char* address, bool isP
     return {onDevice ? Mover::engine : Mover::host, rank, location.device, address};
   const Methods& methods = port->memory().methods();
   const Transfer method = receives ? methods.payloadDown : methods.payloadUp;
-  // Only in a blocking call is the rank sure to be there to copy: a request may outlive its kernel.
-  const bool attends = request == blockingSend || request == blockingReceive;
-  if (onDevice && (method == Transfer::dma || !attends))
+  if (onDevice && (method == Transfer::dma || !attends(request)))
     return {Mover::engine, rank, location.device, address};
   return {method == Transfer::dmap ? Mover::mapped : Mover::rank, rank, -1, address};
 }
@@ -45,7 +48,15 @@ void Transfers::fetch(const Cell& cell) {
       sideOf(cell.destination, cell.request, toAddress(cell.body[1]), (cell.flags & privateFrom) != 0, false);
   const Side to = sideOf(cell.source, static_cast<u32>(cell.body[3]), toAddress(cell.body[2]),
                          (cell.flags & privateTo) != 0, true);
-  pump(std::make_shared<Delivery>(Delivery{cell, from, to}));
+  const bool senderCopies = (cell.flags & privateFrom) != 0,
+             receiverCopies = to.mover == Mover::rank || to.mover == Mover::mapped;
+  const bool unattended = (senderCopies && !attends(cell.request)) ||
+                          (receiverCopies && !attends(static_cast<u32>(cell.body[3])));
+  const auto transfer = std::make_shared<Delivery>(Delivery{cell, from, to, unattended});
+  if (unattended || waiting_.empty())
+    pump(transfer);
+  else
+    waiting_.push_back(transfer);
 }
 
 void Transfers::complete(int rank, u32 request, u8 flags) {
@@ -63,24 +74,22 @@ void Transfers::pump(const std::shared_ptr<Delivery>& transfer) {
     complete(transfer->from.rank, transfer->fetch.request, transfer->fetch.flags);
     return;
   }
-  while (transfer->started < total && transfer->chunks < chunksEach) {
-    const u64 bytes = std::min(chunkSize(total), total - transfer->started);
-    const bool budgeted = inboundBytes_ + bytes <= budgetBytes;
-    if (!budgeted && transfer->chunks != 0) return;
-    if (freeChunks_.empty() && chunks_.size() > switchboard_.wire().mostTag()) {
-      if (transfer->chunks == 0) waiting_.push_back(transfer);
-      return;
-    }
-    startInbound(transfer, budgeted ? bytes : std::min(bytes, assuredBytes), budgeted);
-  }
+  if (transfer->unattended)
+    return startInbound(transfer, std::min(unattendedBytes, total - transfer->started));
+  while (transfer->started < total && transfer->chunks < chunksEach && hasBudget() &&
+         (transfer->chunks == 0 || waiting_.empty()))
+    startInbound(transfer, std::min(chunkSize(total), total - transfer->started));
+  if (transfer->chunks == 0) waiting_.push_back(transfer);
 }
+
+bool Transfers::hasBudget() const { return inboundBytes_ < budgetBytes; }
 
 u32 Transfers::newChunk(Chunk chunk) {
   if (chunk.stage == nullptr) {
     chunk.stage = staging_.take(chunk.bytes);
     chunk.ownsStage = true;
   }
-  if (chunk.budget != nullptr) *chunk.budget += chunk.bytes;
+  if (chunk.budget != nullptr) *chunk.budget += std::max(chunk.bytes, leastCharge);
   if (freeChunks_.empty()) {
     freeChunks_.push_back(static_cast<u32>(chunks_.size()));
     chunks_.emplace_back();
@@ -91,13 +100,13 @@ u32 Transfers::newChunk(Chunk chunk) {
   return token;
 }
 
-void Transfers::startInbound(const std::shared_ptr<Delivery>& transfer, u64 bytes, bool budgeted) {
+void Transfers::startInbound(const std::shared_ptr<Delivery>& transfer, u64 bytes) {
   const Side &from = transfer->from, &to = transfer->to;
   const u64 offset = transfer->started;
   transfer->started += bytes;
   ++transfer->chunks;
   Chunk chunk{transfer, offset, bytes};
-  chunk.budget = budgeted ? &inboundBytes_ : nullptr;
+  chunk.budget = transfer->unattended ? nullptr : &inboundBytes_;
   // A user's buffer is its own stage where the other side can reach it.
   const bool needsPinned =
       from.mover == Mover::engine || from.mover == Mover::rank || from.mover == Mover::mapped;
@@ -109,6 +118,10 @@ void Transfers::startInbound(const std::shared_ptr<Delivery>& transfer, u64 byte
   if (from.mover != Mover::remote)
     return move(from, chunks_[token].stage, from.address + offset, false, token);
 
+  if (token > switchboard_.wire().mostTag())
+    throw std::runtime_error(fmt::format(
+        "more than {} transfers, the limit of MPI's tags, are in flight; complete some requests first",
+        token - 1));
   switchboard_.wire().receiveChunk(switchboard_.ranks().processOf(from.rank), chunks_[token].stage, bytes,
                                    token);
   Cell ask = makeCell(Kind::chunk, to.rank, from.rank);
@@ -159,7 +172,8 @@ void Transfers::move(const Side& side, char* to, const char* from, bool toSide, 
       throw std::runtime_error(
           fmt::format("{}: CUDA refuses to copy its buffer; check the count against the allocation",
                       switchboard_.ranks().describe(side.rank)));
-    if (chunk.budget == &outboundBytes_) *std::exchange(chunk.budget, nullptr) -= chunk.bytes;
+    if (chunk.budget == &outboundBytes_)
+      *std::exchange(chunk.budget, nullptr) -= std::max(chunk.bytes, leastCharge);
   }
   askRank(side, to, from, toSide, token);
 }
@@ -203,8 +217,8 @@ void Transfers::advance(u32 token) {
   const Chunk ended = std::move(chunk);
   freeChunks_.push_back(token);
   if (ended.ownsStage) staging_.give(ended.stage);
-  if (ended.budget != nullptr) *ended.budget -= ended.bytes;
-  if (!waiting_.empty()) {
+  if (ended.budget != nullptr) *ended.budget -= std::max(ended.bytes, leastCharge);
+  while (!waiting_.empty() && hasBudget()) {
     const std::shared_ptr<Delivery> next = std::move(waiting_.front());
     waiting_.pop_front();
     pump(next);

@@ -42,6 +42,7 @@ class Transfers {
   struct Delivery {
     Cell fetch;
     Side from, to;
+    bool unattended;
     u64 started = 0, finished = 0;
     int chunks = 0;
   };
@@ -67,7 +68,8 @@ class Transfers {
   Side sideOf(int rank, u32 request, char* address, bool isPrivate, bool receives);
   u32 newChunk(Chunk chunk);
   void pump(const std::shared_ptr<Delivery>& transfer);
-  void startInbound(const std::shared_ptr<Delivery>& transfer, u64 bytes, bool budgeted);
+  void startInbound(const std::shared_ptr<Delivery>& transfer, u64 bytes);
+  bool hasBudget() const;
   void startOutbound(const Order& order);
   void move(const Side& side, char* to, const char* from, bool toSide, u32 token);
   void askRank(const Side& side, char* to, const char* from, bool toSide, u32 token);

@@ -13,6 +13,15 @@ endif()
 dcgn_add_test(NAME transfer.buffers PROCESSES 0 GPU COMMAND test_buffers)
 dcgn_add_test(NAME transfer.stream-down PROCESSES 0 GPU TIMEOUT 60 COMMAND test_stream_down)
 
+dcgn_add_program(test_lifetimes lifetimes.cpp)
+target_link_libraries(test_lifetimes PRIVATE MPI::MPI_CXX)
+dcgn_add_test(NAME lifetime.global PROCESSES 2 COMMAND test_lifetimes global)
+dcgn_add_test(NAME lifetime.inside-mpi PROCESSES 2 COMMAND test_lifetimes inside)
+dcgn_add_test(NAME lifetime.early-finalize PROCESSES 2 FAILS_WITH "^dcgn: .*destroy the Runtime first"
+              COMMAND test_lifetimes early)
+dcgn_add_test(NAME lifetime.no-threads PROCESSES 2 FAILS_WITH "^dcgn: .*MPI_THREAD_MULTIPLE"
+              COMMAND test_lifetimes single)
+
 set(package ${PROJECT_SOURCE_DIR}/tests/package)
 dcgn_add_program(test_ring ${package}/ring.cu)
 dcgn_add_test(NAME ring.unequal PROCESSES 0

@@ -53,13 +53,16 @@ TEST_CASE("the rank map skips processes that have no ranks") {
 }
 
 TEST_CASE("GPUs are dealt out, and shared when there are too few") {
-  Config config;
-  CHECK(dealGpus(config, 8, 1, 2) == std::vector<int>{4, 5, 6, 7});
-  CHECK(dealGpus(config, 3, 1, 2) == std::vector<int>{1, 2});
-  CHECK(dealGpus(config, 2, 1, 4) == std::vector<int>{0});
-  CHECK(dealGpus(config, 2, 2, 4) == std::vector<int>{1});
-  config.gpus = 2;
-  CHECK(dealGpus(config, 3, 1, 2) == std::vector<int>{2, 0});
+  using Requests = std::vector<GpuRequest>;
+  using Devices = std::vector<int>;
+  CHECK(dealGpus(Requests(2), 1, 8) == Devices{4, 5, 6, 7});
+  CHECK(dealGpus(Requests(2), 1, 3) == Devices{1, 2});
+  CHECK(dealGpus(Requests(4), 1, 2) == Devices{0});
+  CHECK(dealGpus(Requests(4), 2, 2) == Devices{1});
+  CHECK(dealGpus({{2, {}}, {2, {}}}, 1, 3) == Devices{2, 0});
+  CHECK(dealGpus({{2, {}}, {1, {}}}, 1, 4) == Devices{2});
+  CHECK(dealGpus({{1, {1}}, {}}, 1, 2) == Devices{0});
+  CHECK(dealGpus({{}, {1, {}}, {0, {}}}, 0, 3) == Devices{1, 2});
 }
 
 TEST_CASE("processes get cores of their own, beside their GPUs") {
