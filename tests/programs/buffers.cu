@@ -12,6 +12,7 @@
 namespace {
 
 using Word = std::uint32_t;
+// No multiple of 32, so that one warp leaves the kernel's loop in two parts just before a barrier.
 constexpr std::size_t wordCount = 5'003;
 
 void require(bool condition, const char* what) {

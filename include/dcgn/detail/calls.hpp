@@ -34,12 +34,15 @@ struct Calls {
   /// Runs the goal that the leader has set, unless it has set the result. The threads stop here
   /// once the leader has noticed that the job is ending.
   static DCGN_INLINE Step drive(Endpoint& self, bool hasResult = false) {
+    // The first turn stays out of the loop. Inside it, the compiler joins this branch to the caller's
+    // own on `leads`; the loop then has two entries, and ptxas 13.0 no longer reconverges warps around it.
+    if (leads(self) && !hasResult) advance(self);
+    Group::sync(self);
     DCGN_NO_UNROLL
-    for (;;) {
-      if (leads(self) && !hasResult) advance(self);
-      Group::sync(self);
-      if (self.result.what != Step::copy) break;
+    while (self.result.what == Step::copy) {
       copy(self, self.job.to, self.job.from, self.job.bytes);
+      if (leads(self)) advance(self);
+      Group::sync(self);
     }
     if (self.result.what == Step::aborted) stopThread();
     return self.result;  // it stays put until the rank's threads next sync

@@ -16,6 +16,9 @@ DCGN_GPU u32 threadsPerBlock() { return blockDim.x * blockDim.y * blockDim.z; }
 DCGN_GPU u32 blockInGrid() { return blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z); }
 DCGN_GPU u32 blocksInGrid() { return gridDim.x * gridDim.y * gridDim.z; }
 
+/// Unlike __syncthreads, this barrier holds even for a warp that arrives in parts.
+DCGN_GPU void syncBlock() { __barrier_sync(0); }
+
 template <class T, class Shuffle>
 DCGN_GPU T shuffleWords(T value, Shuffle shuffle) {
   u32 words[(sizeof(T) + 3) / 4] = {};
@@ -78,7 +81,7 @@ struct WarpGroup : ThreadGroup {
 struct BlockGroup : ThreadGroup {
   static DCGN_GPU int threadRank(const Endpoint&) { return threadInBlock(); }
   static DCGN_GPU int threadCount(const Endpoint&) { return threadsPerBlock(); }
-  static DCGN_GPU void sync(Endpoint&) { __syncthreads(); }
+  static DCGN_GPU void sync(Endpoint&) { syncBlock(); }
   static DCGN_GPU bool isReplicated(const void* p) { return __isLocal(p); }
   static DCGN_GPU int position(int) { return blockInGrid(); }
   static DCGN_GPU int positions(int) { return blocksInGrid(); }
@@ -91,9 +94,9 @@ struct BlockGroup : ThreadGroup {
   template <class T>
   static DCGN_GPU T share(Endpoint&, T value) {
     static_assert(sizeof(T) <= sizeof(GridMeeting::boxes[0]));
-    __syncthreads();  // everyone has read the previous value
+    syncBlock();  // everyone has read the previous value
     if (threadInBlock() == 0) *static_cast<T*>(box()) = value;
-    __syncthreads();
+    syncBlock();
     return *static_cast<T*>(box());
   }
 
@@ -107,15 +110,15 @@ struct BlockGroup : ThreadGroup {
     T* partials = reinterpret_cast<T*>(storage);
     const u32 thread = threadInBlock(), warp = thread / 32, warps = (count + 31) / 32;
     assign(value, reduceLanes(value, warp < warps ? lesser(32U, count - warp * 32) : 0, op));
-    __syncthreads();  // everyone has read the previous result
+    syncBlock();  // everyone has read the previous result
     if (thread % 32 == 0) assign(partials[warp], value);
-    __syncthreads();
+    syncBlock();
     if (warp == 0) {
       assign(value, reduceLanes(partials[thread < warps ? thread : 0], warps, op));
       __syncwarp();
       if (thread == 0) assign(partials[0], value);
     }
-    __syncthreads();
+    syncBlock();
     return partials[0];
   }
 
@@ -152,17 +155,17 @@ struct GridGroup : ThreadGroup {
   }
 
   static DCGN_GPU void sync(Endpoint& self) {
-    __syncthreads();
+    syncBlock();
     if (blocks(self) == 1) return;
     if (threadInBlock() == 0) meet(self);
-    __syncthreads();
+    syncBlock();
   }
 
   /// Meetings use the two boxes in turn, so the leader never fills one that a block is yet to read.
   template <class T>
   static DCGN_GPU T share(Endpoint& self, T value) {
     if (blocks(self) != 1) {
-      __syncthreads();
+      syncBlock();
       if (threadInBlock() == 0) {
         auto& boxes = self.meeting.boxes;
         if (block(self) == 0)
