@@ -16,7 +16,6 @@ namespace {
 using dcgn::Transfer;
 using samples::Stop;
 
-constexpr int exitRefused = 2;
 constexpr Budget fullBudget{std::chrono::milliseconds(50), 9}, quickBudget{std::chrono::milliseconds(10), 3};
 
 struct Experiment {
@@ -127,9 +126,8 @@ int run(Runtimes& runtimes, const std::vector<char*>& arguments) {
     runExperiments(runtimes, options);
     return EXIT_SUCCESS;
   }
-  if (runtime.process() == 0 && stop->isError) fmt::print(stderr, "bench_transfer: {}\n", stop->message);
-  if (runtime.process() == 0 && !stop->isError) fmt::print("{}", stop->message);
-  return stop->isError ? exitRefused : EXIT_SUCCESS;
+  if (runtime.process() == 0) stop->print();
+  return stop->exitCode();
 }
 
 }  // namespace

@@ -3,10 +3,19 @@
 #include <fmt/format.h>
 
 #include <CLI/CLI.hpp>
+#include <cerrno>
 #include <charconv>
 #include <dcgn/dcgn.hpp>
+#include <iostream>
 
 namespace samples {
+
+void Stop::print() const {
+  if (isError)
+    std::cerr << fmt::format("{}: {}\n", program_invocation_short_name, message);
+  else
+    std::cout << message << std::flush;
+}
 
 CommandLine::CommandLine(const std::string& program, const std::string& description)
     : app_(std::make_unique<CLI::App>(description, program)) {
@@ -31,6 +40,10 @@ void CommandLine::number(const std::string& name, int& value, int least, int mos
 
 void CommandLine::flag(const std::string& name, bool& value, const std::string& help) {
   app_->add_flag(name, value, help);
+}
+
+void CommandLine::word(const std::string& name, std::string& value, const std::string& help) {
+  app_->add_option(name, value, help)->type_name("WORD");
 }
 
 void CommandLine::file(const std::string& name, std::string& value, const std::string& help) {

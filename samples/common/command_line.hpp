@@ -16,6 +16,9 @@ namespace samples {
 struct Stop {
   std::string message;
   bool isError = true;
+
+  int exitCode() const { return isError ? 2 : 0; }
+  void print() const;
 };
 
 /// Each option stores into the caller's variable, which holds the default until then.
@@ -28,6 +31,7 @@ class CommandLine {
 
   void number(const std::string& name, int& value, int least, int most, const std::string& help);
   void flag(const std::string& name, bool& value, const std::string& help);
+  void word(const std::string& name, std::string& value, const std::string& help);
   void file(const std::string& name, std::string& value, const std::string& help);
 
   /// Returns the help if it was asked for, or what is wrong with the arguments.

@@ -14,8 +14,6 @@
 namespace samples {
 namespace {
 
-constexpr int exitRefused = 2;
-
 /// Unwinds to Job::main once all processes have agreed to stop.
 struct Stopped : std::exception {
   explicit Stopped(int code) : exitCode(code) {}
@@ -85,18 +83,11 @@ void Job::start(Layout layout) {
 
 void Job::stopIf(const std::optional<Stop>& reason) {
   constexpr double carryOn = -1;
-  const int ownCode = reason && reason->isError ? exitRefused : EXIT_SUCCESS;
-  const std::vector<double> codes = gather(reason ? ownCode : carryOn);
+  const std::vector<double> codes = gather(reason ? reason->exitCode() : carryOn);
   const auto first = std::find_if(codes.begin(), codes.end(), [](double code) { return code != carryOn; });
   if (first == codes.end()) return;
 
-  if (reason && first - codes.begin() == runtime_->process()) {
-    if (reason->isError) {
-      std::cerr << fmt::format("{}: {}\n", program_invocation_short_name, reason->message);
-    } else {
-      std::cout << reason->message << std::flush;
-    }
-  }
+  if (reason && first - codes.begin() == runtime_->process()) reason->print();
   throw Stopped(static_cast<int>(*first));
 }
 

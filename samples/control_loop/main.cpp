@@ -15,7 +15,6 @@ namespace {
 using dcgn::Transfer;
 using samples::Stop;
 
-constexpr int exitRefused = 2;
 constexpr std::array methods{Transfer::dma, Transfer::hpin, Transfer::dmap, Transfer::dmaph,
                              Transfer::automatic};
 constexpr const char* methodWords = "all, baseline, dma, hpin, dmap, dmaph or auto";
@@ -34,7 +33,7 @@ std::optional<Stop> parse(const std::vector<char*>& arguments, Options& options)
   line.number("--period", options.period, 1, 1'000'000,
               "microseconds between samples, and each one's deadline");
   line.number("--samples", options.samples, 1, 1'000'000, "timed samples for each method");
-  line.file("--method", options.method, fmt::format("{} (default all)", methodWords));
+  line.word("--method", options.method, fmt::format("{} (default all)", methodWords));
   if (std::optional<Stop> stop = line.parse(arguments)) return stop;
 
   const auto selected = [&](Transfer method) { return options.selects(dcgn::nameOf(method)); };
@@ -107,9 +106,8 @@ int main(int argc, char** argv) {
     if (!stop) stop = control::checkMachine(runtime, options);
     if (!stop) return control::compareMethods(runtime, options);
 
-    if (runtime.process() == 0 && stop->isError) fmt::print(stderr, "control_loop: {}\n", stop->message);
-    if (runtime.process() == 0 && !stop->isError) fmt::print("{}", stop->message);
-    return stop->isError ? control::exitRefused : EXIT_SUCCESS;
+    if (runtime.process() == 0) stop->print();
+    return stop->exitCode();
   } catch (const std::exception& error) {
     samples::fail(error.what());
   }
