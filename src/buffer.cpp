@@ -78,7 +78,8 @@ int RawBuffer::exportDmaBuf() const {
   if (placement() != Transfer::dma)
     throw std::runtime_error(
         "dcgn::Buffer::exportDmaBuf: only the device memory of a Transfer::dma buffer can be exported");
-  const Window& window = state_->window;
+  Window& window = state_->window;
+  window.forbidReuse();
   return gpuSystem().exportDmaBuf(window.deviceNumber(), window.device(), window.bytes());
 }
 

@@ -94,7 +94,13 @@ void CommThread::run() {
 void CommThread::endJob(int status, bool tellOthers) {
   activity_.ending = true;
   Wire& wire = relay_.switchboard().wire();
-  for (Port& port : relay_.switchboard().ports()) port.stopRanks();
+  for (Port& port : relay_.switchboard().ports()) {
+    try {
+      port.stopRanks();
+    } catch (const std::runtime_error&) {
+      // Only a GPU that has failed refuses the copy, and its kernel has ended.
+    }
+  }
   try {
     Cell notice = makeCell(Kind::abort, 0, 0);
     notice.tag = status;

@@ -34,7 +34,7 @@ std::string cause(const FailureRecord& failure, bool onSlot) {
                          onSlot ? "--dcgn-slot-requests" : "--dcgn-cpu-requests");
     case Failure::tooManyUnmatched:
       return fmt::format(
-          "more than the limit of {} messages are waiting for a receive; raise --dcgn-max-unmatched", a);
+          "more than the limit of {} messages are sent and not yet matched; raise --dcgn-max-unmatched", a);
     case Failure::disagreement:
       return fmt::format(
           "rank {} disagrees about the collective, its root or its count; all ranks must make the same "

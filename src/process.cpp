@@ -64,6 +64,7 @@ Process::~Process() {
     commThread_->fail(fmt::format(
         "process {}: an exception left the Runtime's scope while the job was running", world().rank()));
   wait();
+  dropThisThreadsStreams();
 }
 
 void Process::allocateDomains() {

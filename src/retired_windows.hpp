@@ -37,8 +37,8 @@ class RetiredWindows {
   std::optional<Window> reuse(int device, Transfer method, std::size_t bytes) {
     const std::lock_guard lock(mutex_);
     for (auto window = windows_.begin(); window != windows_.end(); ++window) {
-      if (window->deviceNumber() != device || window->method() != method || window->bytes() < bytes ||
-          window->bytes() / 2 > bytes)
+      if (!window->reusable() || window->deviceNumber() != device || window->method() != method ||
+          window->bytes() < bytes || window->bytes() / 2 > bytes)
         continue;
       std::optional<Window> found = std::move(*window);
       windows_.erase(window);

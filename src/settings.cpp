@@ -117,7 +117,7 @@ const std::vector<Setting>& table() {
                   "most requests outstanding on a CPU rank"),
             &Config::cpuRequests, 1, mostRequests),
       count(named("--dcgn-max-unmatched", "DCGN_MAX_UNMATCHED", "maxUnmatched",
-                  "most messages awaiting a receive, per GPU or process"),
+                  "most messages not yet matched, per GPU or process"),
             &Config::maxUnmatched, 1, 1 << 30),
   };
   return settings;

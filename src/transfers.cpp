@@ -52,11 +52,7 @@ void Transfers::fetch(const Cell& cell) {
              receiverCopies = to.mover == Mover::rank || to.mover == Mover::mapped;
   const bool unattended = (senderCopies && !attends(cell.request)) ||
                           (receiverCopies && !attends(static_cast<u32>(cell.body[3])));
-  const auto transfer = std::make_shared<Delivery>(Delivery{cell, from, to, unattended});
-  if (unattended || waiting_.empty())
-    pump(transfer);
-  else
-    waiting_.push_back(transfer);
+  pump(std::make_shared<Delivery>(Delivery{cell, from, to, unattended}));
 }
 
 void Transfers::complete(int rank, u32 request, u8 flags) {
@@ -76,10 +72,16 @@ void Transfers::pump(const std::shared_ptr<Delivery>& transfer) {
   }
   if (transfer->unattended)
     return startInbound(transfer, std::min(unattendedBytes, total - transfer->started));
-  while (transfer->started < total && transfer->chunks < chunksEach && hasBudget() &&
-         (transfer->chunks == 0 || waiting_.empty()))
-    startInbound(transfer, std::min(chunkSize(total), total - transfer->started));
+  if (waiting_.empty()) startChunks(transfer);
   if (transfer->chunks == 0) waiting_.push_back(transfer);
+}
+
+/// While others wait for the budget, a transfer gets one chunk at a time.
+void Transfers::startChunks(const std::shared_ptr<Delivery>& transfer) {
+  const u64 total = transfer->fetch.body[0];
+  const int most = waiting_.empty() ? chunksEach : 1;
+  while (transfer->started < total && transfer->chunks < most && hasBudget())
+    startInbound(transfer, std::min(chunkSize(total), total - transfer->started));
 }
 
 bool Transfers::hasBudget() const { return inboundBytes_ < budgetBytes; }
@@ -172,8 +174,7 @@ void Transfers::move(const Side& side, char* to, const char* from, bool toSide, 
       throw std::runtime_error(
           fmt::format("{}: CUDA refuses to copy its buffer; check the count against the allocation",
                       switchboard_.ranks().describe(side.rank)));
-    if (chunk.budget == &outboundBytes_)
-      *std::exchange(chunk.budget, nullptr) -= std::max(chunk.bytes, leastCharge);
+    if (chunk.budget != nullptr) *std::exchange(chunk.budget, nullptr) -= std::max(chunk.bytes, leastCharge);
   }
   askRank(side, to, from, toSide, token);
 }
@@ -218,11 +219,6 @@ void Transfers::advance(u32 token) {
   freeChunks_.push_back(token);
   if (ended.ownsStage) staging_.give(ended.stage);
   if (ended.budget != nullptr) *ended.budget -= std::max(ended.bytes, leastCharge);
-  while (!waiting_.empty() && hasBudget()) {
-    const std::shared_ptr<Delivery> next = std::move(waiting_.front());
-    waiting_.pop_front();
-    pump(next);
-  }
   if (!ended.transfer) return;
   ended.transfer->finished += ended.bytes;
   --ended.transfer->chunks;
@@ -230,6 +226,11 @@ void Transfers::advance(u32 token) {
 }
 
 bool Transfers::poll() {
+  while (!waiting_.empty() && hasBudget()) {
+    const std::shared_ptr<Delivery> next = std::move(waiting_.front());
+    waiting_.pop_front();
+    startChunks(next);
+  }
   for (; !orders_.empty() && outboundBytes_ + orders_.front().bytes <= budgetBytes; orders_.pop_front())
     startOutbound(orders_.front());
   if (copier_) copier_->poll(ended_);

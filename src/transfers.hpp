@@ -68,6 +68,7 @@ class Transfers {
   Side sideOf(int rank, u32 request, char* address, bool isPrivate, bool receives);
   u32 newChunk(Chunk chunk);
   void pump(const std::shared_ptr<Delivery>& transfer);
+  void startChunks(const std::shared_ptr<Delivery>& transfer);
   void startInbound(const std::shared_ptr<Delivery>& transfer, u64 bytes);
   bool hasBudget() const;
   void startOutbound(const Order& order);

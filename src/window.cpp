@@ -6,10 +6,13 @@
 #include <stdexcept>
 
 #include "host_memory.hpp"
+#include "retired_windows.hpp"
 
 namespace dcgn::detail {
 
 namespace {
+
+thread_local std::unique_ptr<Copier> copier;
 
 Allocation wholePages(GpuDevice& gpu, std::size_t bytes) {
   const Allocation memory = gpu.allocate(bytes + Window::pageBytes);
@@ -20,15 +23,25 @@ Allocation wholePages(GpuDevice& gpu, std::size_t bytes) {
 
 Window::Window(GpuDevice& gpu, Transfer method, std::size_t bytes)
     : method_(method), deviceNumber_(gpu.number()), bytes_(bytes) {
+  try {
+    allocate(gpu);
+  } catch (...) {
+    forbidReuse();
+    RetiredWindows::instance().retire(*this);  // freeing the part that was allocated could wait for a kernel
+    throw;
+  }
+}
+
+void Window::allocate(GpuDevice& gpu) {
   if (writeCombined()) {
-    const MappedMemory mapped = gpu.allocateMapped(bytes);
+    const MappedMemory mapped = gpu.allocateMapped(bytes_);
     device_ = mapped.device;
     readable_ = writable_ = mapped.host;
   } else {
-    readable_ = writable_ = gpuSystem().allocatePinned(deviceNumber_, bytes);
-    device_ = method == Transfer::hpin ? writable_ : wholePages(gpu, bytes);
+    readable_ = writable_ = gpuSystem().allocatePinned(deviceNumber_, bytes_);
+    device_ = method_ == Transfer::hpin ? writable_ : wholePages(gpu, bytes_);
   }
-  if (method == Transfer::dmaph) readable_ = gpuSystem().allocatePinned(deviceNumber_, bytes);
+  if (method_ == Transfer::dmaph) readable_ = gpuSystem().allocatePinned(deviceNumber_, bytes_);
   zero();
 }
 
@@ -59,12 +72,14 @@ void Window::fetch(std::size_t offset, std::size_t bytes) const {
 }
 
 void copyOnEngine(char* to, const char* from, std::size_t bytes, int device, bool toDevice) {
-  thread_local const std::unique_ptr<Copier> copier = gpuSystem().makeCopier();
+  if (!copier) copier = gpuSystem().makeCopier();
   if (!copier->start(to, from, bytes, device, toDevice, 0))
     throw std::runtime_error(
         "CUDA refuses to copy a buffer in device memory; check the count against the allocation");
   std::vector<std::uint32_t> ended;
   for (copier->poll(ended); ended.empty(); copier->poll(ended)) sched_yield();
 }
+
+void dropThisThreadsStreams() { copier.reset(); }
 
 }  // namespace dcgn::detail

@@ -39,7 +39,14 @@ class Window {
   void fetch(std::size_t offset, std::size_t bytes) const;
   void zero() const;
 
+  /// For memory that is incomplete, or that another device may still be writing.
+  void forbidReuse() { reusable_ = false; }
+  bool reusable() const { return reusable_; }
+
  private:
+  void allocate(GpuDevice& gpu);
+
+  bool reusable_ = true;
   Transfer method_ = Transfer::hpin;
   int deviceNumber_ = -1;
   std::size_t bytes_ = 0;
@@ -57,5 +64,7 @@ inline void flushStores() {
 
 /// One copy on the copy engines, for a thread that may wait.
 void copyOnEngine(char* to, const char* from, std::size_t bytes, int device, bool toDevice);
+/// Lets go of what copyOnEngine keeps, which cudaDeviceReset would leave dangling.
+void dropThisThreadsStreams();
 
 }  // namespace dcgn::detail

@@ -1,9 +1,13 @@
-// Buffer and the idle policy, on the test double: its GPU 0 has mapped memory and its GPU 1 has none.
+// Buffer, staging and the idle policy, on the test double: its GPU 0 has mapped memory and its GPU 1 has
+// none.
+#include <algorithm>
 #include <chrono>
 #include <ctime>
 #include <dcgn/dcgn.hpp>
+#include <numeric>
 #include <stdexcept>
 #include <thread>
+#include <vector>
 
 #include "catch.hpp"
 #include "double/team.hpp"
@@ -57,6 +61,33 @@ TEST_CASE("while a kernel waits, a destroyed buffer's memory serves the next one
   CHECK(next.device() == first);
   CHECK(next.device()[5] == 0);
   runtime.launchCpu([](dcgn::CpuComm& world) { world.send(world.rank() + 1, nullptr, 0); });
+}
+
+TEST_CASE("transfers that outrun the staging budget all arrive") {
+  constexpr int messages = 300, words = 32'768;
+  dcgn::Config config;
+  config.gpuIds = {0};
+  dcgn::Runtime runtime(config);
+  const Buffer<int> sent(runtime.gpus()[0], std::size_t{messages} * words, Transfer::dma);
+  std::iota(sent.host(), sent.host() + sent.size(), 0);
+  sent.publish();
+  dcgn::test::launchTeams(runtime.gpus()[0], 1, [&](dcgn::test::TeamComm& world) {
+    std::vector<dcgn::Request> requests(messages);
+    for (int i = 0; i < messages; ++i)
+      requests[i] = world.isend(world.rank() - 1, sent.device() + i * words, words);
+    world.barrier();
+    world.waitAll(requests.data(), messages);
+  });
+  std::vector<int> received(sent.size());
+  runtime.launchCpu([&](dcgn::CpuComm& world) {
+    std::vector<dcgn::Request> requests(messages);
+    world.barrier();
+    for (int i = 0; i < messages; ++i)
+      requests[i] = world.irecv(world.rank() + 1, &received[i * words], words);
+    world.waitAll(requests.data(), messages);
+  });
+  runtime.wait();
+  CHECK(std::equal(received.begin(), received.end(), sent.host()));
 }
 
 // ThreadSanitizer makes each look at MPI many times dearer.

@@ -63,6 +63,16 @@ void check(dcgn::CpuComm& world, const dcgn::Gpu& gpu, dcgn::Transfer placement,
   compare("published");
 }
 
+void checkTooLarge(const dcgn::Gpu& gpu) {
+  bool refused = false;
+  try {
+    const dcgn::Buffer<char> buffer(gpu, std::size_t{1} << 50, dcgn::Transfer::dma);
+  } catch (const std::runtime_error&) {
+    refused = true;
+  }
+  require(refused, "a petabyte was not refused");
+}
+
 void checkExport(const dcgn::Gpu& gpu) {
   const dcgn::Buffer<Word> buffer(gpu, wordCount, dcgn::Transfer::dma);
   int descriptor = -1;
@@ -96,6 +106,7 @@ int main(int argc, char** argv) {
       std::printf("%s: %s %s\n", missing.empty() ? "checked" : "left out", dcgn::nameOf(placement),
                   missing.c_str());
     }
+    checkTooLarge(gpu);
     const Word* none = nullptr;
     world.send(1, &none, 1);
   });
