@@ -101,7 +101,8 @@ void copyWords(char* to, const char* from, std::size_t bytes) {
           reinterpret_cast<Word*>(to + at),
           detail::load<detail::Scope::system>(reinterpret_cast<const Word*>(from + at)));
   };
-  const detail::u64 alignment = detail::toWord(to) | detail::toWord(from) | bytes;
+  // Larger copies are payloads, for which atomics would only slow ThreadSanitizer.
+  const detail::u64 alignment = bytes > 4096 ? 1 : detail::toWord(to) | detail::toWord(from) | bytes;
   if (alignment % 8 == 0) return copyAs(detail::u64{});
   if (alignment % 4 == 0) return copyAs(detail::u32{});
   std::memcpy(to, from, bytes);

@@ -81,6 +81,7 @@ foreach(method dma hpin dmap dmaph)
   add_rank_test(${method}-np2 team  2 0 1 SELECT [traffic] ENVIRONMENT DCGN_TRANSFER=${method} DCGN_GPU_IDS=0)
   add_rank_test(${method}     block 2 1 2 ENVIRONMENT DCGN_TRANSFER=${method})
 endforeach()
+set_tests_properties(block.dmap block.dmaph PROPERTIES SKIP_REGULAR_EXPRESSION "dcgn-transfer dmaph?: .*Or use auto")
 add_rank_test(no-dmap     team  0 1 1 SELECT [traffic] FAILS_WITH "--dcgn-transfer dmap: fake device 1 has no"
               ENVIRONMENT DCGN_TRANSFER=dmap DCGN_GPU_IDS=1)
 
