@@ -4,15 +4,12 @@
 
 #include <dcgn/dcgn.hpp>
 #include <memory>
-#include <string>
 
-#include "common/host.hpp"
+#include "common/cuda_check.hpp"
 
 namespace bench {
 
-inline void check(cudaError_t result, const char* action) {
-  if (result != cudaSuccess) samples::fail(std::string(action) + " failed: " + cudaGetErrorString(result));
-}
+using samples::check;
 
 inline int multiprocessors(const dcgn::Gpu& gpu) {
   int count = 0;

@@ -5,6 +5,10 @@
 #include "common/host.hpp"
 #include "common/rank_memory.hpp"
 
+#ifdef __CUDACC__
+#include "common/cuda_check.hpp"
+#endif
+
 namespace samples {
 namespace {
 
@@ -23,14 +27,13 @@ void* allocateOnHost(std::size_t bytes) {
 void freeOnHost(void* memory) { std::free(memory); }
 
 #ifdef __CUDACC__
-void check(cudaError_t result, const std::string& action) {
-  if (result == cudaSuccess) return;
-  const char* advice = result == cudaErrorMemoryAllocation ? "; try a smaller --size" : "";
-  fail(action + " failed: " + cudaGetErrorString(result) + advice);
+/// Running out of memory here means that the problem is too large.
+void checkSized(cudaError_t result, const std::string& action) {
+  check(result, action.c_str(), result == cudaErrorMemoryAllocation ? "; try a smaller --size" : "");
 }
 
-void freeOnGpu(void* memory) { check(cudaFree(memory), "freeing GPU memory"); }
-void freePinned(void* memory) { check(cudaFreeHost(memory), "freeing pinned memory"); }
+void freeOnGpu(void* memory) { checkSized(cudaFree(memory), "freeing GPU memory"); }
+void freePinned(void* memory) { checkSized(cudaFreeHost(memory), "freeing pinned memory"); }
 #endif
 
 }  // namespace
@@ -39,7 +42,7 @@ bool RankMemory::selectGpuOf(int rank) const {
   for (dcgn::Gpu& gpu : runtime_.gpus()) {
     if (rank < gpu.firstRank() || rank >= gpu.firstRank() + gpu.slotCount()) continue;
 #ifdef __CUDACC__
-    check(cudaSetDevice(gpu.device()), "selecting a GPU");
+    checkSized(cudaSetDevice(gpu.device()), "selecting a GPU");
 #endif
     return true;
   }
@@ -51,8 +54,8 @@ void* RankMemory::allocateBytes([[maybe_unused]] int rank, std::size_t bytes) {
 #ifdef __CUDACC__
   if (selectGpuOf(rank)) {
     void* memory = nullptr;
-    check(cudaMalloc(&memory, bytes), allocating(bytes, "GPU"));
-    check(cudaMemset(memory, poison, bytes), "filling GPU memory");
+    checkSized(cudaMalloc(&memory, bytes), allocating(bytes, "GPU"));
+    checkSized(cudaMemset(memory, poison, bytes), "filling GPU memory");
     return allocations_.emplace_back(memory, freeOnGpu).get();
   }
 #endif
@@ -64,8 +67,8 @@ void* RankMemory::allocateMappedBytes(std::size_t bytes) {
   if (!runtime_.gpus().empty()) {
     selectGpuOf(runtime_.gpus().front().firstRank());
     void* memory = nullptr;
-    check(cudaHostAlloc(&memory, bytes, cudaHostAllocPortable | cudaHostAllocMapped),
-          allocating(bytes, "pinned"));
+    checkSized(cudaHostAlloc(&memory, bytes, cudaHostAllocPortable | cudaHostAllocMapped),
+               allocating(bytes, "pinned"));
     return allocations_.emplace_back(memory, freePinned).get();
   }
 #endif
@@ -76,7 +79,7 @@ void RankMemory::copyBytes([[maybe_unused]] int rank, void* to, const void* from
   if (bytes == 0) return;
 #ifdef __CUDACC__
   if (selectGpuOf(rank)) {
-    check(cudaMemcpy(to, from, bytes, cudaMemcpyDefault), "copying between host and GPU");
+    checkSized(cudaMemcpy(to, from, bytes, cudaMemcpyDefault), "copying between host and GPU");
     return;
   }
 #endif

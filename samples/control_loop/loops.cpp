@@ -6,16 +6,14 @@
 #include <algorithm>
 #include <dcgn/buffer.hpp>
 
+#include "common/cuda_check.hpp"
 #include "common/host.hpp"
 
 namespace control {
 namespace {
 
 using dcgn::Transfer;
-
-void check(cudaError_t result, const char* action) {
-  if (result != cudaSuccess) samples::fail(fmt::format("{} failed: {}", action, cudaGetErrorString(result)));
-}
+using samples::check;
 
 struct Buffers {
   Buffers(const dcgn::Gpu& gpu, Placements placements, const Scenario& scenario)
