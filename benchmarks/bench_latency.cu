@@ -1,6 +1,5 @@
 // One-way latency between the first rank and the last, as half of a checked ping-pong.
 #include <algorithm>
-#include <chrono>
 #include <cstdint>
 #include <cstdio>
 #include <dcgn/dcgn.hpp>
@@ -13,16 +12,6 @@ using Word = std::uint64_t;
 constexpr std::size_t mostBytes = std::size_t{4} << 20;
 constexpr int batches = 9;
 constexpr int blockThreads = 256;
-
-DCGN_RANK std::uint64_t nanoseconds() {
-#ifdef __CUDA_ARCH__
-  std::uint64_t now;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now));
-  return now;
-#else
-  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
-#endif
-}
 
 /// Each side adds one to the first word, so a lost, doubled or stale message shows in the total.
 template <class Comm>
@@ -47,9 +36,9 @@ DCGN_RANK double medianMicroseconds(Comm& world, Word* buffer, std::size_t bytes
   const int rounds = bytes <= 16384 ? 1000 : 20;
   double times[batches];
   for (int batch = 0; batch < batches; ++batch) {
-    const std::uint64_t start = nanoseconds();
+    const std::int64_t start = dcgn::nanoseconds();
     pingPong(world, buffer, bytes / sizeof(Word), rounds);
-    const double time = static_cast<double>(nanoseconds() - start) / (2000.0 * rounds);
+    const double time = static_cast<double>(dcgn::nanoseconds() - start) / (2000.0 * rounds);
     int at = batch;
     for (; at > 0 && times[at - 1] > time; --at) times[at] = times[at - 1];
     times[at] = time;

@@ -1,4 +1,4 @@
-# The library. dcgn_host is all of it but the GPU system, so that tests can link their double instead.
+# The library. dcgn_host is all of it that calls no CUDA, so that tests can link their double instead.
 
 set(MPI_CXX_SKIP_MPICXX ON)
 find_package(MPI REQUIRED COMPONENTS CXX)
@@ -11,7 +11,8 @@ find_package(fmt 8 REQUIRED)
 set(DCGN_LINK_LIBRARIES MPI::MPI_CXX PkgConfig::hwloc Threads::Threads ${CMAKE_DL_LIBS})
 
 add_library(dcgn_host OBJECT
-  src/block_pool.cpp src/buffer.cpp src/methods.cpp src/uplink_reader.cpp src/window.cpp
+  src/block_pool.cpp src/buffer.cpp src/engine_thread.cpp src/helper.cpp src/movers.cpp src/peer_links.cpp
+  src/uplink_reader.cpp gpu/methods.cpp gpu/window.cpp
   src/comm_thread.cpp src/diagnostics.cpp src/domain_memory.cpp src/geometry.cpp
   src/gpu_worker.cpp src/host_memory.cpp src/host_platform.cpp src/mpi_session.cpp src/placement.cpp
   src/port.cpp src/process.cpp src/rank_map.cpp src/relay.cpp src/runtime.cpp src/settings.cpp
@@ -27,7 +28,8 @@ target_include_directories(dcgn
 target_compile_features(dcgn PUBLIC cxx_std_17)
 target_link_libraries(dcgn PRIVATE ${DCGN_LINK_LIBRARIES} fmt::fmt)
 if(DCGN_HAS_CUDA)
-  target_sources(dcgn PRIVATE gpu/cuda_copier.cpp gpu/cuda_device.cpp gpu/cuda_system.cpp gpu/device_scope.cpp)
+  target_sources(dcgn PRIVATE gpu/cuda_copier.cpp gpu/cuda_device.cpp gpu/cuda_system.cpp gpu/device_scope.cpp
+                              gpu/helper_kernel.cu)
   target_link_libraries(dcgn PUBLIC CUDA::cudart_static)
   # Only the headers are needed to build; the loader is looked for at run time.
   find_path(DCGN_VULKAN_INCLUDE vulkan/vulkan.h)

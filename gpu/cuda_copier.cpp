@@ -17,10 +17,7 @@ class CudaCopier final : public Copier {
     if (!queue.stream) queue.stream = makeStream(device);
     const cudaError_t result = cudaMemcpyAsync(
         to, from, bytes, toDevice ? cudaMemcpyHostToDevice : cudaMemcpyDeviceToHost, queue.stream.get());
-    if (result == cudaErrorInvalidValue) {
-      static_cast<void>(cudaGetLastError());
-      return false;
-    }
+    if (!succeeds(result) && result == cudaErrorInvalidValue) return false;
     checkCuda(result, "starting a copy");
     if (queue.spare.empty()) queue.spare.push_back(makeEvent(device));
     checkCuda(cudaEventRecord(queue.spare.back().get(), queue.stream.get()), "cudaEventRecord");

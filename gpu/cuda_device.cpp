@@ -1,8 +1,8 @@
 // One GPU's memory and kernels.
 #include <algorithm>
 #include <chrono>
+#include <cstring>
 #include <mutex>
-#include <thread>
 
 #include "cuda_parts.hpp"
 #include "cuda_support.hpp"
@@ -20,6 +20,7 @@ class CudaDevice final : public GpuDevice {
     checkCuda(cudaInitDevice(device_, 0, 0), "starting the device");  // again, if the program has reset it
     const DeviceScope scope(device_);
     stream_ = makeStream(device_);
+    helperStream_ = makeStream(device_);
   }
 
   int number() const override { return device_; }
@@ -84,18 +85,74 @@ class CudaDevice final : public GpuDevice {
             }};
   }
 
-  std::function<void()> prepare(KernelCall call, Geometry geometry) override {
+  std::function<void()> prepare(KernelCall call, Geometry geometry, Nap nap) override {
     const DeviceScope scope(device_);
     const Event earlierWork = makeEvent(device_, cudaEventBlockingSync);
     checkCuda(cudaEventRecord(earlierWork.get(), cudaStreamLegacy), "marking the default stream");
-    return [this, earlierWork, geometry, kernel = std::move(call)]() mutable {
+    return [this, earlierWork, geometry, nap, kernel = std::move(call)]() mutable {
       const DeviceScope current(device_);
       checkCuda(cudaEventSynchronize(earlierWork.get()), "earlier work on the default stream failed");
       checkCuda(cudaLaunchKernel(kernel.kernel, dim3(geometry.blocks), dim3(geometry.threads),
                                  kernel.addresses.data(), geometry.sharedBytes, stream()),
                 "it could not be launched");
-      awaitKernel();
+      awaitKernel(nap);
     };
+  }
+
+  u32 multiprocessors() const override { return attribute(cudaDevAttrMultiProcessorCount); }
+
+  bool launchHelper(const HelperLaunch& launch) override {
+    const DeviceScope scope(device_);
+    CUstream_st* const stream = helperStream_.get();
+    const cudaError_t last = cudaStreamQuery(stream);
+    if (last == cudaErrorNotReady) return false;
+    checkCuda(last, "the helper kernel failed; check the counts of large messages against their buffers");
+    checkCuda(cudaMemsetAsync(launch.board, 0, sizeof *launch.board, stream), "cudaMemsetAsync");
+    HelperLaunch copy = launch;
+    void* argument = &copy;
+    checkCuda(
+        cudaLaunchKernel(helperKernel(), dim3(launch.blocks), dim3(launch.threads), &argument, 0, stream),
+        "the helper kernel could not be launched");
+    return true;
+  }
+
+  void awaitHelper() noexcept override {
+    releaseOn(device_, "the helper kernel failed",
+              [&] { return cudaStreamSynchronize(helperStream_.get()); });
+  }
+
+  bool sharesAtomicsWith(int device) override {
+    int atomics = 0;
+    return device == device_ || (succeeds(cudaDeviceGetP2PAttribute(
+                                     &atomics, cudaDevP2PAttrNativeAtomicSupported, device_, device)) &&
+                                 atomics != 0);
+  }
+
+  bool enableAccessTo(int device) override {
+    if (device == device_) return true;
+    const DeviceScope scope(device_);
+    const cudaError_t result = cudaDeviceEnablePeerAccess(device, 0);
+    return succeeds(result) || result == cudaErrorPeerAccessAlreadyEnabled;
+  }
+
+  bool exportMemory(char* memory, MemoryHandle& handle) override {
+    const DeviceScope scope(device_);
+    cudaIpcMemHandle_t exported{};
+    static_assert(sizeof exported == sizeof handle);
+    if (!succeeds(cudaIpcGetMemHandle(&exported, memory))) return false;
+    std::memcpy(handle.data(), &exported, sizeof exported);
+    return true;
+  }
+
+  Allocation importMemory(const MemoryHandle& handle) override {
+    const DeviceScope scope(device_);
+    cudaIpcMemHandle_t exported{};
+    std::memcpy(&exported, handle.data(), sizeof exported);
+    void* memory = nullptr;
+    if (!succeeds(cudaIpcOpenMemHandle(&memory, exported, cudaIpcMemLazyEnablePeerAccess))) return nullptr;
+    return {static_cast<char*>(memory), [device = device_](char* mapped) {
+              releaseOn(device, "cudaIpcCloseMemHandle", [&] { return cudaIpcCloseMemHandle(mapped); });
+            }};
   }
 
  private:
@@ -117,13 +174,12 @@ class CudaDevice final : public GpuDevice {
 
   /// Polls, since cudaStreamSynchronize spins on a core, and an event behind a waiting kernel holds
   /// up the copies of every stream that shares its hardware queue: under MPS, most of them.
-  void awaitKernel() const {
+  void awaitKernel(const Nap& nap) const {
     const auto start = std::chrono::steady_clock::now();
     cudaError_t result = cudaSuccess;
     while ((result = cudaStreamQuery(stream())) == cudaErrorNotReady) {
       const auto running = std::chrono::steady_clock::now() - start;
-      std::this_thread::sleep_for(
-          std::clamp<std::chrono::nanoseconds>(running / 100, shortestNap, longestNap));
+      nap(std::clamp<std::chrono::nanoseconds>(running / 100, shortestNap, longestNap));
     }
     checkCuda(result, "it failed");
   }
@@ -135,7 +191,7 @@ class CudaDevice final : public GpuDevice {
   }
 
   int device_;
-  Stream stream_;
+  Stream stream_, helperStream_;
   std::once_flag mappingTried_;
   std::string missingForMapping_;
   MappedMemory proof_;

@@ -6,5 +6,7 @@ namespace dcgn::detail {
 
 std::unique_ptr<GpuDevice> openCudaDevice(int device);
 std::unique_ptr<Copier> makeCudaCopier();
+/// Its one parameter is a HelperLaunch.
+const void* helperKernel();
 
 }  // namespace dcgn::detail

@@ -13,10 +13,14 @@
 
 namespace dcgn::detail {
 
+/// A failure is ours to deal with, so it is not left for the application to find.
+inline bool succeeds(cudaError_t result) {
+  if (result != cudaSuccess) static_cast<void>(cudaGetLastError());
+  return result == cudaSuccess;
+}
+
 inline void checkCuda(cudaError_t result, const char* action) {
-  if (result == cudaSuccess) return;
-  static_cast<void>(cudaGetLastError());  // reported here, so not again to the application
-  throw std::runtime_error(fmt::format("{}: {}", action, cudaGetErrorString(result)));
+  if (!succeeds(result)) throw std::runtime_error(fmt::format("{}: {}", action, cudaGetErrorString(result)));
 }
 
 /// The driver is looked up at run time, so that programs start on machines without one.

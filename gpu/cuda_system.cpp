@@ -55,8 +55,7 @@ class CudaSystem final : public GpuSystem {
   int deviceCount() override {
     int count = 0;
     const cudaError_t result = cudaGetDeviceCount(&count);
-    if (result == cudaSuccess) return count;
-    static_cast<void>(cudaGetLastError());
+    if (succeeds(result)) return count;
     // A GPU that is there but fails is not to pass for none.
     if (pointerAttributes_ != nullptr && result != cudaErrorNoDevice && result != cudaErrorStubLibrary)
       std::call_once(failureWarning_,
@@ -93,18 +92,20 @@ class CudaSystem final : public GpuSystem {
 
   Location locate(const void* address) override {
     if (pointerAttributes_ == nullptr) return {};
-    unsigned type = 0, managed = 0;
+    unsigned type = 0, managed = 0, fromCudaMalloc = 0;
     int device = -1;
     void* hostAddress = nullptr;
     std::array names{CU_POINTER_ATTRIBUTE_MEMORY_TYPE, CU_POINTER_ATTRIBUTE_IS_MANAGED,
-                     CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_HOST_POINTER};
-    std::array<void*, names.size()> values{&type, &managed, &device, static_cast<void*>(&hostAddress)};
+                     CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL, CU_POINTER_ATTRIBUTE_HOST_POINTER,
+                     CU_POINTER_ATTRIBUTE_IS_LEGACY_CUDA_IPC_CAPABLE};
+    std::array<void*, names.size()> values{&type, &managed, &device, static_cast<void*>(&hostAddress),
+                                           &fromCudaMalloc};
     // This fails only where CUDA has not started, and then there is no device memory.
     if (pointerAttributes_(names.size(), names.data(), values.data(),
                            reinterpret_cast<CUdeviceptr>(address)) != CUDA_SUCCESS)
       return {};
     if (managed != 0) return {cpuMayTouchManaged(device) ? MemoryKind::managed : MemoryKind::host, device};
-    if (type == CU_MEMORYTYPE_DEVICE) return {MemoryKind::device, device};
+    if (type == CU_MEMORYTYPE_DEVICE) return {MemoryKind::device, device, fromCudaMalloc != 0};
     return {type == CU_MEMORYTYPE_HOST && hostAddress == address ? MemoryKind::pinned : MemoryKind::host, -1};
   }
 

@@ -16,19 +16,23 @@ class BlockPool {
 
   /// Allocates the first slab now, so that most jobs allocate nothing while kernels run.
   explicit BlockPool(std::function<Allocation(std::size_t)> allocate);
+  /// Over one slab that another owns; only tryTake serves.
+  explicit BlockPool(char* slab);
 
   static std::size_t blockSize(std::size_t bytes);
-  /// Whether take() would need no new slab.
-  bool hasRoomFor(std::size_t bytes);
   char* take(std::size_t bytes);
+  /// Null rather than a new slab.
+  char* tryTake(std::size_t bytes) { return hasRoomFor(bytes) ? take(bytes) : nullptr; }
   /// Returns the block's size.
   std::size_t give(char* block);
 
  private:
+  bool hasRoomFor(std::size_t bytes);
+
   std::function<Allocation(std::size_t)> allocate_;
   std::vector<Allocation> slabs_;
   char* next_ = nullptr;
-  std::size_t left_ = 0;
+  std::size_t left_ = 0, taken_ = 0;
   std::unordered_map<char*, std::size_t> sizes_;
   std::unordered_map<std::size_t, std::vector<char*>> free_;
 };

@@ -7,8 +7,6 @@
 namespace dcgn::detail {
 namespace {
 
-using Clock = std::chrono::steady_clock;
-
 constexpr u32 passesPerChore = 32;
 constexpr u32 passesBeforeDozing = 2000;
 constexpr std::chrono::microseconds doze{200}, longestDoze{2000};

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstddef>
+#include <utility>
 
 #include "block_pool.hpp"
 #include "host_memory.hpp"
@@ -21,26 +22,24 @@ u32 bounceSize(std::size_t budget, int ranks, std::size_t most) {
 }  // namespace
 
 Allocation DomainMemory::allocate(std::size_t bytes) const {
-  return onGpu() ? plan_.gpu->allocate(bytes) : allocateHost(bytes);
+  return onGpu() ? gpu()->allocate(bytes) : allocateHost(bytes);
 }
 
 template <class T>
-T* DomainMemory::own(std::size_t count, Contents contents) {
-  char* memory = allocations_.emplace_back(allocate(count * sizeof(T))).get();
-  if (onGpu() && contents == Contents::zeroed) plan_.gpu->zero(memory, count * sizeof(T));
-  return reinterpret_cast<T*>(memory);
+T* DomainMemory::own(std::size_t count) {
+  return reinterpret_cast<T*>(allocations_.emplace_back(allocate(count * sizeof(T))).get());
 }
 
 void DomainMemory::upload(void* to, const void* from, std::size_t bytes) const {
   if (onGpu())
-    plan_.gpu->upload(static_cast<char*>(to), from, bytes);
+    gpu()->upload(static_cast<char*>(to), from, bytes);
   else
     std::memcpy(to, from, bytes);
 }
 
 template <class T>
 T* DomainMemory::ownCopy(const std::vector<T>& values) {
-  T* copy = own<T>(values.size(), Contents::any);
+  T* copy = own<T>(values.size());
   upload(copy, values.data(), values.size() * sizeof(T));
   return copy;
 }
@@ -53,65 +52,91 @@ T* DomainMemory::shared(std::size_t count) {
 }
 
 Window DomainMemory::window(Transfer method, std::size_t bytes) const {
-  return onGpu() ? Window(*plan_.gpu, method, bytes) : Window(bytes, std::nullopt);
+  return onGpu() ? Window(*gpu(), method, bytes) : Window(bytes, std::nullopt);
 }
 
-Domain DomainMemory::layOut(const RankMap& ranks) {
+void DomainMemory::layOutSite(const RankMap& ranks) {
   const auto count = static_cast<std::size_t>(plan_.rankCount);
-  Domain domain{};
-  domain.firstRank = plan_.firstRank;
-  domain.rankCount = plan_.rankCount;
-  domain.worldSize = ranks.size();
-  domain.index = ranks.domainOf(plan_.firstRank);
-  domain.domainCount = static_cast<int>(ranks.domainStarts().size()) - 1;
-  domain.firstRanks = ownCopy(ranks.domainStarts());
-  domain.inboxes = own<Inbox>(count, Contents::zeroed);
-  domain.recordsEach = firstUserRecord + plan_.requests;
-  domain.records = own<RequestRecord>(count * domain.recordsEach, Contents::zeroed);
-  domain.maxUnmatched = static_cast<u32>(std::min<u64>(ranks.mostUnmatched(), plan_.maxUnmatched));
-  domain.nodeCount = static_cast<u32>(1 + domain.maxUnmatched + (count - 1) * cachedNodes);
-  domain.nodes = own<Node>(domain.nodeCount, Contents::any);
-  domain.counters = own<Counters>(1, Contents::zeroed);
-  uplink_ = window(methods().uplink, sizeof(Uplink));
-  domain.uplink = reinterpret_cast<Uplink*>(uplink_.device());
-  domain.uplinkHead = uplinkHead_ = shared<u64>(1);
-  domain.spread = spread();
-  // Thousands of slots that poll pinned memory in earnest would fill the bus.
-  const std::size_t pollers = spread() ? count : count / 32;
-  const bool few = onGpu() ? pollers <= 512 : !plan_.crowded;
-  domain.eagerSpins = few ? 128 : 8;
-  domain.longestNapNs = static_cast<u32>(std::clamp<std::size_t>(8 * pollers, 500, 200'000));
-  domain.crowded = plan_.crowded;
-  domain.errorsReturned = plan_.errorsReturned;
-  return domain;
+  Site& site = domain_;
+  site.firstRank = plan_.firstRank;
+  site.rankCount = plan_.rankCount;
+  site.recordsEach = firstUserRecord + plan_.requests;
+  site.maxUnmatched = static_cast<u32>(std::min<u64>(ranks.mostUnmatched(), plan_.maxUnmatched));
+  site.nodeCount = static_cast<u32>(1 + site.maxUnmatched + (count - 1) * cachedNodes);
+
+  std::size_t end = 0;
+  const auto reserve = [&](std::size_t bytes) { return std::exchange(end, (end + bytes + 255) / 256 * 256); };
+  const bool exported = onGpu() && !plan_.gpu->aloneOnNode;
+  const std::size_t inboxes = reserve(count * sizeof(Inbox)), counters = reserve(sizeof(Counters));
+  const std::size_t records = reserve(count * site.recordsEach * sizeof(RequestRecord)), zeroed = end;
+  const std::size_t nodes = reserve(site.nodeCount * sizeof(Node));
+  const std::size_t bounces = reserve(count * bounceBuffers * nearBounceBytes_);
+  const std::size_t staging = reserve(exported ? BlockPool::slabBytes : 0);
+  siteMemory_ = exported ? gpu()->allocateExportable(end) : allocate(end);
+  char* const start = siteMemory_.get();
+  if (onGpu()) gpu()->zero(start, zeroed);
+  site.inboxes = reinterpret_cast<Inbox*>(start + inboxes);
+  site.counters = reinterpret_cast<Counters*>(start + counters);
+  site.records = reinterpret_cast<RequestRecord*>(start + records);
+  site.nodes = reinterpret_cast<Node*>(start + nodes);
+  nearBounces_ = start + bounces;
+  if (exported) peerStaging_ = start + staging;
 }
 
 DomainMemory::DomainMemory(const DomainPlan& plan, const RankMap& ranks)
-    : plan_(plan), worldSize_(ranks.size()) {
+    : plan_(plan),
+      methods_(onGpu() ? plan.gpu->methods : Methods{}),
+      nearBounceBytes_(bounceSize(72 * mib, plan.rankCount, onGpu() ? 256 * kib : 16 * kib)) {
   const auto count = static_cast<std::size_t>(plan_.rankCount);
-  const Domain domain = layOut(ranks);
-  const u32 nearBytes = bounceSize(72 * mib, plan_.rankCount, onGpu() ? 256 * kib : 16 * kib);
-  const u32 farBytes =
-      domain.domainCount > 1 && methods().bouncesUp ? bounceSize(36 * mib, plan_.rankCount, 16 * kib) : 0;
-  const std::size_t nearEach = std::size_t{nearBytes} * bounceBuffers,
-                    farEach = std::size_t{farBytes} * bounceBuffers;
-  char* nearBounces = own<char>(count * nearEach, Contents::any);
-  char* farBounces = farEach != 0 ? shared<char>(count * farEach) : nullptr;
-  char* scratch = own<char>(count * firstScratchBytes, Contents::any);
+  layOutSite(ranks);
+  domain_.worldSize = ranks.size();
+  domain_.index = ranks.domainOf(plan_.firstRank);
+  domain_.domainCount = static_cast<int>(ranks.domainStarts().size()) - 1;
+  domain_.firstRanks = ownCopy(ranks.domainStarts());
+  uplink_ = window(methods().uplink, sizeof(Uplink));
+  domain_.uplink = reinterpret_cast<Uplink*>(uplink_.device());
+  domain_.uplinkHead = uplinkHead_ = shared<u64>(1);
+  domain_.spread = spread();
+  // Thousands of slots that poll pinned memory in earnest would fill the bus.
+  const std::size_t pollers = spread() ? count : count / 32;
+  const bool few = onGpu() ? pollers <= 512 : !plan_.crowded;
+  domain_.eagerSpins = few ? 128 : 8;
+  domain_.longestNapNs = static_cast<u32>(std::clamp<std::size_t>(8 * pollers, 500, 200'000));
+  domain_.crowded = plan_.crowded;
+  domain_.errorsReturned = plan_.errorsReturned;
   downlinks_ = window(methods().downlink, count * sizeof(Downlink));
-  if (methods().usesMapped()) mappedSlab_ = window(Transfer::dmap, BlockPool::slabBytes);
+  if (methods().usesMapped)
+    mappedSlab_ = Window(*gpu(), Transfer::dmap, BlockPool::slabBytes, Window::Contents::any);
   reports_ = shared<Report>(count);
+}
+
+const Site* DomainMemory::peerWith(int rank) const {
+  const auto peer =
+      std::find_if(peers_.begin(), peers_.end(), [&](const Site& site) { return site.holds(rank); });
+  return peer == peers_.end() ? nullptr : &*peer;
+}
+
+void DomainMemory::makeEndpoints() {
+  const auto count = static_cast<std::size_t>(plan_.rankCount);
+  domain_.peerCount = static_cast<int>(peers_.size());
+  if (!peers_.empty()) domain_.peers = ownCopy(peers_);
+  const u32 farBytes =
+      domain_.domainCount > 1 && methods().bouncesUp ? bounceSize(36 * mib, plan_.rankCount, 16 * kib) : 0;
+  const std::size_t nearEach = std::size_t{nearBounceBytes_} * bounceBuffers,
+                    farEach = std::size_t{farBytes} * bounceBuffers;
+  char* farBounces = farEach != 0 ? shared<char>(count * farEach) : nullptr;
+  char* scratch = own<char>(count * firstScratchBytes);
 
   std::vector<Endpoint> endpoints(count);
   for (std::size_t slot = 0; slot < count; ++slot) {
     Endpoint& endpoint = endpoints[slot];
     endpoint.rank = plan_.firstRank + static_cast<int>(slot);
-    endpoint.domain = domain;
-    endpoint.inbox = domain.inboxes + slot;
+    endpoint.domain = domain_;
+    endpoint.inbox = domain_.inboxes + slot;
     endpoint.downlink = reinterpret_cast<Downlink*>(downlinks_.device()) + slot;
     endpoint.report = reports_ + slot;
-    endpoint.records = domain.records + slot * domain.recordsEach;
-    endpoint.bounces[1] = {nearBounces + slot * nearEach, nearBytes, 0, 0};
+    endpoint.records = domain_.records + slot * domain_.recordsEach;
+    endpoint.bounces[1] = {nearBounces_ + slot * nearEach, nearBounceBytes_, 0, 0};
     endpoint.bounces[0] = {farBounces + slot * farEach, farBytes, 0, 0};
     endpoint.scratch = scratch + slot * firstScratchBytes;
     endpoint.scratchBytes = firstScratchBytes;

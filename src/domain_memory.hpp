@@ -10,26 +10,56 @@
 
 namespace dcgn::detail {
 
+/// What Gpu::moved reports. The comm thread counts, and any thread reads.
+struct Tally {
+  std::atomic<u64> bySlots{0}, byHelper{0}, byEngines{0}, throughHost{0};
+};
+
+/// A GPU of this process.
+struct GpuShare {
+  int device = 0;
+  int sharers = 1;          ///< launches on the node that divide it
+  bool aloneOnNode = true;  ///< the node has no other GPU domain
+  std::unique_ptr<GpuDevice> handle;
+  std::unique_ptr<Helper> helper;
+  std::unique_ptr<Tally> tally = std::make_unique<Tally>();
+  Methods methods;
+};
+
 struct DomainPlan {
   int firstRank = 0, rankCount = 0;
   int requests = 0, maxUnmatched = 0;
   bool crowded = false, errorsReturned = false;
-  GpuDevice* gpu = nullptr;  ///< null for CPU ranks
-  Methods methods;
-  std::optional<int> pinnedFor;  ///< a GPU of the process, if it has one
+  const GpuShare* gpu = nullptr;  ///< null for CPU ranks
+  std::optional<int> pinnedFor;   ///< a GPU of the process, if it has one
 };
 
 /// Allocates and lays out the protocol's state for one domain.
 class DomainMemory {
  public:
   DomainMemory(const DomainPlan& plan, const RankMap& ranks);
+  void addPeer(const Site& peer) { peers_.push_back(peer); }
+  /// Once all peers are added.
+  void makeEndpoints();
 
   int firstRank() const { return plan_.firstRank; }
   int rankCount() const { return plan_.rankCount; }
   bool onGpu() const { return plan_.gpu != nullptr; }
-  const Methods& methods() const { return plan_.methods; }
+  // Null for CPU ranks.
+  GpuDevice* gpu() const { return onGpu() ? plan_.gpu->handle.get() : nullptr; }
+  Helper* helper() const { return onGpu() ? plan_.gpu->helper.get() : nullptr; }
+  Tally* tally() const { return onGpu() ? plan_.gpu->tally.get() : nullptr; }
+  const Methods& methods() const { return methods_; }
   bool spread() const { return onGpu() && methods().downlink == Transfer::hpin; }
-  Slots slots() const { return {endpoints_, plan_.rankCount, plan_.firstRank, worldSize_}; }
+  Slots slots() const { return {endpoints_, plan_.rankCount, plan_.firstRank, domain_.worldSize}; }
+
+  const Site& site() const { return domain_; }
+  /// The one allocation that holds all that peers address.
+  char* siteMemory() const { return siteMemory_.get(); }
+  /// Null unless the direct route reaches the rank.
+  const Site* peerWith(int rank) const;
+  /// A BlockPool's slab in the site's memory, or null if there can be no peers.
+  char* peerStaging() const { return peerStaging_; }
 
   const Window& uplink() const { return uplink_; }
   u64& uplinkHead() const { return *uplinkHead_; }
@@ -43,20 +73,23 @@ class DomainMemory {
   Allocation allocate(std::size_t bytes) const;
 
  private:
-  enum class Contents { any, zeroed };
-
   template <class T>
-  T* own(std::size_t count, Contents contents);
+  T* own(std::size_t count);
   template <class T>
   T* ownCopy(const std::vector<T>& values);
   template <class T>
   T* shared(std::size_t count);
   void upload(void* to, const void* from, std::size_t bytes) const;
   Window window(Transfer method, std::size_t bytes) const;
-  Domain layOut(const RankMap& ranks);
+  void layOutSite(const RankMap& ranks);
 
   DomainPlan plan_;
-  int worldSize_;
+  Methods methods_;
+  Domain domain_{};
+  std::vector<Site> peers_;
+  Allocation siteMemory_;
+  char *nearBounces_ = nullptr, *peerStaging_ = nullptr;
+  u32 nearBounceBytes_;
   std::vector<Allocation> allocations_;
   Endpoint* endpoints_ = nullptr;
   Window uplink_, downlinks_, mappedSlab_;

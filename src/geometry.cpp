@@ -76,4 +76,11 @@ Geometry planGeometry(const Shape& shape, int slots, const KernelLimits& limits,
   return planner.blocks();
 }
 
+SlotCrew crewOf(const Geometry& geometry, int slots, const KernelLimits& limits, int sharers) {
+  const int threads = std::min(geometry.threads, geometry.blocks * geometry.threads / slots);
+  const bool room = 4 * geometry.blocks * sharers <= 3 * limits.residentBlocks(geometry.threads);
+  return {static_cast<std::uint32_t>(std::max(1, geometry.blocks / slots)),
+          static_cast<std::uint16_t>(threads), static_cast<std::uint16_t>(room)};
+}
+
 }  // namespace dcgn::detail

@@ -2,11 +2,15 @@
 
 #include "dcgn/shape.hpp"
 #include "gpu_system.hpp"
+#include "rates.hpp"
 
 namespace dcgn::detail {
 
 /// The grid for a shape, on a GPU that `sharers` launches divide equally. Slots wait for one another,
 /// so all must be resident at once; throws std::runtime_error, with the limit, if they cannot be.
 Geometry planGeometry(const Shape& shape, int slots, const KernelLimits& limits, int sharers);
+
+/// What each slot has of that grid, and whether the helper kernel will fit beside it.
+SlotCrew crewOf(const Geometry& geometry, int slots, const KernelLimits& limits, int sharers);
 
 }  // namespace dcgn::detail

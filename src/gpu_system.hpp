@@ -2,6 +2,8 @@
 // Failures are thrown as std::runtime_error.
 #pragma once
 
+#include <array>
+#include <chrono>
 #include <cstddef>
 #include <cstdint>
 #include <functional>
@@ -10,6 +12,7 @@
 #include <vector>
 
 #include "dcgn/runtime.hpp"
+#include "helper_protocol.hpp"
 
 namespace dcgn::detail {
 
@@ -18,6 +21,7 @@ enum class MemoryKind { host, pinned, managed, device };
 struct Location {
   MemoryKind kind = MemoryKind::host;
   int device = -1;
+  bool peersReach = false;  ///< it is of the kind that peer access covers
 };
 
 /// Memory that is freed with its last owner. Freeing can wait for kernels, so owners outlive them.
@@ -27,6 +31,9 @@ using Allocation = std::shared_ptr<char>;
 struct MappedMemory {
   Allocation host, device;
 };
+
+/// Names device memory to another process.
+using MemoryHandle = std::array<char, 64>;
 
 struct GpuInfo {
   std::uint64_t identity = 0;  ///< the same in every process of the node
@@ -55,6 +62,8 @@ class GpuDevice {
   virtual int number() const = 0;
   virtual CUstream_st* stream() const = 0;
   virtual Allocation allocate(std::size_t bytes) = 0;
+  /// Memory that exportMemory takes.
+  virtual Allocation allocateExportable(std::size_t bytes) { return allocate(bytes); }
   virtual MappedMemory allocateMapped(std::size_t bytes) = 0;
   /// Empty once a round trip has proved that allocateMapped works; else what is missing.
   virtual std::string missingForMapping() = 0;
@@ -62,8 +71,20 @@ class GpuDevice {
   virtual void upload(char* to, const void* from, std::size_t bytes) = 0;
   virtual KernelLimits limits(const void* kernel, std::size_t sharedBytes) = 0;
   /// Notes the work that is on the default stream now. The result runs the kernel after that work,
-  /// and returns when it has ended.
-  virtual std::function<void()> prepare(KernelCall call, Geometry geometry) = 0;
+  /// and returns when it has ended; it naps between its looks.
+  using Nap = std::function<void(std::chrono::nanoseconds)>;
+  virtual std::function<void()> prepare(KernelCall call, Geometry geometry, Nap nap) = 0;
+
+  virtual u32 multiprocessors() const = 0;
+  /// Zeroes the board and starts the helper kernel, unless the last one has yet to end.
+  virtual bool launchHelper(const HelperLaunch& launch) = 0;
+  virtual void awaitHelper() noexcept = 0;
+
+  // The direct route. These return false, or null, where it is not offered.
+  virtual bool sharesAtomicsWith(int device) = 0;
+  virtual bool enableAccessTo(int device) = 0;
+  virtual bool exportMemory(char* memory, MemoryHandle& handle) = 0;
+  virtual Allocation importMemory(const MemoryHandle& handle) = 0;
 };
 
 /// Asynchronous copies between host and device memory, for one thread.

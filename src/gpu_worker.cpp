@@ -17,14 +17,19 @@ void GpuWorker::launch(KernelCall call, const Shape& shape) {
   try {
     const KernelLimits limits = gpu_.handle->limits(call.kernel, shape.dynamicSharedBytes);
     const Geometry geometry = planGeometry(shape, memory_.rankCount(), limits, gpu_.sharers);
+    SlotCrew crew = crewOf(geometry, memory_.rankCount(), limits, gpu_.sharers);
+    if (!gpu_.methods.hasHelper) crew.leavesRoom = 0;
+    const auto nap = [this](std::chrono::nanoseconds longest) { gpu_.helper->standBy(longest); };
     RetiredWindows::instance().launchQueued();
-    worker_.enqueue([this, kernel = gpu_.handle->prepare(std::move(call), geometry)] { run(kernel); });
+    worker_.enqueue(
+        [this, crew, kernel = gpu_.handle->prepare(std::move(call), geometry, nap)] { run(kernel, crew); });
   } catch (const std::exception& error) {
     fail("launch", error.what());
   }
 }
 
-void GpuWorker::run(const std::function<void()>& kernel) {
+void GpuWorker::run(const std::function<void()>& kernel, SlotCrew crew) {
+  gpu_.helper->setCrew(crew);
   // Counted before the look at `ending`, so that a failing job either sees this kernel or stops it.
   ++activity_.kernelsRunning;
   try {
@@ -33,6 +38,8 @@ void GpuWorker::run(const std::function<void()>& kernel) {
     --activity_.kernelsRunning;
     fail("kernel", error.what());
   }
+  crew.leavesRoom = 0;  // nobody stands by to launch the helper
+  gpu_.helper->setCrew(crew);
   --activity_.kernelsRunning;
   RetiredWindows::instance().launchEnded();
 }
@@ -49,6 +56,17 @@ std::string Gpu::missingFor(Transfer transfer) const {
   return transfer == Transfer::dmap || transfer == Transfer::dmaph
              ? worker_->gpu().handle->missingForMapping()
              : "";
+}
+
+std::string Gpu::describeTransfers() const { return describe(worker_->gpu().methods); }
+
+bool Gpu::reachesDirectly(int rank) const {
+  return worker_->memory().site().holds(rank) || worker_->memory().peerWith(rank) != nullptr;
+}
+
+MovedBytes Gpu::moved() const {
+  const detail::Tally& tally = *worker_->gpu().tally;
+  return {tally.bySlots, tally.byHelper, tally.byEngines, tally.throughHost};
 }
 
 void Gpu::enqueue(detail::KernelCall call, const Shape& shape) { worker_->launch(std::move(call), shape); }

@@ -6,14 +6,6 @@
 
 namespace dcgn::detail {
 
-/// A GPU of this process, and how many launches on the node divide it.
-struct GpuShare {
-  int device = 0;
-  int sharers = 1;
-  std::unique_ptr<GpuDevice> handle;
-  Methods methods;
-};
-
 /// The GPU-kernel thread. It starts a kernel only when the last has ended: one that is queued behind
 /// a waiting kernel could hold up the copies that the wait depends on.
 class GpuWorker {
@@ -31,7 +23,7 @@ class GpuWorker {
   void launch(KernelCall call, const Shape& shape);
 
  private:
-  void run(const std::function<void()>& kernel);
+  void run(const std::function<void()>& kernel, SlotCrew crew);
   [[noreturn]] void fail(const char* call, const char* why);
 
   const GpuShare& gpu_;

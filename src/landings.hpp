@@ -10,16 +10,16 @@ class Landings {
  public:
   explicit Landings(BlockPool& staging) : staging_(staging) {}
 
-  /// `payload` is in host memory, and `lasts` if it is in a bounce buffer of this process.
-  void offer(Port& to, Cell& envelope, const char* payload, bool lasts) {
-    const Methods& methods = to.memory().methods();
+  /// `payload` is in host memory. A bounce buffer is one of this process's.
+  void offer(Port& to, Cell& envelope, const char* payload, Rates::Source source) {
     const std::size_t bytes = envelope.body[0];
-    if (char* block = bytes <= methods.mappedLandingBytes ? to.mapped()->take(bytes) : nullptr) {
+    const bool mayStore = bytes <= mostStoredBytes && to.stores(bytes, source);
+    if (char* block = mayStore ? to.mapped()->take(bytes) : nullptr) {
       to.mapped()->write(block, payload, bytes);
       return land(envelope, block);
     }
-    if (!methods.bouncesDown || (envelope.flags & bounced) == 0) return;
-    if (lasts) {
+    if (!to.memory().methods().bouncesDown || (envelope.flags & bounced) == 0) return;
+    if (source == Rates::Source::bounce) {
       envelope.flags |= reachable;
     } else if (stagedBytes_ < mostStagedBytes) {
       stagedBytes_ += BlockPool::blockSize(bytes);
@@ -36,7 +36,9 @@ class Landings {
   }
 
  private:
-  static constexpr std::size_t mostStagedBytes = std::size_t{16} << 20;
+  static constexpr std::size_t mostStagedBytes = std::size_t{8} << 20;
+  /// Storing holds up the comm thread, and chunks let the slot copy meanwhile.
+  static constexpr std::size_t mostStoredBytes = std::size_t{256} << 10;
 
   static void land(Cell& envelope, const char* block) {
     envelope.body[1] = toWord(block);

@@ -12,12 +12,10 @@ namespace dcgn::detail {
 class MappedBlocks {
  public:
   /// `window` has BlockPool::slabBytes.
-  explicit MappedBlocks(const Window& window)
-      : window_(window),
-        pool_([&window](std::size_t) { return Allocation(Allocation(), window.device()); }) {}
+  explicit MappedBlocks(const Window& window) : window_(window), pool_(window.device()) {}
 
   /// Null if there is no room.
-  char* take(std::size_t bytes) { return pool_.hasRoomFor(bytes) ? pool_.take(bytes) : nullptr; }
+  char* take(std::size_t bytes) { return pool_.tryTake(bytes); }
   void give(char* block) { pool_.give(block); }
   bool holds(const char* address) const {
     return address >= window_.device() && address < window_.device() + window_.bytes();

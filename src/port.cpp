@@ -8,10 +8,18 @@ namespace dcgn::detail {
 Port::Port(const DomainMemory& memory)
     : memory_(memory),
       uplink_(memory.uplink(), memory.uplinkHead()),
-      mapped_(memory.methods().usesMapped() ? std::make_unique<MappedBlocks>(memory.mappedSlab()) : nullptr),
+      mapped_(memory.methods().usesMapped ? std::make_unique<MappedBlocks>(memory.mappedSlab()) : nullptr),
+      peerStaging_(memory.peerStaging() != nullptr ? std::make_unique<BlockPool>(memory.peerStaging())
+                                                   : nullptr),
       copier_(memory.downlinks().sendsByCopy() ? gpuSystem().makeCopier() : nullptr),
       lanes_(memory.rankCount()),
       scratch_([&memory](std::size_t bytes) { return memory.allocate(bytes); }) {}
+
+bool Port::stores(std::size_t bytes, Rates::Source source) const {
+  const Methods& methods = memory_.methods();
+  if (methods.payloadDown != Transfer::automatic) return methods.payloadDown == Transfer::dmap;
+  return methods.rates.storingPays(static_cast<double>(bytes), source, memory_.helper()->crew());
+}
 
 void Port::stored(const void* start, std::size_t bytes) {
   const Window& downlinks = memory_.downlinks();

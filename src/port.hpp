@@ -28,6 +28,10 @@ class Port {
   UplinkReader& uplink() { return uplink_; }
   /// Null unless the domain's methods use them.
   MappedBlocks* mapped() { return mapped_.get(); }
+  /// Whether a payload from host memory is to go down through a mapped block.
+  bool stores(std::size_t bytes, Rates::Source source) const;
+  /// Blocks of device memory that peers can fill; null without peers.
+  BlockPool* peerStaging() { return peerStaging_.get(); }
 
   /// Releases what the comm thread has written to the cell's destination. It never waits: a full
   /// downlink gets a backlog, which the senders' credits and requests bound.
@@ -61,6 +65,7 @@ class Port {
   const DomainMemory& memory_;
   UplinkReader uplink_;
   std::unique_ptr<MappedBlocks> mapped_;
+  std::unique_ptr<BlockPool> peerStaging_;
   std::unique_ptr<Copier> copier_;  ///< for downlinks by dma
   std::vector<u32> ended_;
   bool unflushed_ = false;

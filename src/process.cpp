@@ -54,7 +54,10 @@ Process::Process(int& argc, char** argv, const Config& defaults)
       cpuShare_(claimCpus(mpi_, config_, topology(), gpuShares_, config_.cpuRanks + (hasTraffic_ ? 1 : 0))) {
   if (!gpuShares_.empty()) pinnedFor_ = gpuShares_.front().device;
   mpi_.together([this] { allocateDomains(); });
-  mpi_.together([this] { relay_ = std::make_unique<Relay>(world(), ranks_, domains_, pinnedFor_); });
+  links_.emplace(mpi_, config_.route, domains_);
+  mpi_.together([this] {
+    relay_ = std::make_unique<Relay>(world(), ranks_, domains_, pinnedFor_, settle("dcgn-engines"));
+  });
   startThreads();
 }
 
@@ -74,17 +77,15 @@ void Process::allocateDomains() {
   plan.crowded = cpuShare_.placement.crowded;
   plan.errorsReturned = config_.errors == Errors::returned;
   plan.pinnedFor = pinnedFor_;
-  const auto add = [&](int count, int requests, GpuDevice* gpu, const Methods& methods) {
+  const auto add = [&](int count, int requests, const GpuShare* gpu) {
     plan.rankCount = count;
     plan.requests = requests;
     plan.gpu = gpu;
-    plan.methods = methods;
     domains_.push_back(std::make_unique<DomainMemory>(plan, ranks_));
     plan.firstRank += count;
   };
-  if (config_.cpuRanks > 0) add(config_.cpuRanks, config_.cpuRequests, nullptr, {});
-  for (const GpuShare& gpu : gpuShares_)
-    add(config_.slotsPerGpu, config_.slotRequests, gpu.handle.get(), gpu.methods);
+  if (config_.cpuRanks > 0) add(config_.cpuRanks, config_.cpuRequests, nullptr);
+  for (const GpuShare& gpu : gpuShares_) add(config_.slotsPerGpu, config_.slotRequests, &gpu);
 }
 
 std::function<void()> Process::settle(std::string name, int busyThread) const {

@@ -3,6 +3,7 @@
 #include <memory>
 #include <vector>
 
+#include "peer_links.hpp"
 #include "startup.hpp"
 
 namespace dcgn::detail {
@@ -40,6 +41,7 @@ class Process {
   std::optional<int> pinnedFor_;
   Activity activity_;
   std::vector<std::unique_ptr<DomainMemory>> domains_;
+  std::optional<PeerLinks> links_;
   std::unique_ptr<Relay> relay_;
   std::unique_ptr<CommThread> commThread_;
   std::vector<std::unique_ptr<Worker>> cpuWorkers_;

@@ -18,10 +18,11 @@ int exitStatusOf(const FailureRecord& failure) {
 }  // namespace
 
 Relay::Relay(const Communicator& world, const RankMap& ranks,
-             const std::vector<std::unique_ptr<DomainMemory>>& domains, std::optional<int> pinnedFor)
+             const std::vector<std::unique_ptr<DomainMemory>>& domains, std::optional<int> pinnedFor,
+             const std::function<void()>& onThreadStart)
     : switchboard_(world, ranks, domains),
       staging_([pinnedFor](std::size_t bytes) { return allocateHost(bytes, pinnedFor); }),
-      transfers_(switchboard_, staging_),
+      transfers_(switchboard_, staging_, onThreadStart),
       receiver_([this](const Cell& cell, const char* payload, int process) {
         fromProcess(cell, payload, process);
       }),
@@ -31,13 +32,14 @@ void Relay::passOn(const Port& from, Cell envelope) {
   Port* to = switchboard_.portOf(envelope.destination);
   const char* payload = toAddress(envelope.body[1]);
   if ((envelope.flags & bounced) != 0) {
-    if (to != nullptr) landings_.offer(*to, envelope, payload, true);
+    if (to != nullptr) landings_.offer(*to, envelope, payload, Rates::Source::bounce);
   } else if ((envelope.flags & (inlined | privateFrom)) == 0) {
     const MemoryKind kind = gpuSystem().locate(payload).kind;
     // What CUDA does not know, only the slot itself can read.
     if (from.memory().onGpu() && kind == MemoryKind::host) envelope.flags |= privateFrom;
     if (!from.memory().onGpu() && kind != MemoryKind::device && to != nullptr)
-      landings_.offer(*to, envelope, payload, false);
+      landings_.offer(*to, envelope, payload,
+                      kind == MemoryKind::pinned ? Rates::Source::pinned : Rates::Source::pageable);
   }
   switchboard_.forward(envelope);
 }
@@ -61,7 +63,7 @@ void Relay::fromRank(Port& port, const Cell& cell) {
       if ((cell.flags & landed) != 0) landings_.release(port, toAddress(cell.body[0]));
       return switchboard_.forward(cell);
     case Kind::fetch: return transfers_.fetch(cell);
-    case Kind::copied: return transfers_.copied(static_cast<u32>(cell.body[0]));
+    case Kind::copied: return transfers_.copied(cell);
     case Kind::scratch: return grantScratch(port, cell);
     case Kind::failure: {
       FailureRecord failure{};
@@ -76,13 +78,14 @@ void Relay::fromRank(Port& port, const Cell& cell) {
 
 void Relay::fromProcess(Cell cell, const char* payload, int process) {
   if (cell.kind == Kind::chunk) return transfers_.serve(cell, process);
+  if (cell.kind == Kind::copied) return transfers_.filled(static_cast<u32>(cell.body[0]));
   if (cell.kind == Kind::abort) {
     aborters_.push_back(process);
     abortStatus_ = cell.tag;
     return;
   }
   if (cell.kind == Kind::message && (cell.flags & bounced) != 0)
-    landings_.offer(*switchboard_.portOf(cell.destination), cell, payload, false);
+    landings_.offer(*switchboard_.portOf(cell.destination), cell, payload, Rates::Source::pageable);
   switchboard_.forward(cell);
 }
 

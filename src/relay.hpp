@@ -18,7 +18,8 @@ struct JobFailure : std::runtime_error {
 class Relay {
  public:
   Relay(const Communicator& world, const RankMap& ranks,
-        const std::vector<std::unique_ptr<DomainMemory>>& domains, std::optional<int> pinnedFor);
+        const std::vector<std::unique_ptr<DomainMemory>>& domains, std::optional<int> pinnedFor,
+        const std::function<void()>& onThreadStart);
 
   /// One pass over the uplinks, the wire and the transfers. Returns whether anything moved.
   bool poll();

@@ -59,8 +59,13 @@ std::vector<GpuShare> claimGpus(const MpiSession& mpi, const Config& config) {
             fmt::format("{} slots cannot all be resident: the limit on device {} is {}, even with one thread "
                         "each. Lower --slots-per-gpu",
                         config.slotsPerGpu, device, info.residentThreads / sharers));
-      gpus.push_back({device, sharers, gpuSystem().open(device), {}});
-      gpus.back().methods = chooseMethods(config.transfer, *gpus.back().handle);
+      GpuShare& gpu = gpus.emplace_back();
+      gpu.device = device;
+      gpu.sharers = sharers;
+      gpu.aloneOnNode = node.size() == 1;
+      gpu.handle = gpuSystem().open(device);
+      gpu.helper = std::make_unique<Helper>(*gpu.handle);
+      gpu.methods = chooseMethods(config.transfer, *gpu.handle, *gpu.helper);
     }
   });
   return gpus;

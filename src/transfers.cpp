@@ -21,38 +21,45 @@ constexpr u64 unattendedBytes = 32 * kib;
 /// Only in a blocking call is the rank sure to be there to copy: a request may outlive its kernel.
 bool attends(u32 request) { return request == blockingSend || request == blockingReceive; }
 
-u64 chunkSize(u64 total) {
-  return std::clamp<u64>(BlockPool::blockSize(total / chunksEach), 128 * kib, kib * kib);
+u64 chunkSize(u64 total, bool onDevice) {
+  return std::clamp<u64>(BlockPool::blockSize(total / chunksEach), 128 * kib, (onDevice ? 4 : 1) * kib * kib);
 }
 
 }  // namespace
 
-Transfers::Side Transfers::sideOf(int rank, u32 request, char* address, bool isPrivate, bool receives) {
+Transfers::Transfers(Switchboard& switchboard, BlockPool& staging, const std::function<void()>& onThreadStart)
+    : switchboard_(switchboard), staging_(staging) {
+  for (Port& port : switchboard.ports()) movers_.emplace_back(port, news_, onThreadStart);
+}
+
+Movers& Transfers::moversOf(int rank) {
+  return movers_[switchboard_.portOf(rank) - switchboard_.ports().data()];
+}
+
+Transfers::Side Transfers::sideOf(int rank, u32 request, char* address, bool isPrivate) {
+  Side side{Memory::remote, rank, address, attends(request), {}};
   const Port* port = switchboard_.portOf(rank);
-  if (port == nullptr) return {Mover::remote, rank, -1, address};
-  const Location location = isPrivate ? Location{} : gpuSystem().locate(address);
-  if (location.kind == MemoryKind::pinned) return {Mover::pinned, rank, -1, address};
-  if (location.kind == MemoryKind::managed) return {Mover::managed, rank, -1, address};
-  const bool onDevice = location.kind == MemoryKind::device;
-  if (!port->memory().onGpu())
-    return {onDevice ? Mover::engine : Mover::host, rank, location.device, address};
-  const Methods& methods = port->memory().methods();
-  const Transfer method = receives ? methods.payloadDown : methods.payloadUp;
-  if (onDevice && (method == Transfer::dma || !attends(request)))
-    return {Mover::engine, rank, location.device, address};
-  return {method == Transfer::dmap ? Mover::mapped : Mover::rank, rank, -1, address};
+  if (port == nullptr) return side;
+  if (!isPrivate) side.location = gpuSystem().locate(address);
+  switch (side.location.kind) {
+    case MemoryKind::pinned: side.memory = Memory::pinned; break;
+    case MemoryKind::managed: side.memory = Memory::managed; break;
+    case MemoryKind::device: side.memory = Memory::device; break;
+    case MemoryKind::host: side.memory = port->memory().onGpu() ? Memory::own : Memory::host; break;
+  }
+  return side;
 }
 
 void Transfers::fetch(const Cell& cell) {
   const Side from =
-      sideOf(cell.destination, cell.request, toAddress(cell.body[1]), (cell.flags & privateFrom) != 0, false);
+      sideOf(cell.destination, cell.request, toAddress(cell.body[1]), (cell.flags & privateFrom) != 0);
   const Side to = sideOf(cell.source, static_cast<u32>(cell.body[3]), toAddress(cell.body[2]),
-                         (cell.flags & privateTo) != 0, true);
-  const bool senderCopies = (cell.flags & privateFrom) != 0,
-             receiverCopies = to.mover == Mover::rank || to.mover == Mover::mapped;
-  const bool unattended = (senderCopies && !attends(cell.request)) ||
-                          (receiverCopies && !attends(static_cast<u32>(cell.body[3])));
-  pump(std::make_shared<Delivery>(Delivery{cell, from, to, unattended}));
+                         (cell.flags & privateTo) != 0);
+  const bool senderCopies = (cell.flags & privateFrom) != 0 || from.memory == Memory::own;
+  const bool unattended = (senderCopies && !from.attends) || (to.memory == Memory::own && !to.attends);
+  const Site* peer =
+      to.onGpu() && !from.onHost() ? switchboard_.portOf(to.rank)->memory().peerWith(from.rank) : nullptr;
+  pump(std::make_shared<Delivery>(Delivery{cell, from, to, unattended, peer}));
 }
 
 void Transfers::complete(int rank, u32 request, u8 flags) {
@@ -81,7 +88,7 @@ void Transfers::startChunks(const std::shared_ptr<Delivery>& transfer) {
   const u64 total = transfer->fetch.body[0];
   const int most = waiting_.empty() ? chunksEach : 1;
   while (transfer->started < total && transfer->chunks < most && hasBudget())
-    startInbound(transfer, std::min(chunkSize(total), total - transfer->started));
+    startInbound(transfer, std::min(chunkSize(total, transfer->peer != nullptr), total - transfer->started));
 }
 
 bool Transfers::hasBudget() const { return inboundBytes_ < budgetBytes; }
@@ -89,7 +96,7 @@ bool Transfers::hasBudget() const { return inboundBytes_ < budgetBytes; }
 u32 Transfers::newChunk(Chunk chunk) {
   if (chunk.stage == nullptr) {
     chunk.stage = staging_.take(chunk.bytes);
-    chunk.ownsStage = true;
+    chunk.stages = &staging_;
   }
   if (chunk.budget != nullptr) *chunk.budget += std::max(chunk.bytes, leastCharge);
   if (freeChunks_.empty()) {
@@ -102,44 +109,75 @@ u32 Transfers::newChunk(Chunk chunk) {
   return token;
 }
 
-void Transfers::startInbound(const std::shared_ptr<Delivery>& transfer, u64 bytes) {
-  const Side &from = transfer->from, &to = transfer->to;
-  const u64 offset = transfer->started;
-  transfer->started += bytes;
-  ++transfer->chunks;
-  Chunk chunk{transfer, offset, bytes};
-  chunk.budget = transfer->unattended ? nullptr : &inboundBytes_;
-  // A user's buffer is its own stage where the other side can reach it.
-  const bool needsPinned =
-      from.mover == Mover::engine || from.mover == Mover::rank || from.mover == Mover::mapped;
-  if (to.mover == Mover::pinned || (to.mover == Mover::host && !needsPinned))
-    chunk.stage = to.address + offset;
-  else if (from.mover == Mover::pinned)
-    chunk.stage = from.address + offset;
-  const u32 token = newChunk(std::move(chunk));
-  if (from.mover != Mover::remote)
-    return move(from, chunks_[token].stage, from.address + offset, false, token);
+/// A user's buffer is its own stage where the other side can reach it.
+void Transfers::chooseStage(Chunk& chunk) {
+  const Side &from = chunk.transfer->from, &to = chunk.transfer->to;
+  Port& port = *switchboard_.portOf(to.rank);
+  if (chunk.transfer->peer != nullptr) {
+    const bool reached = from.memory == Memory::device &&
+                         (from.location.peersReach || from.location.device == port.memory().gpu()->number());
+    chunk.stage = reached ? from.address + chunk.offset : port.peerStaging()->tryTake(chunk.bytes);
+    chunk.onDevice = chunk.stage != nullptr;
+    if (chunk.onDevice && !reached) chunk.stages = port.peerStaging();
+    if (chunk.onDevice) return;
+  }
+  // Storing pays where it saves the CPU's copy to pinned memory; a method may also ask for it.
+  const bool pageable = from.memory == Memory::host || from.memory == Memory::managed;
+  const Rates& rates = port.memory().methods().rates;
+  const Transfer method = port.memory().methods().payloadDown;
+  const bool stores = method == Transfer::dmap ||
+                      (method == Transfer::automatic && pageable && rates.storing > rates.staging);
+  if (to.onGpu() && stores && (to.attends || to.memory == Memory::own))
+    chunk.block = port.mapped()->take(chunk.bytes);
+  if (chunk.block != nullptr) chunk.blocks = port.mapped();
 
-  if (token > switchboard_.wire().mostTag())
+  if (to.memory == Memory::pinned || (to.memory == Memory::host && !from.onGpu()))
+    chunk.stage = to.address + chunk.offset;
+  else if (from.memory == Memory::pinned || (pageable && chunk.block != nullptr))
+    chunk.stage = from.address + chunk.offset;
+}
+
+void Transfers::askProcess(u32 token) {
+  const Chunk& chunk = chunks_[token];
+  const Delivery& transfer = *chunk.transfer;
+  Cell ask = makeCell(Kind::chunk, transfer.to.rank, transfer.from.rank);
+  ask.flags = transfer.fetch.flags;
+  ask.request = transfer.fetch.request;
+  ask.tag = static_cast<int>(token);
+  ask.body[0] = chunk.bytes;
+  ask.body[1] = toWord(transfer.from.address) + chunk.offset;
+  ask.body[3] = chunk.messageBytes;
+  if (chunk.onDevice) {
+    ask.body[2] = toWord(chunk.stage) + transfer.peer->shift;
+  } else if (token <= switchboard_.wire().mostTag()) {
+    switchboard_.wire().receiveChunk(switchboard_.ranks().processOf(transfer.from.rank), chunk.stage,
+                                     chunk.bytes, token);
+  } else {
     throw std::runtime_error(fmt::format(
         "more than {} transfers, the limit of MPI's tags, are in flight; complete some requests first",
-        token - 1));
-  switchboard_.wire().receiveChunk(switchboard_.ranks().processOf(from.rank), chunks_[token].stage, bytes,
-                                   token);
-  Cell ask = makeCell(Kind::chunk, to.rank, from.rank);
-  ask.flags = transfer->fetch.flags;
-  ask.request = transfer->fetch.request;
-  ask.tag = static_cast<int>(token);
-  ask.body[0] = bytes;
-  ask.body[1] = toWord(from.address) + offset;
+        switchboard_.wire().mostTag()));
+  }
   switchboard_.forward(ask);
+}
+
+void Transfers::startInbound(const std::shared_ptr<Delivery>& transfer, u64 bytes) {
+  const u64 offset = std::exchange(transfer->started, transfer->started + bytes);
+  ++transfer->chunks;
+  Chunk chunk{transfer, offset, bytes, transfer->fetch.body[0]};
+  chunk.budget = transfer->unattended ? nullptr : &inboundBytes_;
+  chooseStage(chunk);
+  const u32 token = newChunk(std::move(chunk));
+  if (transfer->from.memory == Memory::remote)
+    askProcess(token);
+  else
+    move(transfer->from, transfer->from.address + offset, false, token);
 }
 
 void Transfers::serve(const Cell& cell, int process) {
   const Order order{
-      sideOf(cell.destination, cell.request, toAddress(cell.body[1]), (cell.flags & privateFrom) != 0, false),
-      cell.body[0], process, cell.tag};
-  if (order.from.mover == Mover::engine)
+      sideOf(cell.destination, cell.request, toAddress(cell.body[1]), (cell.flags & privateFrom) != 0), cell,
+      process};
+  if (order.from.memory == Memory::device && cell.body[2] == 0)
     orders_.push_back(order);
   else
     startOutbound(order);
@@ -147,82 +185,85 @@ void Transfers::serve(const Cell& cell, int process) {
 
 void Transfers::startOutbound(const Order& order) {
   const Side& from = order.from;
-  Chunk chunk{nullptr, 0, order.bytes};
+  Chunk chunk{nullptr, 0, order.ask.body[0], order.ask.body[3], toAddress(order.ask.body[2])};
   chunk.process = order.process;
-  chunk.tag = order.tag;
-  // Only the engines' chunks are sure to end by themselves, so only they may make others wait.
-  if (from.mover == Mover::engine) chunk.budget = &outboundBytes_;
-  if (from.mover == Mover::host || from.mover == Mover::pinned) chunk.stage = from.address;
-  const u32 token = newChunk(std::move(chunk));
-  move(from, chunks_[token].stage, from.address, false, token);
+  chunk.tag = order.ask.tag;
+  chunk.onDevice = chunk.stage != nullptr;
+  // Only chunks of device memory are sure to end by themselves, so only they may make others wait.
+  if (!chunk.onDevice && from.memory == Memory::device) chunk.budget = &outboundBytes_;
+  if (!chunk.onDevice && (from.memory == Memory::host || from.memory == Memory::pinned))
+    chunk.stage = from.address;
+  move(from, from.address, false, newChunk(std::move(chunk)));
 }
 
-/// Copies a chunk between its stage and the side's buffer; the token then shows up in `ended_`.
-void Transfers::move(const Side& side, char* to, const char* from, bool toSide, u32 token) {
+/// Copies a chunk between its stage and its part of the side's buffer; the token then shows up as ended.
+void Transfers::move(const Side& side, char* buffer, bool toSide, u32 token) {
   Chunk& chunk = chunks_[token];
-  if (to == from || side.mover == Mover::host || side.mover == Mover::pinned ||
-      side.mover == Mover::managed) {
-    if (to != from) std::memcpy(to, from, chunk.bytes);
-    return ended_.push_back(token);
+  char* stage = chunk.stage;
+  if (buffer == stage || (side.onHost() && !chunk.onDevice)) {
+    if (buffer != stage) std::memcpy(toSide ? buffer : stage, toSide ? stage : buffer, chunk.bytes);
+    return news_.ended.push_back(token);
   }
   Port& port = *switchboard_.portOf(side.rank);
-  if (side.mover == Mover::engine) {
-    if (!copier_) copier_ = gpuSystem().makeCopier();
-    if (copier_->start(to, from, chunk.bytes, side.device, toSide, token)) return;
-    // A slot can still copy what the engines refuse, such as memory from malloc in a kernel.
-    if (!port.memory().onGpu())
-      throw std::runtime_error(
-          fmt::format("{}: CUDA refuses to copy its buffer; check the count against the allocation",
-                      switchboard_.ranks().describe(side.rank)));
-    if (chunk.budget != nullptr) *std::exchange(chunk.budget, nullptr) -= std::max(chunk.bytes, leastCharge);
+  Move::Rank copier = side.attends ? Move::Rank::waits : Move::Rank::perhaps;
+  if (side.memory == Memory::own) copier = Move::Rank::alone;
+  if (!port.memory().onGpu()) copier = Move::Rank::never;
+  Way way = toSide ? Way::down : Way::up;
+  if (chunk.onDevice) way = side.memory == Memory::pinned ? Way::down : Way::within;
+
+  if (toSide && chunk.block != nullptr) {
+    chunk.blocks->write(chunk.block, stage, chunk.bytes);
+    stage = chunk.block;
+    way = Way::within;
+  } else if (way == Way::up && copier != Move::Rank::perhaps &&
+             port.memory().methods().payloadUp == Transfer::dmap) {
+    chunk.readBlock = port.mapped()->take(chunk.bytes);
+    if (chunk.readBlock != nullptr) {
+      chunk.readBlocks = port.mapped();
+      stage = chunk.readBlock;
+      way = Way::within;
+    }
   }
-  askRank(side, to, from, toSide, token);
+  const int device = port.memory().onGpu() ? port.memory().gpu()->number() : side.location.device;
+  moversOf(side.rank).start({toSide ? buffer : stage, toSide ? stage : buffer, chunk.bytes,
+                             chunk.messageBytes, way, copier, side.rank, device, token});
 }
 
-void Transfers::askRank(const Side& side, char* to, const char* from, bool toSide, u32 token) {
-  Chunk& chunk = chunks_[token];
-  Port& port = *switchboard_.portOf(side.rank);
-  // Without a free block the rank uses the stage, which is pinned.
-  if (side.mover == Mover::mapped && (chunk.block = port.mapped()->take(chunk.bytes)) != nullptr) {
-    chunk.blocks = port.mapped();
-    if (toSide) chunk.blocks->write(chunk.block, from, chunk.bytes);
-    if (toSide)
-      from = chunk.block;
-    else
-      to = chunk.block;
-  }
-  Cell copy = makeCell(Kind::copy, side.rank, side.rank);
-  copy.body[0] = chunk.bytes;
-  copy.body[1] = toWord(from);
-  copy.body[2] = toWord(to);
-  copy.body[3] = token;
-  chunk.withRank = true;
-  ++withRanks_;
-  port.post(copy);
+void Transfers::releaseBudget(Chunk& chunk) {
+  if (chunk.budget != nullptr) *std::exchange(chunk.budget, nullptr) -= std::max(chunk.bytes, leastCharge);
 }
 
 /// One half of a chunk's way is over.
 void Transfers::advance(u32 token) {
   Chunk& chunk = chunks_[token];
-  if (std::exchange(chunk.withRank, false)) --withRanks_;
-  if (MappedBlocks* blocks = std::exchange(chunk.blocks, nullptr)) {
-    if (!chunk.filled) blocks->read(chunk.stage, chunk.block, chunk.bytes);
-    blocks->give(chunk.block);
+  if (MappedBlocks* blocks = std::exchange(chunk.readBlocks, nullptr)) {
+    blocks->read(chunk.stage, chunk.readBlock, chunk.bytes);
+    blocks->give(chunk.readBlock);
   }
   if (!std::exchange(chunk.filled, true)) {
-    if (!chunk.transfer)
+    if (chunk.transfer)
+      return move(chunk.transfer->to, chunk.transfer->to.address + chunk.offset, true, token);
+    if (!chunk.onDevice)
       return switchboard_.wire().sendChunk(chunk.process, chunk.tag, chunk.stage, chunk.bytes, token);
-    const Side& to = chunk.transfer->to;
-    return move(to, to.address + chunk.offset, chunk.stage, true, token);
+    Cell filled = makeCell(Kind::copied, 0, 0);
+    filled.body[0] = static_cast<u32>(chunk.tag);
+    switchboard_.wire().post(chunk.process, filled);
   }
-  const Chunk ended = std::move(chunk);
+  Chunk ended = std::move(chunk);
   freeChunks_.push_back(token);
-  if (ended.ownsStage) staging_.give(ended.stage);
-  if (ended.budget != nullptr) *ended.budget -= std::max(ended.bytes, leastCharge);
+  if (ended.stages != nullptr) ended.stages->give(ended.stage);
+  if (ended.blocks != nullptr) ended.blocks->give(ended.block);
+  releaseBudget(ended);
   if (!ended.transfer) return;
   ended.transfer->finished += ended.bytes;
   --ended.transfer->chunks;
   pump(ended.transfer);
+}
+
+bool Transfers::busy() const {
+  std::size_t withRanks = 0;
+  for (const Movers& movers : movers_) withRanks += movers.withRanks();
+  return chunks_.size() - freeChunks_.size() > withRanks;
 }
 
 bool Transfers::poll() {
@@ -231,12 +272,13 @@ bool Transfers::poll() {
     waiting_.pop_front();
     startChunks(next);
   }
-  for (; !orders_.empty() && outboundBytes_ + orders_.front().bytes <= budgetBytes; orders_.pop_front())
+  for (; !orders_.empty() && outboundBytes_ + orders_.front().ask.body[0] <= budgetBytes; orders_.pop_front())
     startOutbound(orders_.front());
-  if (copier_) copier_->poll(ended_);
-  switchboard_.wire().pollChunks(ended_);
-  if (ended_.empty()) return false;
-  advancing_.swap(ended_);
+  for (Movers& movers : movers_) movers.poll();
+  for (; !news_.parked.empty(); news_.parked.pop_back()) releaseBudget(chunks_[news_.parked.back()]);
+  switchboard_.wire().pollChunks(news_.ended);
+  if (news_.ended.empty()) return false;
+  advancing_.swap(news_.ended);
   for (const u32 token : advancing_) advance(token);
   advancing_.clear();
   return true;

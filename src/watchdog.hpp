@@ -17,7 +17,6 @@ class Watchdog {
   void check(Switchboard& switchboard);
 
  private:
-  using Clock = std::chrono::steady_clock;
   struct Sighting {
     u32 serial = 0;
     Clock::time_point first;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <optional>
+#include <stdexcept>
 
 #include "gpu_system.hpp"
 
@@ -17,9 +18,11 @@ class Window {
   /// Windows start on a page, since a dma-buf covers whole ones.
   static constexpr std::size_t pageBytes = 4096;
 
+  enum class Contents { zeroed, any };
+
   Window() = default;
-  /// Zeroed. The method is not `automatic`.
-  Window(GpuDevice& gpu, Transfer method, std::size_t bytes);
+  /// The method is not `automatic`.
+  Window(GpuDevice& gpu, Transfer method, std::size_t bytes, Contents contents = Contents::zeroed);
   /// Zeroed host memory, for CPU ranks; it acts as hpin.
   Window(std::size_t bytes, std::optional<int> pinnedFor);
 
@@ -61,6 +64,12 @@ inline void flushStores() {
   __sync_synchronize();
 #endif
 }
+
+struct CopyRefused : std::runtime_error {
+  CopyRefused()
+      : std::runtime_error(
+            "CUDA refuses to copy a buffer in device memory; check the count against the allocation") {}
+};
 
 /// One copy on the copy engines, for a thread that may wait.
 void copyOnEngine(char* to, const char* from, std::size_t bytes, int device, bool toDevice);

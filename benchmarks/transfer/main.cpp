@@ -109,6 +109,7 @@ void runExperiments(Runtimes& runtimes, const Options& options) {
   if (options.milliseconds > 0) budget.time = std::chrono::milliseconds(options.milliseconds);
   Session session{
       runtimes, options.quick, budget, offeredMethods(runtimes.with().gpus().front()), Csv(options.csv), {}};
+  fmt::print("{}", runtimes.with().gpus().front().describeTransfers());
   for (const Experiment* experiment : options.chosen) {
     const double time = microsecondsOf([&] { experiment->run(session); });
     fmt::print("({} took {:.1f} s; all data arrived intact)\n", experiment->name, time * 1e-6);

@@ -35,6 +35,13 @@ struct KernelCall {
 /// How many GPUs this process can see. It needs no Runtime.
 int visibleGpus();
 
+/// The bytes of large messages that have been copied for one GPU's slots, to or from other GPUs and the
+/// host. docs/transfers.md explains the movers.
+struct MovedBytes {
+  std::size_t bySlots = 0, byHelper = 0, byEngines = 0;
+  std::size_t throughHost = 0;  ///< how many of them crossed the bus
+};
+
 /// One GPU's slots.
 class Gpu {
  public:
@@ -47,6 +54,11 @@ class Gpu {
   CUstream_st* stream() const;
   /// Empty if this GPU offers the method; else what is missing, and where to get it.
   std::string missingFor(Transfer transfer) const;
+  /// For people: the methods in use, and the rates and thresholds that were measured at start-up.
+  std::string describeTransfers() const;
+  /// Whether the slots write to that rank's inbox themselves, rather than through the comm thread.
+  bool reachesDirectly(int rank) const;
+  MovedBytes moved() const;
 
   /// Returns at once. The kernel runs after this GPU's earlier launches, and after the work that is
   /// on stream() and the default stream by now.

@@ -1,7 +1,6 @@
 // Job::run. The file that defines a task's algorithm includes this and instantiates it.
 #pragma once
 
-#include <chrono>
 #include <cstdint>
 #include <optional>
 #include <vector>
@@ -13,25 +12,15 @@
 
 namespace samples {
 
-DCGN_RANK inline std::int64_t nanoseconds() {
-#ifdef __CUDA_ARCH__
-  std::int64_t now = 0;
-  asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(now) : : "memory");
-  return now;
-#else
-  return std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
-#endif
-}
-
 /// Timing on the rank itself, between barriers, leaves out launches and processes that start late.
 template <class Comm, class Task>
 DCGN_RANK void runTimed(Comm& world, const Task& task, int reportingRank, Report* report) {
   const bool reports = world.rank() == reportingRank && world.leader();
   world.barrier();
-  const std::int64_t start = nanoseconds();
+  const std::int64_t start = dcgn::nanoseconds();
   task(world, Progress(reports ? report : nullptr));
   world.barrier();
-  if (reports) report->seconds = static_cast<double>(nanoseconds() - start) * 1e-9;
+  if (reports) report->seconds = static_cast<double>(dcgn::nanoseconds() - start) * 1e-9;
 }
 
 #ifdef __CUDACC__

@@ -24,7 +24,7 @@ __device__ bool awaitInputs(const volatile Word* frame, int sample, int* inputs)
       return true;
     }
     if (polls % pollsPerClockRead != 0) continue;
-    const std::int64_t now = samples::nanoseconds();
+    const std::int64_t now = dcgn::nanoseconds();
     if (deadline == 0) deadline = now + patienceSeconds * std::int64_t{1'000'000'000};
     if (__any_sync(wholeWarp, now > deadline)) return false;
   }

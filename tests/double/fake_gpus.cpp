@@ -1,13 +1,19 @@
 // The double's GpuSystem.
 #include "double/fake_gpus.hpp"
 
+#include <fcntl.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
 #include <algorithm>
+#include <atomic>
 #include <deque>
 #include <map>
 #include <mutex>
 #include <optional>
 #include <shared_mutex>
 #include <stdexcept>
+#include <thread>
 
 #include "gpu_system.hpp"
 #include "host_memory.hpp"
@@ -22,7 +28,10 @@ constexpr int mostBlocks = 256, mostThreads = 64;
 class Registry {
  public:
   char* add(Memory kind, std::size_t bytes) {
-    Allocation memory = detail::allocateHost(std::max<std::size_t>(bytes, 1));
+    return add(kind, bytes, detail::allocateHost(std::max<std::size_t>(bytes, 1)));
+  }
+
+  char* add(Memory kind, std::size_t bytes, const Allocation& memory) {
     const std::lock_guard lock(mutex_);
     return ranges_.emplace(memory.get(), Range{memory, bytes, kind}).first->second.memory.get();
   }
@@ -60,9 +69,41 @@ Registry& registry() {
 
 Allocation owned(Memory kind, std::size_t bytes) { return {registry().add(kind, bytes), release}; }
 
+/// Exportable memory is a file of its process, which others open through /proc.
+struct Export {
+  int process, descriptor;
+  std::size_t bytes;
+};
+
+Allocation mapFile(int descriptor, std::size_t bytes) {
+  void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
+  // NOLINTNEXTLINE(performance-no-int-to-ptr): the system's macro
+  if (start == MAP_FAILED) throw std::runtime_error("the double could not map shared memory");
+  const Allocation memory(static_cast<char*>(start), [=](char* mapped) {
+    munmap(mapped, bytes);
+    close(descriptor);
+  });
+  return {registry().add(Memory::device, bytes, memory), release};
+}
+
+std::atomic<bool> queuesBlocked{false};
+
+void awaitQueues() {
+  while (queuesBlocked) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+}
+
+void help(const detail::HelperLaunch& launch) {
+  const std::int64_t born = nanoseconds();
+  for (auto piece = nextPiece(launch, born); !piece.leaves; piece = nextPiece(launch, born)) {
+    if (piece.bytes != 0) std::memcpy(piece.to, piece.from, piece.bytes);
+    finishPiece(launch, piece);
+  }
+}
+
 class FakeDevice final : public detail::GpuDevice {
  public:
   explicit FakeDevice(int number) : number_(number) {}
+  ~FakeDevice() override { awaitHelper(); }
 
   int number() const override { return number_; }
   CUstream_st* stream() const override { return nullptr; }
@@ -81,15 +122,62 @@ class FakeDevice final : public detail::GpuDevice {
     return {mostThreads, 0, [](int) { return mostBlocks; }};
   }
 
-  std::function<void()> prepare(detail::KernelCall call, detail::Geometry /*geometry*/) override {
-    return [call] {
-      teamKernel(*static_cast<Slots*>(call.addresses[0]), *static_cast<int*>(call.addresses[1]),
-                 *static_cast<std::function<void(TeamComm&)>*>(call.addresses[2]));
+  std::function<void()> prepare(detail::KernelCall call, detail::Geometry /*geometry*/, Nap nap) override {
+    return [call, nap] {
+      std::atomic<bool> ended{false};
+      std::thread kernel([&] {
+        teamKernel(*static_cast<Slots*>(call.addresses[0]), *static_cast<int*>(call.addresses[1]),
+                   *static_cast<std::function<void(TeamComm&)>*>(call.addresses[2]));
+        ended = true;
+      });
+      while (!ended) nap(std::chrono::milliseconds(1));
+      kernel.join();
     };
+  }
+
+  detail::u32 multiprocessors() const override { return 2; }
+
+  /// Device 1 acts as if other work took all the room while a kernel runs.
+  bool launchHelper(const detail::HelperLaunch& launch) override {
+    if (queuesBlocked || (number_ == 1 && launch.lingerNs != 0)) return false;
+    awaitHelper();
+    *launch.board = {};
+    for (detail::u32 block = 0; block < launch.blocks; ++block) helpers_.emplace_back(help, launch);
+    return true;
+  }
+
+  void awaitHelper() noexcept override {
+    for (; !helpers_.empty(); helpers_.pop_back()) helpers_.back().join();
+  }
+
+  bool sharesAtomicsWith(int device) override { return device == number_; }
+  bool enableAccessTo(int /*device*/) override { return true; }
+
+  Allocation allocateExportable(std::size_t bytes) override {
+    exported_ = {getpid(), memfd_create("fake-gpu", MFD_CLOEXEC), bytes};
+    if (ftruncate(exported_.descriptor, static_cast<off_t>(bytes)) != 0)
+      throw std::runtime_error("the double could not make shared memory");
+    return mapFile(exported_.descriptor, bytes);
+  }
+
+  bool exportMemory(char* /*memory*/, detail::MemoryHandle& handle) override {
+    std::memcpy(handle.data(), &exported_, sizeof exported_);
+    return exported_.bytes != 0;
+  }
+
+  Allocation importMemory(const detail::MemoryHandle& handle) override {
+    Export file{};
+    std::memcpy(&file, handle.data(), sizeof file);
+    const std::string path =
+        "/proc/" + std::to_string(file.process) + "/fd/" + std::to_string(file.descriptor);
+    const int descriptor = ::open(path.c_str(), O_RDWR | O_CLOEXEC);
+    return descriptor < 0 ? nullptr : mapFile(descriptor, file.bytes);
   }
 
  private:
   int number_;
+  std::vector<std::thread> helpers_;
+  Export exported_{};
 };
 
 /// Rings are copied while ranks use them, in words that do not tear.
@@ -113,6 +201,7 @@ class FakeCopier final : public detail::Copier {
  public:
   bool start(char* to, const char* from, std::size_t bytes, int /*device*/, bool /*toDevice*/,
              std::uint32_t token) override {
+    awaitQueues();
     copies_.push_back({to, from, bytes, token});
     return true;
   }
@@ -169,6 +258,8 @@ class FakeSystem final : public detail::GpuSystem {
 void* allocate(Memory kind, std::size_t bytes) { return registry().add(kind, bytes); }
 
 void release(void* memory) { registry().remove(static_cast<char*>(memory)); }
+
+void blockQueues(bool blocked) { queuesBlocked = blocked; }
 
 bool isShared(const void* address) { return registry().kindOf(address) == Memory::shared; }
 

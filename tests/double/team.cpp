@@ -124,4 +124,8 @@ void launchTeams(Gpu& gpu, int threadsPerSlot, std::function<void(TeamComm&)> bo
   gpu.launch(teamKernel, perBlock(threadsPerSlot), threadsPerSlot, std::move(body));
 }
 
+void fillWithTeams(Gpu& gpu, int threadsPerSlot, std::function<void(TeamComm&)> body) {
+  gpu.launch(teamKernel, perGrid(threadsPerSlot), threadsPerSlot, std::move(body));
+}
+
 }  // namespace dcgn::test

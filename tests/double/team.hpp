@@ -14,6 +14,9 @@ enum class Memory { device, pinned, managed, shared };
 void* allocate(Memory kind, std::size_t bytes);
 void release(void* memory);
 
+/// While this is set, a call that starts a copy does not return and no helper starts, as during a cudaFree.
+void blockQueues(bool blocked);
+
 /// A thread's stack plays its local memory.
 struct TeamGroup {
   static constexpr bool onHost = false;
@@ -56,5 +59,7 @@ struct TeamGroup {
 using TeamComm = BasicComm<TeamGroup>;
 
 void launchTeams(Gpu& gpu, int threadsPerSlot, std::function<void(TeamComm&)> body);
+/// The same with a shape that leaves no room on the device.
+void fillWithTeams(Gpu& gpu, int threadsPerSlot, std::function<void(TeamComm&)> body);
 
 }  // namespace dcgn::test

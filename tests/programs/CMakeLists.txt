@@ -22,6 +22,12 @@ dcgn_add_test(NAME lifetime.early-finalize PROCESSES 2 FAILS_WITH "^dcgn: .*dest
 dcgn_add_test(NAME lifetime.no-threads PROCESSES 2 FAILS_WITH "^dcgn: .*MPI_THREAD_MULTIPLE"
               COMMAND test_lifetimes single)
 
+dcgn_add_program(test_priority priority.cpp)
+dcgn_add_test(NAME priority.applied PROCESSES 0 COMMAND test_priority permitted --dcgn-priority 7)
+dcgn_add_test(NAME priority.forbidden PROCESSES 0 COMMAND test_priority forbidden --dcgn-priority 7)
+set_tests_properties(priority.forbidden PROPERTIES
+  PASS_REGULAR_EXPRESSION "priority 7 is not applied: .*ulimit -r.*the rank ran at priority 0")
+
 set(package ${PROJECT_SOURCE_DIR}/tests/package)
 dcgn_add_program(test_ring ${package}/ring.cu)
 dcgn_add_test(NAME ring.unequal PROCESSES 0

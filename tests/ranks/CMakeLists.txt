@@ -57,6 +57,7 @@ add_rank_test(crowd       cpu   2 12 0 SELECT [crowd])
 add_rank_test(alone       team  0 0 3)
 add_rank_test(mixed       team  1 1 1 ENVIRONMENT DCGN_GPU_IDS=0,0)
 add_rank_test(np2-mixed   team  2 1 1)
+add_rank_test(np2-direct  team  2 0 2 ENVIRONMENT DCGN_GPU_IDS=0)
 add_rank_test(np2-slots   team  2 0 2 SELECT [traffic] ENVIRONMENT DCGN_GPUS=2)
 add_rank_test(unequal     team  1 0 2 SELECT [traffic] THEN -np 2 env DCGN_CPU_RANKS=2 DCGN_GPUS=0)
 add_rank_test(managed     team  1 1 2 SELECT [managed])
@@ -75,13 +76,13 @@ add_rank_test(unequal     warp  1 0 40 SELECT [traffic] LABELS shared-gpu
 add_rank_test(all-kinds   block 0 1 3 SELECT [kinds])
 add_rank_test(managed     block 0 1 2 SELECT [managed])
 
-# The tests above run under auto.
+# Between slots of two processes, only the relay uses the methods for payloads.
+set(relayed DCGN_GPU_IDS=0 DCGN_ROUTE=relay)
+add_rank_test(np2-relay block 2 1 2 ENVIRONMENT ${relayed})
 foreach(method dma hpin dmap dmaph)
   add_rank_test(${method}     team  1 1 2 ENVIRONMENT DCGN_TRANSFER=${method})
-  add_rank_test(${method}-np2 team  2 0 1 SELECT [traffic] ENVIRONMENT DCGN_TRANSFER=${method} DCGN_GPU_IDS=0)
-  add_rank_test(${method}     block 2 1 2 ENVIRONMENT DCGN_TRANSFER=${method})
+  add_rank_test(${method}-np2 team  2 0 1 SELECT [traffic] ENVIRONMENT DCGN_TRANSFER=${method} ${relayed})
 endforeach()
-set_tests_properties(block.dmap block.dmaph PROPERTIES SKIP_REGULAR_EXPRESSION "dcgn-transfer dmaph?: .*Or use auto")
 add_rank_test(no-dmap     team  0 1 1 SELECT [traffic] FAILS_WITH "--dcgn-transfer dmap: fake device 1 has no"
               ENVIRONMENT DCGN_TRANSFER=dmap DCGN_GPU_IDS=1)
 
@@ -91,6 +92,7 @@ add_rank_test(crowd-4224  warp   0 0 4224 SELECT [crowd])
 add_rank_test(crowd-1000  thread 0 0 1000 SELECT [crowd])
 add_rank_test(crowd-200   packed-thread 0 0 200 SELECT [crowd])
 add_rank_test(crowd-np2   warp   2 2 300 SELECT [crowd])
+add_rank_test(crowd-relay warp   2 2 300 SELECT [crowd] ENVIRONMENT ${relayed})
 
 if(NOT DCGN_SANITIZER)
   add_rank_test(large     cpu  0 2 0 SELECT [large] LABELS large MEMORY_GIB 10)
@@ -98,6 +100,9 @@ if(NOT DCGN_SANITIZER)
 endif()
 add_rank_test(large       full-grid 0 0 2 SELECT [large] LABELS large)
 add_rank_test(large-np2   full-grid 2 0 1 SELECT [large] LABELS large ENVIRONMENT DCGN_TIMEOUT=15)
+# Reading 4 GiB through BAR1 would take minutes.
+add_rank_test(large-relay full-grid 2 0 1 SELECT [large] LABELS large own-method
+              ENVIRONMENT DCGN_TIMEOUT=15 DCGN_TRANSFER=auto ${relayed})
 
 # Faults that end the job. Each layout has two ranks, and rank 1 is at fault.
 set(culprit "^dcgn: rank 1[^0-9].*")

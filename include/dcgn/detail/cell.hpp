@@ -16,11 +16,11 @@ enum class Kind : u8 {
   complete,  ///< up, between processes, down: `destination` gets its `request` or bounce back; {landing
              ///< block}
   fetch,     ///< up: move a matched payload; {bytes, sender's address, buffer, receiver's request}
-  copy,      ///< down: the rank's threads copy; {bytes, from, to, token}
-  copied,    ///< up: {token}
+  copy,      ///< down: the rank's threads copy, and `tag` adds to Endpoint::holds; {bytes, from, to, token}
+  copied,    ///< up, between processes: {token}
   scratch,   ///< up: {bytes} wanted; down: {bytes, address} granted
   failure,   ///< up: end the job; the body is a FailureRecord
-  chunk,     ///< between processes: send {bytes, address} under MPI tag `tag`
+  chunk,     ///< between processes: send {bytes, address} under MPI tag `tag`, or copy it to a {stage}
   abort,     ///< between processes: the job is ending with exit status `tag`
 };
 

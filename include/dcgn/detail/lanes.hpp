@@ -6,7 +6,13 @@
 
 namespace dcgn::detail {
 
-DCGN_INLINE Inbox& inboxOf(const Domain& domain, int rank) { return domain.inboxes[rank - domain.firstRank]; }
+/// A release for any neighbour. One for the whole system costs nearly twice as much.
+DCGN_INLINE void releaseToNeighbours(const Domain& domain) {
+  if (domain.peerCount == 0)
+    release<Scope::domain>();
+  else
+    release<Scope::system>();
+}
 
 DCGN_INLINE Place<u64> placeIn(Inbox& inbox, u32 ticket) { return placeIn(inbox.cells, laneCells, ticket); }
 

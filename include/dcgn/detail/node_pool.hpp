@@ -8,41 +8,47 @@ namespace dcgn::detail {
 
 DCGN_INLINE u64 withNewTop(u64 stack, u32 top) { return ((stack >> 32) + 1) << 32 | top; }
 
-DCGN_INLINE u32 popSpare(const Domain& domain, u64* stack) {
+DCGN_INLINE u32 popSpare(const Site& site, u64* stack) {
   for (;;) {
-    const u64 seen = load<Scope::domain>(stack);
+    const u64 seen = load<Scope::system>(stack);
     const auto top = static_cast<u32>(seen);
     if (top == nil) return nil;
-    acquire<Scope::domain>();  // pairs with the release in pushSpare
-    const u32 below = load<Scope::domain>(&domain.nodes[top].nextSpare);
+    acquire<Scope::system>();  // pairs with the release in pushSpare
+    const u32 below = load<Scope::system>(&site.nodes[top].nextSpare);
     if (compareExchange(stack, seen, withNewTop(seen, below)) == seen) return top;
   }
 }
 
-/// Returns nil when the pool is empty.
-DCGN_INLINE u32 takeNode(Endpoint& self) {
-  const Domain& domain = self.domain;
-  if (const u32 cached = self.freeNodes; cached != nil) {
-    self.freeNodes = domain.nodes[cached].arrival.next;
-    --self.freeNodeCount;
-    return cached;
-  }
-  if (const u32 spare = popSpare(domain, &self.inbox->spareNodes); spare != nil) return spare;
-  const u64 fresh = fetchAdd(&domain.counters->freshNodes, 1) + 1;
-  if (fresh < domain.nodeCount) return static_cast<u32>(fresh);
-  for (int tried = 0; tried < domain.rankCount; ++tried) {
-    if (const u32 spare = popSpare(domain, &domain.inboxes[self.lender].spareNodes); spare != nil)
-      return spare;
-    if (++self.lender == static_cast<u32>(domain.rankCount)) self.lender = 0;
+/// For an envelope to this inbox, which may be a peer's. Returns nil when the pool is empty.
+DCGN_INLINE u32 takeSharedNode(const Site& site, Inbox& inbox, u32& lender) {
+  if (const u32 spare = popSpare(site, &inbox.spareNodes); spare != nil) return spare;
+  const u64 fresh = fetchAdd(&site.counters->freshNodes, 1) + 1;
+  if (fresh < site.nodeCount) return static_cast<u32>(fresh);
+  for (int tried = 0; tried < site.rankCount; ++tried, ++lender) {
+    if (lender >= static_cast<u32>(site.rankCount)) lender = 0;
+    if (const u32 spare = popSpare(site, &site.inboxes[lender].spareNodes); spare != nil) return spare;
   }
   return nil;
 }
 
+DCGN_INLINE u32 takeCachedNode(Endpoint& self) {
+  const u32 cached = self.freeNodes;
+  self.freeNodes = self.domain.nodes[cached].arrival.next;
+  --self.freeNodeCount;
+  return cached;
+}
+
+/// From the site's pool, and first from the stack of its rank `owner`.
+DCGN_INLINE u32 takeNode(Endpoint& self, const Site& site, int owner) {
+  if (owner == self.rank && self.freeNodes != nil) return takeCachedNode(self);
+  return takeSharedNode(site, site.inboxOf(owner), self.lender);
+}
+
 DCGN_INLINE void pushSpare(const Domain& domain, Inbox& inbox, u32 node) {
   for (;;) {
-    const u64 seen = load<Scope::domain>(&inbox.spareNodes);
-    store<Scope::domain>(&domain.nodes[node].nextSpare, static_cast<u32>(seen));
-    release<Scope::domain>();  // pairs with the acquire in popSpare
+    const u64 seen = load<Scope::system>(&inbox.spareNodes);
+    store<Scope::system>(&domain.nodes[node].nextSpare, static_cast<u32>(seen));
+    releaseToNeighbours(domain);  // pairs with the acquire in popSpare
     if (compareExchange(&inbox.spareNodes, seen, withNewTop(seen, node)) == seen) return;
   }
 }

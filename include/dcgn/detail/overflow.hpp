@@ -10,18 +10,20 @@ namespace dcgn::detail {
 
 /// Leaves `self.leaving` for the inbox's owner.
 DCGN_OUTLINE void overflow(Endpoint& self, int destination, u32 ticket) {
-  const u32 index = takeNode(self);
-  if (index == nil) return failNow(self, Call::send, Failure::tooManyUnmatched, self.domain.maxUnmatched);
-  Node& node = self.domain.nodes[index];
+  const Site& site = *self.domain.siteOf(destination);
+  const int owner = self.domain.holds(destination) ? self.rank : destination;
+  const u32 index = takeNode(self, site, owner);
+  if (index == nil) return failNow(self, Call::send, Failure::tooManyUnmatched, site.maxUnmatched);
+  Node& node = site.nodes[index];
   DCGN_NO_UNROLL
   for (u32 i = 0; i < 8; ++i) node.stored[i] = load<Scope::domain>(&self.leaving.words[i]);
-  node.owner = self.rank;
+  node.owner = owner;
   node.bucket.previous = ticket;
-  u64* stack = &inboxOf(self.domain, destination).overflow[ticket % laneCells];
+  u64* stack = &site.inboxOf(destination).overflow[ticket % laneCells];
   DCGN_NO_UNROLL
   for (u64 top = nil;;) {
     node.bucket.next = static_cast<u32>(top);
-    release<Scope::domain>();  // pairs with the acquire in claimOverflow
+    releaseToNeighbours(self.domain);  // pairs with the acquire in claimOverflow
     const u64 seen = compareExchange(stack, top, index);
     if (seen == top) return;
     top = seen;
@@ -43,7 +45,7 @@ DCGN_INLINE u32 claimOverflow(Endpoint& self, u32 ticket) {
     if (spins != 0) nap(self.domain, spins);
     if (spins % spinsPerCheck == spinsPerCheck - 1) noticeAbort(self);
     auto node = static_cast<u32>(exchange(&self.inbox->overflow[ticket % laneCells], nil));
-    acquire<Scope::domain>();  // pairs with the release in overflow
+    acquire<Scope::system>();  // pairs with the release in overflow
     // Reversing the stack puts the oldest first.
     while (node != nil) {
       const u32 below = nodes[node].bucket.next;
@@ -68,9 +70,9 @@ DCGN_OUTLINE void reopenInbox(Endpoint& self) {
     const u64* stored = self.domain.nodes[node].stored;
     u64* cell = placeIn(*self.inbox, ticket).words;
     DCGN_NO_UNROLL
-    for (u32 i = 0; i < 8; i += 2) storePair<Scope::domain>(cell + i, stored[i], stored[i + 1]);
+    for (u32 i = 0; i < 8; i += 2) storePair<Scope::system>(cell + i, stored[i], stored[i + 1]);
     // Back to where it came from, or a flood would drain its senders of nodes.
-    pushSpare(self.domain, inboxOf(self.domain, self.domain.nodes[node].owner), node);
+    pushSpare(self.domain, self.domain.inboxOf(self.domain.nodes[node].owner), node);
   }
   if (head % cellsPerCheck == 0) noticeAbort(self);
 }

@@ -21,7 +21,7 @@ using u8 = std::uint8_t;
 using u32 = std::uint32_t;
 using u64 = std::uint64_t;
 
-/// Who else touches a word: the ranks of this domain, or the comm thread too.
+/// Who else touches a word: the ranks of this domain, or peers and the comm thread too.
 enum class Scope { domain, system };
 
 /// memcpy for a CPU rank: either side may be device memory.
@@ -114,10 +114,10 @@ DCGN_INLINE void release() {
 #undef DCGN_FENCE
 #undef DCGN_SCOPED_ASM
 
-// Read-modify-writes have no system scope: PCIe has no such atomics.
+// Other GPUs may update the same words. The host never does: PCIe has no such atomics.
 DCGN_INLINE u64 fetchAdd(u64* word, u64 amount) {
   u64 old;
-  asm volatile("atom.relaxed.gpu.global.add.u64 %0, [%1], %2;"
+  asm volatile("atom.relaxed.sys.global.add.u64 %0, [%1], %2;"
                : "=l"(old)
                : "l"(word), "l"(amount)
                : "memory");
@@ -125,18 +125,18 @@ DCGN_INLINE u64 fetchAdd(u64* word, u64 amount) {
 }
 
 DCGN_INLINE void flip(u32* word, u32 bits) {
-  asm volatile("red.relaxed.gpu.global.xor.b32 [%0], %1;" ::"l"(word), "r"(bits) : "memory");
+  asm volatile("red.relaxed.sys.global.xor.b32 [%0], %1;" ::"l"(word), "r"(bits) : "memory");
 }
 
 DCGN_INLINE u32 lowestBit(u32 bits) { return __ffs(bits) - 1; }
 
 DCGN_INLINE void increment(u32* word) {
-  asm volatile("red.relaxed.gpu.global.add.u32 [%0], 1;" ::"l"(word) : "memory");
+  asm volatile("red.relaxed.sys.global.add.u32 [%0], 1;" ::"l"(word) : "memory");
 }
 
 DCGN_INLINE u64 exchange(u64* word, u64 value) {
   u64 old;
-  asm volatile("atom.relaxed.gpu.global.exch.b64 %0, [%1], %2;"
+  asm volatile("atom.relaxed.sys.global.exch.b64 %0, [%1], %2;"
                : "=l"(old)
                : "l"(word), "l"(value)
                : "memory");
@@ -146,7 +146,7 @@ DCGN_INLINE u64 exchange(u64* word, u64 value) {
 /// Returns what the word held.
 DCGN_INLINE u64 compareExchange(u64* word, u64 expected, u64 value) {
   u64 old;
-  asm volatile("atom.relaxed.gpu.global.cas.b64 %0, [%1], %2, %3;"
+  asm volatile("atom.relaxed.sys.global.cas.b64 %0, [%1], %2, %3;"
                : "=l"(old)
                : "l"(word), "l"(expected), "l"(value)
                : "memory");

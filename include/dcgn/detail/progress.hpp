@@ -17,11 +17,15 @@ inline constexpr u32 mostPasses = 2 * laneCells;
 DCGN_OUTLINE bool readLane(Endpoint& self, bool down, bool expected) {
   const Place<const u64> place = nextPlace(self, down);
   if (!expected && !cellBegun<Scope::system>(place)) return false;
-  Cell cell{};
-  if (!loadCell<Scope::system>(place, cell)) return false;
-  self.arrived = cell;
-  if (cell.kind == Kind::message) self.lastCameDown = down;
-  down ? consumeDownlink(self) : consumeInbox(self);
+  if (!loadCell<Scope::system>(place, self.arrived)) return false;
+  if (self.arrived.kind == Kind::message) self.lastCameDown = down;
+  if (down) consumeDownlink(self);
+  return true;
+}
+
+DCGN_INLINE bool readInbox(Endpoint& self, bool expected) {
+  if (!readLane(self, false, expected)) return false;
+  consumeInbox(self);  // outside readLane, whose registers it would add to
   return true;
 }
 
@@ -33,6 +37,7 @@ DCGN_INLINE void obeyHost(Endpoint& self, const Cell& cell) {
   } else if (cell.kind == Kind::copy) {
     self.job = {
         toAddress(cell.body[2]), toAddress(cell.body[1]), cell.body[0], cell.body[3], nil, Job::tellHost, 0};
+    self.holds += static_cast<u32>(cell.tag);
   } else {
     self.scratchBytes = cell.body[0];
     self.scratch = toAddress(cell.body[1]);
@@ -52,10 +57,10 @@ DCGN_OUTLINE u32 dispatch(Endpoint& self) {
 
 DCGN_INLINE bool expectsHost(const Endpoint& self) {
   const Goal& goal = self.goal;
-  if (!onGpu || self.relayedCount != 0 || goal.scratchBytes > self.scratchBytes) return true;
+  if (!onGpu || (self.relayedCount | self.holds) != 0 || goal.scratchBytes > self.scratchBytes) return true;
   if (self.domain.domainCount == 1) return false;
   if (!goal.blocks || goal.starts == Goal::drain || !self.domain.spread) return true;
-  return goal.peer >= 0 ? !self.domain.holds(goal.peer) : self.lastCameDown;
+  return goal.peer >= 0 ? self.domain.siteOf(goal.peer) == nullptr : self.lastCameDown;
 }
 
 DCGN_INLINE bool readDownlink(Endpoint& self, bool eager) {
@@ -68,7 +73,7 @@ DCGN_INLINE bool readDownlink(Endpoint& self, bool eager) {
 /// that it cannot starve the downlink.
 DCGN_INLINE bool poll(Endpoint& self, bool eager) {
   const bool downFirst = ++self.polls % coldPollPeriod == 0;
-  if (!(downFirst && readDownlink(self, eager)) && !readLane(self, false, eager) &&
+  if (!(downFirst && readDownlink(self, eager)) && !readInbox(self, eager) &&
       (downFirst || !readDownlink(self, eager)))
     return false;
   if (const u32 receive = dispatch(self); receive != nil) accept(self, receive);
@@ -83,7 +88,7 @@ DCGN_INLINE void finishJob(Endpoint& self) {
   if (then == Job::postBounced) {
     finishBounce(self);
   } else if (then == Job::tellHost) {
-    release<Scope::system>();  // publishes the copy; pairs with the acquire in Port::take
+    release<Scope::system>();  // publishes the copy; pairs with the acquire in UplinkReader::take
     tellHost(self, Kind::copied, self.rank, nil, job.token);
   } else if (then != Job::goOn) {
     setState(self.records[job.request], done);
@@ -99,8 +104,8 @@ DCGN_OUTLINE void watch(const Endpoint& self) {
   const u32* watched = self.goal.watched;
   DCGN_NO_UNROLL
   for (u32 spins = 0; spins < 16; ++spins) {
-    const u32 state = watched != nullptr ? load<Scope::domain>(watched) : moving;
-    const bool fromHost = cellBegun<Scope::system>(downlink), fromNeighbour = cellBegun<Scope::domain>(inbox);
+    const u32 state = watched != nullptr ? load<Scope::system>(watched) : moving;
+    const bool fromHost = cellBegun<Scope::system>(downlink), fromNeighbour = cellBegun<Scope::system>(inbox);
     if (fromHost || fromNeighbour || state == done) return;
   }
 }
@@ -109,15 +114,16 @@ DCGN_OUTLINE void watch(const Endpoint& self) {
 DCGN_INLINE bool work(Endpoint& self) {
   Goal& goal = self.goal;
   if (goal.starts & Goal::askScratch) askScratch(self);
-  const bool draining = goal.starts == Goal::drain;
-  if (!draining && goal.scratchBytes <= self.scratchBytes) {
+  const bool held = self.holds != 0, draining = !held && goal.starts == Goal::drain,
+             waits = held || goal.blocks;
+  if (!held && !draining && goal.scratchBytes <= self.scratchBytes) {
     if (goal.starts != 0) {
       startNext(self);
       return true;
     }
     if (reached(self)) return goal.until == Goal::collective && !continueCollective(self);
   }
-  const bool mayPoll = (goal.blocks && !draining) || goal.passes++ < mostPasses;
+  const bool mayPoll = (waits && !draining) || goal.passes++ < mostPasses;
   if (mayPoll && poll(self, self.idleSpins < self.domain.eagerSpins)) {
     self.idleSpins = 0;
     return true;
@@ -126,7 +132,7 @@ DCGN_INLINE bool work(Endpoint& self) {
     goal.starts = 0;
     return true;
   }
-  if (!goal.blocks) {
+  if (!waits) {
     giveWay(self);
     return false;
   }
@@ -143,7 +149,7 @@ DCGN_OUTLINE void stopRank(Endpoint& self) {
 
 /// Leaves in `self.result` what the rank's threads do next.
 DCGN_OUTLINE void advance(Endpoint& self) {
-  self.result = {Step::finished, Error::none, 0, anySource, anyTag, 0};
+  self.result = Step::finishedWith(0);
   if (self.job.then != Job::none) finishJob(self);
   self.idleSpins = 0;
   DCGN_NO_UNROLL

@@ -11,17 +11,17 @@ namespace dcgn::detail {
 /// On a GPU this needs no fence, since every load of the payload has returned: its store came before
 /// the sync that the leader has passed.
 DCGN_INLINE void acknowledge(Endpoint& self, int sender, u8 flags, u32 request, const char* payload) {
-  const Domain& domain = self.domain;
-  const auto neighbour = static_cast<u32>(sender - domain.firstRank);
-  if (!domain.holds(sender))
+  const Site* site = self.domain.siteOf(sender);
+  if (site == nullptr)
     tellHost(self, (flags & onCredit) ? Kind::credit : Kind::complete, sender, request, toWord(payload),
              flags);
   else if (flags & onCredit)
-    increment(&domain.inboxes[neighbour].creditsReturned);
+    increment(&site->inboxOf(sender).creditsReturned);
   else if (flags & bounced)
-    flip(&domain.inboxes[neighbour].bouncesReturned, 1U << request);
+    flip(&site->inboxOf(sender).bouncesReturned, 1U << request);
   else
-    setState(domain.records[u64{domain.recordsEach} * neighbour + request], done);
+    setState(site->records[u64{site->recordsEach} * static_cast<u32>(sender - site->firstRank) + request],
+             done);
 }
 
 DCGN_OUTLINE void acceptInline(Endpoint& self, u32 index) {
@@ -41,8 +41,8 @@ DCGN_OUTLINE void acceptInline(Endpoint& self, u32 index) {
 DCGN_OUTLINE void askToFetch(Endpoint& self, u32 index) {
   ++self.relayedCount;
   // The sender's release must reach the host, and our earlier writes to the buffer must not land
-  // after the payload. Pairs with the release in post and the acquire in Port::take.
-  acquire<Scope::domain>();
+  // after the payload. Pairs with the release in post and the acquire in UplinkReader::take.
+  acquire<Scope::system>();
   release<Scope::system>();
   const u32 ticket = takeUplinkTicket(self);
   const Cell& envelope = self.arrived;
@@ -78,7 +78,7 @@ DCGN_OUTLINE void recordMatch(Endpoint& self, u32 index) {
   receive.state = moving;
   if (!(flags & reachable)) return;
   self.job = pull;
-  if (!self.domain.holds(source)) acquire<Scope::system>();  // pairs with the release in Port::post
+  if (!self.domain.holds(source)) acquire<Scope::system>();  // pairs with the release in post or Port::post
 }
 
 /// A receive has met the envelope that arrived: start moving the payload.

@@ -19,7 +19,7 @@ DCGN_INLINE u32 handleOf(const Endpoint& self, u32 index) {
   return self.records[index].generation << indexBits | index;
 }
 
-DCGN_INLINE u32 stateOf(const RequestRecord& record) { return load<Scope::domain>(&record.state); }
+DCGN_INLINE u32 stateOf(const RequestRecord& record) { return load<Scope::system>(&record.state); }
 
 /// Only the rank itself completes a receive, so that needs no trip past the cache.
 DCGN_INLINE bool isDone(const RequestRecord& record) {
@@ -27,7 +27,7 @@ DCGN_INLINE bool isDone(const RequestRecord& record) {
 }
 
 DCGN_INLINE void setState(RequestRecord& record, RequestState state) {
-  store<Scope::domain>(&record.state, static_cast<u32>(state));
+  store<Scope::system>(&record.state, static_cast<u32>(state));
 }
 
 /// Null for a handle whose request has completed before, or that was never one.
@@ -37,17 +37,22 @@ DCGN_INLINE RequestRecord* recordOf(const Endpoint& self, u32 handle) {
   return handleOf(self, index) == handle ? &self.records[index] : nullptr;
 }
 
+DCGN_INLINE u32 requestLimit(const Endpoint& self) { return self.domain.recordsEach - firstUserRecord; }
+
+/// Nil at the limit.
+DCGN_INLINE u32 spareRecord(Endpoint& self) {
+  const u32 index = self.freeRecords;
+  if (index == nil)
+    return self.freshRecords < requestLimit(self) ? firstUserRecord + self.freshRecords++ : nil;
+  self.freeRecords = self.records[index].links.next;
+  return index;
+}
+
 /// Ends the job and returns nil at the limit.
 DCGN_INLINE u32 takeRecord(Endpoint& self) {
-  const u32 index = self.freeRecords;
-  if (index != nil) {
-    self.freeRecords = self.records[index].links.next;
-    return index;
-  }
-  const u32 limit = self.domain.recordsEach - firstUserRecord;
-  if (self.freshRecords < limit) return firstUserRecord + self.freshRecords++;
-  fail(self, self.goal.call, Failure::tooManyRequests, limit);
-  return nil;
+  const u32 index = spareRecord(self);
+  if (index == nil) fail(self, self.goal.call, Failure::tooManyRequests, requestLimit(self));
+  return index;
 }
 
 DCGN_INLINE void freeRecord(Endpoint& self, u32 index) {

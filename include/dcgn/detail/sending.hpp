@@ -7,7 +7,7 @@
 
 namespace dcgn::detail {
 
-/// A blocking send to a neighbour is buffered up to this size. Past it, the extra copy costs more
+/// A blocking send within the domain is buffered up to this size. Past it, the extra copy costs more
 /// than waiting for the receiver.
 inline constexpr u32 nearEagerBytes = 1024;
 
@@ -18,7 +18,7 @@ DCGN_INLINE bool creditInHand(const Endpoint& self) {
 }
 
 DCGN_OUTLINE bool collectCredits(Endpoint& self) {
-  self.nearCreditsSeen = load<Scope::domain>(&self.inbox->creditsReturned);
+  self.nearCreditsSeen = load<Scope::system>(&self.inbox->creditsReturned);
   if (creditInHand(self) || self.domain.domainCount == 1) return creditInHand(self);
   self.farCreditsSeen = load<Scope::system>(&self.downlink->creditsReturned);
   return creditInHand(self);
@@ -27,13 +27,18 @@ DCGN_OUTLINE bool collectCredits(Endpoint& self) {
 DCGN_INLINE void post(Endpoint& self, const Operation& send, u8 flags, u32 request) {
   const Domain& domain = self.domain;
   const int source = self.rank;
-  const bool near = domain.holds(send.peer);
-  Inbox* inbox = domain.inboxes + (near ? send.peer - domain.firstRank : 0);
-  // Publishes the payload and the record's state to crewCopy, or to the acquire in Port::take.
-  if (!near && !(flags & inlined))
-    release<Scope::system>();
-  else if (near && !(flags & onCredit))
+  const bool own = domain.holds(send.peer);
+  Inbox* inbox = nullptr;
+  if (own)
+    inbox = &domain.inboxOf(send.peer);
+  else if (const Site* peer = domain.siteOf(send.peer))
+    inbox = &peer->inboxOf(send.peer);
+  const bool near = own || inbox != nullptr;
+  // Publishes the payload and the record's state to crewCopy, or to the acquire in UplinkReader::take.
+  if (own && !(flags & onCredit))
     release<Scope::domain>();
+  else if (!(flags & (near ? onCredit : inlined)))
+    release<Scope::system>();
   Cell cell{};
   if (flags & inlined) {
     cell.inlineLength = static_cast<u8>(send.bytes);
@@ -66,12 +71,11 @@ DCGN_INLINE void postOnCredit(Endpoint& self, const Operation& send) {
 
 /// Posts the envelope of a send that completes when the receiver has the data.
 DCGN_INLINE void postTracked(Endpoint& self, const Operation& send, u32 index) {
-  const bool near = self.domain.holds(send.peer);
-  u8 flags = near ? reachable : 0;
+  u8 flags = self.domain.holds(send.peer) ? reachable : 0;
   if (send.isPrivate) flags = privateFrom;
   if (send.bytes <= inlineBytes) flags = inlined;
   setState(self.records[index], moving);
-  if (!near || flags == privateFrom) ++self.relayedCount;
+  if (flags == inlined ? self.domain.siteOf(send.peer) == nullptr : flags != reachable) ++self.relayedCount;
   post(self, send, flags, index);
 }
 
@@ -96,15 +100,15 @@ DCGN_OUTLINE void postRecordOnCredit(Endpoint& self, u32 index) {
 // complete. The sender flips the buffer's bit in one word to take it; it comes back by a flip in another.
 
 DCGN_INLINE bool wantsBounce(const Endpoint& self, const Operation& send, Call call) {
-  const bool near = self.domain.holds(send.peer);
-  if (send.bytes <= inlineBytes || send.bytes > self.bounces[near].bytes || isSynchronous(call)) return false;
-  return !near || send.isPrivate || call == Call::sendRecvReplace ||
+  if (send.bytes <= inlineBytes || isSynchronous(call)) return false;
+  if (send.bytes > self.bounces[self.domain.siteOf(send.peer) != nullptr].bytes) return false;
+  return !self.domain.holds(send.peer) || send.isPrivate || call == Call::sendRecvReplace ||
          (call == Call::send && send.bytes <= nearEagerBytes);
 }
 
 /// The buffer that the next postBounced to this peer takes, or null if all are out.
 DCGN_INLINE char* findBounce(Endpoint& self, int peer) {
-  const bool near = self.domain.holds(peer);
+  const bool near = self.domain.siteOf(peer) != nullptr;
   Bounces& pool = self.bounces[near];
   if (pool.firstFree() == bounceBuffers)
     pool.returned =
@@ -114,10 +118,12 @@ DCGN_INLINE char* findBounce(Endpoint& self, int peer) {
 }
 
 DCGN_OUTLINE void postBounced(Endpoint& self, u64 context, int peer, int tag, u32 bytes) {
-  const bool near = self.domain.holds(peer);
+  const Site* site = self.domain.siteOf(peer);
+  const bool near = site != nullptr;
   Bounces& pool = self.bounces[near];
   const u32 index = pool.firstFree();
-  const Operation send{context, pool.buffers + index * pool.bytes, bytes, peer, tag, false};
+  char* const payload = toAddress(toWord(pool.buffers + index * pool.bytes) + (near ? site->shift : 0));
+  const Operation send{context, payload, bytes, peer, tag, false};
   pool.taken ^= 1U << index;
   post(self, send, near ? bounced | reachable : bounced, index);
 }

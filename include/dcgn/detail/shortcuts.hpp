@@ -13,13 +13,6 @@ DCGN_INLINE bool isPlain(const Endpoint& self, const Operation& side, bool isRec
          (isRank(self, side.peer) || (isReceive && side.peer == anySource));
 }
 
-/// Nil where taking one would pass the limit.
-DCGN_INLINE u32 spareRecord(Endpoint& self) {
-  const bool atLimit =
-      self.freeRecords == nil && firstUserRecord + self.freshRecords == self.domain.recordsEach;
-  return atLimit ? nil : takeRecord(self);
-}
-
 /// Waits briefly for a neighbour to take the blocking send.
 DCGN_INLINE bool sendCompletesSoon(const Endpoint& self) {
   const RequestRecord& send = self.records[blockingSend];
@@ -70,7 +63,7 @@ DCGN_INLINE bool tryReceiveAtOnce(Endpoint& self, const Operation& receive, Cell
   const int source = receive.peer;
   const bool busy = (self.posted.first | self.unmatched.first | self.relayedCount) != 0 || self.failed;
   const bool bothLanes = source == anySource && self.domain.domainCount != 1;
-  const bool near = source == anySource || self.domain.holds(source);
+  const bool near = source == anySource || self.domain.siteOf(source) != nullptr;
   const Place<const u64> place = nextPlace(self, !near);
   const u32 patience = self.domain.eagerSpins;
   if (busy || bothLanes || !isPlain(self, receive, true)) return false;
@@ -82,7 +75,8 @@ DCGN_INLINE bool tryReceiveAtOnce(Endpoint& self, const Operation& receive, Cell
   if (cell.kind != Kind::message || !(cell.flags & (inlined | reachable)) || cell.length() > receive.bytes ||
       !matches(cell, receive.context, source, receive.tag))
     return false;
-  if (!near && (cell.flags & reachable)) acquire<Scope::system>();  // pairs with the release in Port::post
+  // Pairs with the release in post or Port::post.
+  if ((cell.flags & reachable) && !self.domain.holds(cell.source)) acquire<Scope::system>();
   near ? consumeInbox(self) : consumeDownlink(self);
   return true;
 }
@@ -103,7 +97,7 @@ DCGN_OUTLINE bool tryRetire(Endpoint& self, u32 handle) {
     const RequestRecord* record = recordOf(self, handle);
     if (record == nullptr || !isDone(*record)) return false;
   }
-  self.result = {Step::finished, Error::none, 1, anySource, anyTag, 0};
+  self.result = Step::finishedWith(1);
   retire(self, handle);
   return true;
 }

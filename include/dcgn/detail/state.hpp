@@ -31,7 +31,7 @@ struct List {
   u32 first, last;
 };
 
-/// The lane that the domain's ranks write.
+/// The lane that neighbours write: the ranks of the domain and of its peers.
 struct alignas(128) Inbox {
   u64 gate;  ///< high half: the next ticket; low half: the oldest cell not given back
   alignas(64) u32 creditsReturned;
@@ -81,7 +81,7 @@ struct alignas(16) Node {
 enum RequestState : u32 { idle, posted, moving, done };
 
 struct alignas(64) RequestRecord {
-  u32 state;  ///< the receiver stores `done` here for a send within the domain
+  u32 state;  ///< the receiver stores `done` here for a neighbour's send
   u32 generation;
   int peer, tag;
   u64 context;
@@ -100,16 +100,29 @@ inline constexpr u32 blockingSend = 1;
 inline constexpr u32 blockingReceive = blockingSend + 1;
 inline constexpr u32 firstUserRecord = blockingReceive + 1;
 
-struct Domain {
-  int firstRank, rankCount, worldSize;
-  int index, domainCount;
-  const int* firstRanks;  ///< of every domain in the job, then the world's size
+/// The part of a domain that neighbours update, at the addresses that one domain has for it.
+struct Site {
+  int firstRank, rankCount;
   Inbox* inboxes;
   RequestRecord* records;
   u32 recordsEach;
   u32 maxUnmatched, nodeCount;  ///< the nodes also fill the ranks' caches
   Node* nodes;
   Counters* counters;
+  u64 shift;  ///< turns an address in the viewer's own site into the one that this site's ranks use
+
+  DCGN_INLINE bool holds(int rank) const {
+    return static_cast<u32>(rank - firstRank) < static_cast<u32>(rankCount);
+  }
+  DCGN_INLINE Inbox& inboxOf(int rank) const { return inboxes[rank - firstRank]; }
+};
+
+struct Domain : Site {
+  int worldSize;
+  int index, domainCount;
+  int peerCount;
+  const Site* peers;      ///< the GPUs that the direct route reaches
+  const int* firstRanks;  ///< of every domain in the job, then the world's size
   Uplink* uplink;
   const u64* uplinkHead;  ///< written by the comm thread
   u32 eagerSpins;         ///< polls before a waiting rank slows down
@@ -118,8 +131,13 @@ struct Domain {
   bool crowded;           ///< the host has fewer cores than busy threads
   bool errorsReturned;
 
-  DCGN_INLINE bool holds(int rank) const {
-    return static_cast<u32>(rank - firstRank) < static_cast<u32>(rankCount);
+  /// Null for a rank that is no neighbour, which only the comm thread reaches.
+  DCGN_INLINE const Site* siteOf(int rank) const {
+    if (holds(rank)) return this;
+    DCGN_NO_UNROLL
+    for (int i = 0; i < peerCount; ++i)
+      if (peers[i].holds(rank)) return peers + i;
+    return nullptr;
   }
 };
 
@@ -202,6 +220,9 @@ struct alignas(8) Step {
   int source, tag;
   u64 bytes;
 
+  static constexpr DCGN_INLINE Step finishedWith(u32 value) {
+    return {finished, Error::none, value, anySource, anyTag, 0};
+  }
   DCGN_INLINE CommStatus status() const { return {source, tag, bytes, error}; }
 };
 
@@ -218,6 +239,7 @@ struct alignas(128) Endpoint {
   u32 creditsSpent, nearCreditsSeen, farCreditsSeen;
   List posted, unmatched;
   u32 relayedCount;  ///< requests that the comm thread will complete
+  u32 holds;         ///< while this is not 0, the comm thread has copies on their way and the call stays
   u32 polls, idleSpins, fruitlessTests;
   u64 uplinkRoom;  ///< tickets below this are known to be free
   Inbox* inbox;

@@ -18,7 +18,7 @@ DCGN_INLINE List& bucketOf(Endpoint& self, int source) {
 }
 
 DCGN_INLINE void keepUnmatched(Endpoint& self, const Cell& envelope) {
-  const u32 node = takeNode(self);
+  const u32 node = takeNode(self, self.domain, self.rank);
   if (node == nil) return fail(self, self.goal.call, Failure::tooManyUnmatched, self.domain.maxUnmatched);
   Node* nodes = self.domain.nodes;
   nodes[node].cell = envelope;

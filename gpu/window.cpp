@@ -21,10 +21,11 @@ Allocation wholePages(GpuDevice& gpu, std::size_t bytes) {
 
 }  // namespace
 
-Window::Window(GpuDevice& gpu, Transfer method, std::size_t bytes)
+Window::Window(GpuDevice& gpu, Transfer method, std::size_t bytes, Contents contents)
     : method_(method), deviceNumber_(gpu.number()), bytes_(bytes) {
   try {
     allocate(gpu);
+    if (contents == Contents::zeroed) zero();
   } catch (...) {
     forbidReuse();
     RetiredWindows::instance().retire(*this);  // freeing the part that was allocated could wait for a kernel
@@ -42,7 +43,6 @@ void Window::allocate(GpuDevice& gpu) {
     device_ = method_ == Transfer::hpin ? writable_ : wholePages(gpu, bytes_);
   }
   if (method_ == Transfer::dmaph) readable_ = gpuSystem().allocatePinned(deviceNumber_, bytes_);
-  zero();
 }
 
 Window::Window(std::size_t bytes, std::optional<int> pinnedFor)
@@ -73,9 +73,7 @@ void Window::fetch(std::size_t offset, std::size_t bytes) const {
 
 void copyOnEngine(char* to, const char* from, std::size_t bytes, int device, bool toDevice) {
   if (!copier) copier = gpuSystem().makeCopier();
-  if (!copier->start(to, from, bytes, device, toDevice, 0))
-    throw std::runtime_error(
-        "CUDA refuses to copy a buffer in device memory; check the count against the allocation");
+  if (!copier->start(to, from, bytes, device, toDevice, 0)) throw CopyRefused();
   std::vector<std::uint32_t> ended;
   for (copier->poll(ended); ended.empty(); copier->poll(ended)) sched_yield();
 }

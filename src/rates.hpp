@@ -1,0 +1,60 @@
+// How fast each mover is on this machine, and which is the faster for a given payload.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+
+namespace dcgn::detail {
+
+enum class Way { down, up, within };  ///< to the GPU, to the host, and between device buffers
+
+/// The threads of each slot in the kernel that is running.
+struct alignas(8) SlotCrew {
+  std::uint32_t blocks = 1;
+  std::uint16_t threadsPerBlock = 1;
+  std::uint16_t leavesRoom = 0;  ///< for the helper kernel
+};
+
+/// Rates are in bytes per microsecond, and times in microseconds.
+struct Rates {
+  struct Threads {
+    double warp = 1, block = 1, helper = 1;
+  };
+
+  std::array<Threads, 3> byWay;
+  double jobTime = 0;               ///< to hand a copy to the GPU's threads and hear of its end
+  double storing = 1, staging = 1;  ///< the CPU's copies to mapped device memory and to pinned memory
+  double millisecondsTaken = 0;
+
+  const Threads& of(Way way) const { return byWay[static_cast<int>(way)]; }
+
+  double slotTime(Way way, double bytes, SlotCrew crew) const {
+    constexpr double warpThreads = 32, bytesPerTrip = 64 * warpThreads;
+    const Threads& rate = of(way);
+    const double each = std::min(rate.warp * crew.threadsPerBlock / warpThreads, rate.block);
+    return std::max(bytesPerTrip / rate.warp,
+                    bytes / std::min(each * crew.blocks, std::max(each, rate.helper)));
+  }
+
+  double helperTime(Way way, double bytes) const { return jobTime + bytes / of(way).helper; }
+
+  bool helperPays(Way way, double bytes, SlotCrew crew) const {
+    return helperTime(way, bytes) < slotTime(way, bytes, crew);
+  }
+
+  /// Where a payload on its way down lies, and whether the slot may read it there with the envelope.
+  enum class Source { bounce, pinned, pageable };
+
+  /// Whether the CPU had better store a payload into the GPU than let the GPU's threads come for it.
+  bool storingPays(double bytes, Source source, SlotCrew crew) const {
+    double reading = slotTime(Way::down, bytes, crew);
+    if (source != Source::bounce && crew.leavesRoom != 0)
+      reading = std::min(reading, helperTime(Way::down, bytes));
+    if (source != Source::bounce) reading += jobTime;
+    if (source == Source::pageable) reading += bytes / staging;
+    return bytes / storing + slotTime(Way::within, bytes, crew) < reading;
+  }
+};
+
+}  // namespace dcgn::detail

@@ -1,0 +1,27 @@
+add_library(mover_cases OBJECT mover_tests.cpp)
+target_include_directories(mover_cases PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(mover_cases PRIVATE dcgn_catch)
+dcgn_enable_warnings(mover_cases)
+
+add_executable(mover_tests double.cpp)
+target_link_libraries(mover_tests PRIVATE mover_cases dcgn_double dcgn_catch_main)
+set_target_properties(mover_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+dcgn_enable_warnings(mover_tests)
+
+if(DCGN_HAS_CUDA)
+  dcgn_add_program(mover_tests_gpu cuda.cu)
+  target_link_libraries(mover_tests_gpu PRIVATE mover_cases dcgn_catch_main)
+endif()
+
+function(add_mover_test name processes cases)
+  dcgn_add_test(NAME movers.team-${name} PROCESSES ${processes} ENVIRONMENT ${ARGN} COMMAND mover_tests "${cases}:*")
+  dcgn_add_test(NAME movers.gpu-${name} PROCESSES ${processes} GPU ENVIRONMENT ${ARGN} DCGN_TIMEOUT=5
+                COMMAND mover_tests_gpu "${cases}:*")
+endfunction()
+
+add_mover_test(peer  0 direct DCGN_GPU_IDS=0,0)
+add_mover_test(ipc   2 direct DCGN_ROUTE=auto)
+add_mover_test(relay 2 relay  DCGN_ROUTE=relay)
+# These are about the choices that auto makes.
+add_mover_test(host  0 host   DCGN_TRANSFER=auto)
+set_property(TEST movers.gpu-host APPEND PROPERTY LABELS own-method)
