@@ -13,6 +13,8 @@ namespace dcgn::detail {
 namespace {
 
 constexpr std::size_t kib = 1024, sampleBytes = 1024 * kib;
+/// More than a core's own caches hold, as the chunks of a large message are.
+constexpr std::size_t hostSampleBytes = 4 * sampleBytes;
 
 double microseconds(Clock::duration time) { return std::chrono::duration<double, std::micro>(time).count(); }
 
@@ -22,10 +24,10 @@ double bestOfThree(Timed timed) {
 }
 
 double hostRate(const Window& window) {
-  const std::vector<char> payload(sampleBytes, 1);
-  return sampleBytes / bestOfThree([&] {
+  const std::vector<char> payload(hostSampleBytes, 1);
+  return hostSampleBytes / bestOfThree([&] {
            const Clock::time_point start = Clock::now();
-           std::memcpy(window.writable(), payload.data(), sampleBytes);
+           std::memcpy(window.writable(), payload.data(), hostSampleBytes);
            flushStores();
            return Clock::now() - start;
          });
@@ -60,9 +62,10 @@ Methods measure(GpuDevice& gpu, Helper& helper, bool mapped) {
   const Clock::time_point start = Clock::now();
   Methods methods;
   {
-    const Window memory(gpu, Transfer::dma, 2 * sampleBytes);
+    const Window memory(gpu, Transfer::dma, hostSampleBytes, Window::Contents::any);
     methods.rates.staging = hostRate(memory);
-    if (mapped) methods.rates.storing = hostRate(Window(gpu, Transfer::dmap, sampleBytes));
+    if (mapped)
+      methods.rates.storing = hostRate(Window(gpu, Transfer::dmap, hostSampleBytes, Window::Contents::any));
     try {
       measureThreads(gpu, helper, memory, methods.rates);
       methods.hasHelper = true;

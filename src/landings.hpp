@@ -38,7 +38,7 @@ class Landings {
  private:
   static constexpr std::size_t mostStagedBytes = std::size_t{8} << 20;
   /// Storing holds up the comm thread, and chunks let the slot copy meanwhile.
-  static constexpr std::size_t mostStoredBytes = std::size_t{256} << 10;
+  static constexpr std::size_t mostStoredBytes = std::size_t{1} << 20;
 
   static void land(Cell& envelope, const char* block) {
     envelope.body[1] = toWord(block);

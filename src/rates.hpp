@@ -51,7 +51,8 @@ struct Rates {
     double reading = slotTime(Way::down, bytes, crew);
     if (source != Source::bounce && crew.leavesRoom != 0)
       reading = std::min(reading, helperTime(Way::down, bytes));
-    if (source != Source::bounce) reading += jobTime;
+    // A fetch is four cells between the slot and the comm thread.
+    if (source != Source::bounce) reading += 4 * jobTime;
     if (source == Source::pageable) reading += bytes / staging;
     return bytes / storing + slotTime(Way::within, bytes, crew) < reading;
   }

@@ -1,7 +1,7 @@
 #include <algorithm>
 #include <cuda/atomic>
 
-#include "common/launch.cuh"
+#include <dcgn/clock.hpp>
 #include "transfer/cuda_support.hpp"
 #include "transfer/link_kernel.hpp"
 #include "transfer/payload.cuh"
@@ -20,7 +20,7 @@ __device__ bool awaitRing(const LinkEnd& end, Word round) {
     const Word ring = doorbell.load(cuda::memory_order_acquire);  // pairs with publish in Link::transfer
     if (ring >= ringFor(round, false)) return ring == ringFor(round, false);
     if (polls % pollsPerClockRead != 0) continue;
-    const std::int64_t now = samples::nanoseconds();
+    const std::int64_t now = dcgn::nanoseconds();
     if (deadline == 0) deadline = now + patienceSeconds * std::int64_t{1'000'000'000};
     if (now > deadline) break;
   }

@@ -57,37 +57,38 @@ class Client {
   Order order_{};
 };
 
-Timings timeMethod(Session& session, Transfer method) {
+/// Keeps the better of the new and the earlier timing.
+void timeMethod(Session& session, Transfer method, Timings& timings) {
   dcgn::Runtime& runtime = session.runtimes.with(method);
   dcgn::Gpu& gpu = runtime.gpus().front();
   const auto data = allocateOn<Word>(gpu, mostBytes / sizeof(Word));
-  Timings timings;
   launchServer(gpu, data.get());
   runtime.launchCpu([&](dcgn::CpuComm& world) {
     Client client(world, session.payloads, method);
     const Timing empty = measure(session.budget, [&] { return client.roundTrip(Direction::toGpu, 0); });
-    session.csv.add({"messages", "empty", "round trip", dcgn::nameOf(method), 0}, empty);
     for (const Direction direction : directions) {
       Sweep sweep(session.budget);
       for (const std::size_t bytes : session.sizes()) {
         const auto oneWay = [&] { return client.roundTrip(direction, bytes) - empty.median / 2; };
         const auto timing = sweep.at(bytes, [&] { return measure(session.budget, oneWay); });
-        session.csv.add({"messages", "", nameOf(direction), dcgn::nameOf(method), bytes}, timing);
-        timings[{direction, bytes}] = timing;
+        std::optional<Timing>& best = timings[{direction, bytes}];
+        if (timing && (!best || timing->median < best->median)) best = timing;
       }
     }
     client.endKernel();
   });
   runtime.wait();
-  return timings;
 }
 
 }  // namespace
 
 void runMessages(Session& session) {
   std::map<Transfer, Timings> timings;
-  timings[Transfer::automatic] = timeMethod(session, Transfer::automatic);
-  for (const Transfer method : session.methods) timings[method] = timeMethod(session, method);
+  // The host's memory speed drifts by more than the methods differ, so they take turns.
+  for (int pass = 0; pass < (session.quick ? 1 : 3); ++pass) {
+    timeMethod(session, Transfer::automatic, timings[Transfer::automatic]);
+    for (const Transfer method : session.methods) timeMethod(session, method, timings[method]);
+  }
 
   for (const Direction direction : directions) {
     Table table(
@@ -97,6 +98,7 @@ void runMessages(Session& session) {
       const auto show = [&](Transfer method) {
         const std::optional<Timing> timing = timings[method][{direction, bytes}];
         table.set(sizeText(bytes), dcgn::nameOf(method), timing ? timeText(timing->median) : leftOut);
+        session.csv.add({"messages", "", nameOf(direction), dcgn::nameOf(method), bytes}, timing);
         return timing;
       };
       std::optional<Timing> best;
