@@ -12,7 +12,7 @@ set(DCGN_LINK_LIBRARIES MPI::MPI_CXX PkgConfig::hwloc Threads::Threads ${CMAKE_D
 
 add_library(dcgn_host OBJECT
   src/block_pool.cpp src/buffer.cpp src/engine_thread.cpp src/helper.cpp src/movers.cpp src/peer_links.cpp
-  src/uplink_reader.cpp gpu/methods.cpp gpu/window.cpp
+  src/roster.cpp src/splits.cpp src/uplink_reader.cpp gpu/methods.cpp gpu/window.cpp
   src/comm_thread.cpp src/diagnostics.cpp src/domain_memory.cpp src/geometry.cpp
   src/gpu_worker.cpp src/host_memory.cpp src/host_platform.cpp src/mpi_session.cpp src/placement.cpp
   src/port.cpp src/process.cpp src/rank_map.cpp src/relay.cpp src/runtime.cpp src/settings.cpp

@@ -38,7 +38,8 @@ class Activity {
     idle_.wait(lock, [this] { return launches_ == 0; });
   }
 
-  bool hasLaunches() const { return launches_.load(std::memory_order_relaxed) != 0; }
+  int launches() const { return launches_.load(std::memory_order_relaxed); }
+  bool hasLaunches() const { return launches() != 0; }
 
   std::atomic<int> kernelsRunning{0};
   std::atomic<bool> ending{false};

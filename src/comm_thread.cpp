@@ -109,7 +109,9 @@ void CommThread::endJob(int status, bool tellOthers) {
     std::vector<u32> ignored;
     notice.request = 1;
     for (const auto end = Clock::now() + (tellOthers ? grace : 2 * grace); Clock::now() < end;) {
-      const bool stopped = activity_.kernelsRunning == 0;
+      bool stopped = activity_.kernelsRunning == 0;
+      for (const Port& port : relay_.switchboard().ports())
+        stopped = stopped && !(port.memory().onGpu() && port.memory().helper()->mayRun());
       for (; stopped && !unanswered.empty(); unanswered.pop_back()) wire.post(unanswered.back(), notice);
       wire.flush();
       wire.pollChunks(ignored);

@@ -5,17 +5,47 @@
 #include <array>
 #include <cstdio>
 
+#include "dcgn/detail/built_in.hpp"
+
 namespace dcgn::detail {
 namespace {
 
-const char* nameOf(Call call) {
 #define DCGN_NAME(name) #name,
-  static constexpr std::array names{DCGN_FOR_EACH_CALL(DCGN_NAME)};
+constexpr std::array callNames{DCGN_FOR_EACH_CALL(DCGN_NAME)};
+constexpr std::array opNames{"none", "a functor", DCGN_FOR_EACH_OP(DCGN_NAME)};
 #undef DCGN_NAME
-  return names.at(static_cast<std::size_t>(call));
+
+const char* nameOf(Call call) { return callNames.at(static_cast<std::size_t>(call)); }
+
+std::string valueOf(Aspect aspect, u64 value) {
+  static constexpr std::array localities{"a colour", "Locality::gpu", "Locality::process", "Locality::node"};
+  switch (aspect) {
+    case Aspect::collective: return callNames.at(value);
+    case Aspect::count: return fmt::format("{} bytes", value);
+    case Aspect::operation: return opNames.at(value);
+    case Aspect::locality: return localities.at(value);
+    case Aspect::root: break;
+  }
+  return std::to_string(value);
 }
 
-std::string cause(const FailureRecord& failure, bool onSlot) {
+std::string disagreement(const FailureRecord& failure, int rank) {
+  static constexpr std::array aspects{"the collective", "the root", "the count", "the operation",
+                                      "how to split"};
+  const auto aspect = static_cast<Aspect>(failure.d);
+  if (failure.c == rank)
+    return fmt::format(
+        "the rank disagrees with itself about the count: its own part is {} in the whole buffer, and {} "
+        "by itself; make them equal",
+        valueOf(aspect, failure.a), valueOf(aspect, failure.b));
+  return fmt::format(
+      "ranks disagree about {}: rank {} has {}, rank {} has {}; all ranks of a communicator must make the "
+      "same "
+      "collective calls in the same order",
+      aspects.at(failure.d), rank, valueOf(aspect, failure.a), failure.c, valueOf(aspect, failure.b));
+}
+
+std::string cause(const FailureRecord& failure, int rank, bool onSlot) {
   const auto a = static_cast<std::int64_t>(failure.a), b = static_cast<std::int64_t>(failure.b);
   switch (failure.what) {
     case Failure::truncated:
@@ -35,11 +65,14 @@ std::string cause(const FailureRecord& failure, bool onSlot) {
     case Failure::tooManyUnmatched:
       return fmt::format(
           "more than the limit of {} messages are sent and not yet matched; raise --dcgn-max-unmatched", a);
-    case Failure::disagreement:
+    case Failure::tooManyCollectives:
       return fmt::format(
-          "rank {} disagrees about the collective, its root or its count; all ranks must make the same "
-          "collective calls in the same order",
+          "more than the limit of {} nonblocking collectives are in progress; complete some, or raise "
+          "--dcgn-collectives",
           a);
+    case Failure::disagreement: return disagreement(failure, rank);
+    case Failure::badCommunicator: return "this communicator has been released; use no copy of it after that";
+    case Failure::badColor: return fmt::format("colour {} is negative; use 0 or more, or dcgn::noColor", a);
     case Failure::badSlot:
       return fmt::format("slot {} is out of range: this GPU's slots run from 0 to {}", a, b - 1);
     case Failure::tooFewGroups:
@@ -62,8 +95,8 @@ void printError(const std::string& message) {
 
 void warn(const std::string& message) { printError("warning: " + message); }
 
-std::string explain(const FailureRecord& failure, bool onSlot) {
-  return fmt::format("{}: {}", nameOf(failure.call), cause(failure, onSlot));
+std::string explain(const FailureRecord& failure, int rank, bool onSlot) {
+  return fmt::format("{}: {}", nameOf(failure.call), cause(failure, rank, onSlot));
 }
 
 std::string describeWait(Call call, int peer, int tag) {

@@ -1,18 +1,25 @@
 // What the library says when something is wrong.
 #pragma once
 
+#include <stdexcept>
 #include <string>
 
 #include "dcgn/detail/failure.hpp"
 
 namespace dcgn::detail {
 
+/// Thrown on the comm thread to end the job.
+struct JobFailure : std::runtime_error {
+  JobFailure(const std::string& message, int exitStatus) : std::runtime_error(message), status(exitStatus) {}
+  int status;
+};
+
 /// One line on standard error, written whole.
 void printError(const std::string& message);
 void warn(const std::string& message);
 
 /// The call, what went wrong and the limit.
-std::string explain(const FailureRecord& failure, bool onSlot);
+std::string explain(const FailureRecord& failure, int rank, bool onSlot);
 /// Such as "recv (peer 3, tag 7)".
 std::string describeWait(Call call, int peer, int tag);
 

@@ -12,11 +12,15 @@ namespace {
 
 constexpr std::size_t kib = 1024, mib = kib * kib;
 
-/// Bounce buffers shrink as the ranks multiply, to keep their total near the budget.
-u32 bounceSize(std::size_t budget, int ranks, std::size_t most) {
+/// A power of two that shrinks as the ranks multiply, to keep their total near the budget.
+u32 shareOf(std::size_t budget, int ranks, std::size_t least, std::size_t most) {
   std::size_t size = most;
-  while (size > 256 && size * bounceBuffers * ranks > budget) size /= 2;
+  while (size > least && size * ranks > budget) size /= 2;
   return static_cast<u32>(size);
+}
+
+u32 bounceSize(std::size_t budget, int ranks, std::size_t most) {
+  return shareOf(budget / bounceBuffers, ranks, 256, most);
 }
 
 }  // namespace
@@ -83,16 +87,22 @@ void DomainMemory::layOutSite(const RankMap& ranks) {
   if (exported) peerStaging_ = start + staging;
 }
 
-DomainMemory::DomainMemory(const DomainPlan& plan, const RankMap& ranks)
+DomainMemory::DomainMemory(const DomainPlan& plan, const RankMap& ranks, const Roster& world)
     : plan_(plan),
       methods_(onGpu() ? plan.gpu->methods : Methods{}),
       nearBounceBytes_(bounceSize(72 * mib, plan.rankCount, onGpu() ? 256 * kib : 16 * kib)) {
   const auto count = static_cast<std::size_t>(plan_.rankCount);
   layOutSite(ranks);
   domain_.worldSize = ranks.size();
-  domain_.index = ranks.domainOf(plan_.firstRank);
   domain_.domainCount = static_cast<int>(ranks.domainStarts().size()) - 1;
-  domain_.firstRanks = ownCopy(ranks.domainStarts());
+  domain_.mostSweeps = plan_.collectives;
+  domain_.pieceBytes = shareOf(64 * mib, ranks.largestDomain(), 8 * kib, mib);
+  const Roster::Table table = world.tableFor(plan_.firstRank, plan_.rankCount);
+  char* const members = own<char>(table.bytes());
+  std::vector<char> image(table.bytes());
+  table.write(image.data(), members);
+  upload(members, image.data(), image.size());
+  world_ = reinterpret_cast<Member*>(members);
   uplink_ = window(methods().uplink, sizeof(Uplink));
   domain_.uplink = reinterpret_cast<Uplink*>(uplink_.device());
   domain_.uplinkHead = uplinkHead_ = shared<u64>(1);
@@ -126,6 +136,9 @@ void DomainMemory::makeEndpoints() {
                     farEach = std::size_t{farBytes} * bounceBuffers;
   char* farBounces = farEach != 0 ? shared<char>(count * farEach) : nullptr;
   char* scratch = own<char>(count * firstScratchBytes);
+  const std::size_t sweepsEach = 1 + domain_.mostSweeps;
+  Sweep* sweeps = own<Sweep>(count * sweepsEach);
+  if (onGpu()) gpu()->zero(reinterpret_cast<char*>(sweeps), count * sweepsEach * sizeof(Sweep));
 
   std::vector<Endpoint> endpoints(count);
   for (std::size_t slot = 0; slot < count; ++slot) {
@@ -138,8 +151,9 @@ void DomainMemory::makeEndpoints() {
     endpoint.records = domain_.records + slot * domain_.recordsEach;
     endpoint.bounces[1] = {nearBounces_ + slot * nearEach, nearBounceBytes_, 0, 0};
     endpoint.bounces[0] = {farBounces + slot * farEach, farBytes, 0, 0};
-    endpoint.scratch = scratch + slot * firstScratchBytes;
-    endpoint.scratchBytes = firstScratchBytes;
+    endpoint.scratch = {scratch + slot * firstScratchBytes, firstScratchBytes};
+    endpoint.sweeps = sweeps + slot * sweepsEach;
+    endpoint.world = world_ + slot;
     endpoint.uplinkRoom = uplinkCells;
   }
   endpoints_ = ownCopy(endpoints);

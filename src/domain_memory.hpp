@@ -6,13 +6,14 @@
 #include "dcgn/slots.hpp"
 #include "methods.hpp"
 #include "rank_map.hpp"
+#include "roster.hpp"
 #include "window.hpp"
 
 namespace dcgn::detail {
 
-/// What Gpu::moved reports. The comm thread counts, and any thread reads.
+/// What Gpu::moved and Gpu::scratchBytes report. The comm thread counts, and any thread reads.
 struct Tally {
-  std::atomic<u64> bySlots{0}, byHelper{0}, byEngines{0}, throughHost{0};
+  std::atomic<u64> bySlots{0}, byHelper{0}, byEngines{0}, throughHost{0}, scratch{0};
 };
 
 /// A GPU of this process.
@@ -28,7 +29,7 @@ struct GpuShare {
 
 struct DomainPlan {
   int firstRank = 0, rankCount = 0;
-  int requests = 0, maxUnmatched = 0;
+  int requests = 0, maxUnmatched = 0, communicators = 0, collectives = 0;
   bool crowded = false, errorsReturned = false;
   const GpuShare* gpu = nullptr;  ///< null for CPU ranks
   std::optional<int> pinnedFor;   ///< a GPU of the process, if it has one
@@ -37,13 +38,14 @@ struct DomainPlan {
 /// Allocates and lays out the protocol's state for one domain.
 class DomainMemory {
  public:
-  DomainMemory(const DomainPlan& plan, const RankMap& ranks);
+  DomainMemory(const DomainPlan& plan, const RankMap& ranks, const Roster& world);
   void addPeer(const Site& peer) { peers_.push_back(peer); }
   /// Once all peers are added.
   void makeEndpoints();
 
   int firstRank() const { return plan_.firstRank; }
   int rankCount() const { return plan_.rankCount; }
+  int mostCommunicators() const { return plan_.communicators; }
   bool onGpu() const { return plan_.gpu != nullptr; }
   // Null for CPU ranks.
   GpuDevice* gpu() const { return onGpu() ? plan_.gpu->handle.get() : nullptr; }
@@ -91,6 +93,7 @@ class DomainMemory {
   char *nearBounces_ = nullptr, *peerStaging_ = nullptr;
   u32 nearBounceBytes_;
   std::vector<Allocation> allocations_;
+  Member* world_ = nullptr;
   Endpoint* endpoints_ = nullptr;
   Window uplink_, downlinks_, mappedSlab_;
   u64* uplinkHead_ = nullptr;

@@ -12,7 +12,8 @@ namespace dcgn::detail {
 
 /// Makes one domain's copies on the copy engines. The program's own work can hold those up, even
 /// inside the call that starts a copy, and a copy cannot be cancelled. So this is not the comm thread,
-/// and it takes an offer only when a trial copy has just gone through.
+/// and it takes an offer only when a trial copy has just gone through. A hold-up that begins later
+/// still catches the copy that it has taken.
 class EngineThread {
  public:
   struct Offer {
@@ -34,6 +35,8 @@ class EngineThread {
   /// `gpu` is null for CPU ranks.
   EngineThread(GpuDevice* gpu, std::function<void()> onStart);
 
+  /// Withdrawn offers would pile up while the thread is held up.
+  bool takesOffers() const { return offers_.launches() < 4096; }
   std::shared_ptr<Offer> offer(const Move& move);
 
  private:

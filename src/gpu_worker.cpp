@@ -69,6 +69,8 @@ MovedBytes Gpu::moved() const {
   return {tally.bySlots, tally.byHelper, tally.byEngines, tally.throughHost};
 }
 
+std::size_t Gpu::scratchBytes() const { return worker_->gpu().tally->scratch; }
+
 void Gpu::enqueue(detail::KernelCall call, const Shape& shape) { worker_->launch(std::move(call), shape); }
 
 }  // namespace dcgn

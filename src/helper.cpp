@@ -3,6 +3,7 @@
 #include <thread>
 #include <utility>
 
+#include "diagnostics.hpp"
 #include "host_memory.hpp"
 
 namespace dcgn::detail {
@@ -29,7 +30,15 @@ void Helper::standBy(std::chrono::nanoseconds longest) {
   if (!wake_.wait_for(lock, longest, [this] { return wanted_ && crew().leavesRoom; })) return;
   wanted_ = false;
   lock.unlock();
-  if (gpu_.launchHelper(launchOf(gpu_.multiprocessors(), blockThreads, linger))) return;
+  launched_ = true;
+  try {
+    if (gpu_.launchHelper(launchOf(gpu_.multiprocessors(), blockThreads, linger))) return;
+  } catch (const std::runtime_error& error) {
+    // It stays called, so this is said once. If the GPU has failed, the slots' kernel reports that.
+    launched_ = false;
+    return warn(error.what());
+  }
+  launched_ = false;
   std::this_thread::sleep_for(longest);  // the last one has yet to end
   lock.lock();
   wanted_ = true;
@@ -49,10 +58,7 @@ bool Helper::expected(Clock::time_point now) const {
 }
 
 void Helper::post(char* to, const char* from, u64 bytes, u32 token) {
-  Cell job = makeCell(Kind::copy, 0, 0);
-  job.body[0] = bytes;
-  job.body[1] = toWord(from);
-  job.body[2] = toWord(to);
+  const Cell job = copyCell(0, to, from, bytes, token);
   storeCell<Scope::system>(placeIn(mail(), firstUnfinished_ + static_cast<u32>(tokens_.size())), job);
   tokens_.push_back(token);
 }
@@ -61,6 +67,7 @@ void Helper::reset() {
   mail() = {};
   tokens_.clear();
   firstUnfinished_ = 0;
+  launched_ = false;
   state_ = State::away;
 }
 

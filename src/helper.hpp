@@ -30,9 +30,11 @@ class Helper {
   SlotCrew crew() const { return crew_.load(std::memory_order_relaxed); }
   /// Does nothing if the running kernel leaves no room.
   void call(Clock::time_point now);
-  /// Whether it has been called lately, or has only a full ring.
+  /// Whether it runs, or has been called lately.
   bool expected(Clock::time_point now) const;
   bool takesJobs() const { return state_ == State::running && tokens_.size() < helperJobs - 1; }
+  /// Whether its kernel may be on the GPU.
+  bool mayRun() const { return launched_ && load<Scope::system>(&mail().firstNotTaken) == 0; }
   void post(char* to, const char* from, u64 bytes, u32 token);
   /// Appends the tokens of the jobs that it has finished, and of those that it left behind.
   void poll(std::vector<u32>& finished, std::vector<u32>& left);
@@ -53,6 +55,7 @@ class Helper {
   Allocation mail_, board_;
   std::atomic<SlotCrew> crew_{SlotCrew{}};
 
+  std::atomic<bool> launched_{false};
   State state_ = State::away;
   Clock::time_point calledAt_;
   u32 firstUnfinished_ = 0;

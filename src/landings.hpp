@@ -36,7 +36,7 @@ class Landings {
   }
 
  private:
-  static constexpr std::size_t mostStagedBytes = std::size_t{8} << 20;
+  static constexpr std::size_t mostStagedBytes = std::size_t{4} << 20;
   /// Storing holds up the comm thread, and chunks let the slot copy meanwhile.
   static constexpr std::size_t mostStoredBytes = std::size_t{1} << 20;
 

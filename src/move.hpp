@@ -18,7 +18,6 @@ struct Move {
   char* to;
   const char* from;
   u64 bytes;
-  u64 messageBytes;
   Way way;
   Rank copier;
   int rank, device;

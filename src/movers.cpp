@@ -12,15 +12,14 @@ using Offer = EngineThread::Offer;
 // The tokens of two empty copies. The first holds a rank in its call, and the second lets it go.
 constexpr u32 summons = ~0U, dismissal = ~0U - 1;
 
-/// About what it takes to launch the helper, or to wake the engines' thread, in microseconds.
+/// About what it takes to launch the helper, in microseconds.
 constexpr double startTime = 60;
 /// A slot that is inside a call answers a summons sooner than this.
 constexpr std::chrono::microseconds answerTime{200};
-/// Engines that have not taken an offer by now are held up.
-constexpr std::chrono::milliseconds engineTime{2};
+constexpr std::chrono::microseconds copyingTime{20'000};
 
 Move emptyMove(int rank, u32 token) {
-  return {nullptr, nullptr, 0, 0, Way::within, Move::Rank::alone, rank, -1, token};
+  return {nullptr, nullptr, 0, Way::within, Move::Rank::alone, rank, -1, token};
 }
 
 }  // namespace
@@ -48,12 +47,8 @@ void Movers::count(std::atomic<u64> Tally::*mover, const Move& move) const {
 }
 
 void Movers::askRank(const Move& move, int hold) {
-  Cell copy = makeCell(Kind::copy, move.rank, move.rank);
+  Cell copy = copyCell(move.rank, move.to, move.from, move.bytes, move.token);
   copy.tag = hold;
-  copy.body[0] = move.bytes;
-  copy.body[1] = toWord(move.from);
-  copy.body[2] = toWord(move.to);
-  copy.body[3] = move.token;
   port_.post(copy);
   if (move.token >= dismissal) return;
   ++withRanks_;
@@ -83,9 +78,9 @@ void Movers::start(const Move& move) {
       return refused(move);
     return count(&Tally::byEngines, move);
   }
-  Waiting waiting{move, Clock::now(), nullptr};
+  Waiting waiting{move, nullptr};
   if (move.copier == Move::Rank::never) waiting.offer = engines_.offer(move);
-  if (!place(waiting, waiting.since)) waiting_.push_back(std::move(waiting));
+  if (!place(waiting, Clock::now())) waiting_.push_back(std::move(waiting));
 }
 
 /// Returns whether the engines have disposed of the move.
@@ -106,31 +101,29 @@ bool Movers::place(Waiting& waiting, Clock::time_point now) {
     return followOffer(waiting);
   const SlotCrew crew = helper_->crew();
   const bool attended = move.copier == Move::Rank::waits;
-  const auto bytes = static_cast<double>(move.bytes), messageBytes = static_cast<double>(move.messageBytes);
+  const auto bytes = static_cast<double>(move.bytes);
   const bool helperPays = rates_.helperPays(move.way, bytes, crew);
   if ((helperPays || !attended) && helper_->takesJobs() && (!waiting.offer || waiting.offer->withdraw())) {
     helper_->post(move.to, move.from, move.bytes, move.token);
     withHelper_.emplace(move.token, move);
     return true;
   }
-  // Across the bus the engines are as fast, and take nothing from a kernel that is computing.
-  if (attended ? helperPays : move.way == Way::within) helper_->call(now);
+  const bool away = waiting.rankSummoned && isAway(slotOf(move.rank), now);
+  if (helperPays || away) helper_->call(now);
   const double gain = rates_.slotTime(move.way, bytes, crew) - rates_.helperTime(move.way, bytes);
-  const bool awaitsHelper = gain > startTime && helper_->expected(now);
-  if (attended && !awaitsHelper) {
+  if ((gain > startTime || away) && helper_->expected(now)) return false;
+  if (attended) {
     askRank(move);
     return true;
   }
-  if (attended) return false;
-  const bool prefersRank =
-      move.way == Way::within || rates_.slotTime(move.way, messageBytes, crew) < startTime;
-  if (prefersRank && !awaitsHelper) summon(waiting, now);
-  if (now - waiting.since > engineTime) summon(waiting, now);
-  const Slot& slot = slotOf(move.rank);
-  const bool rankAway = waiting.rankSummoned && slot.copies == 0 && now - slot.lastHeard > answerTime;
-  const bool helperNear = move.way == Way::within && helper_->expected(now);
-  if (!waiting.offer && (!prefersRank || (rankAway && !helperNear))) waiting.offer = engines_.offer(move);
+  summon(waiting, now);
+  if (away && !waiting.offer && engines_.takesOffers()) waiting.offer = engines_.offer(move);
   return false;
+}
+
+/// A slot with copies to make may only be busy with them.
+bool Movers::isAway(const Slot& slot, Clock::time_point now) {
+  return now - slot.lastHeard > (slot.copies == 0 ? answerTime : copyingTime);
 }
 
 void Movers::summon(Waiting& waiting, Clock::time_point now) {

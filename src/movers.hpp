@@ -8,8 +8,8 @@
 
 namespace dcgn::detail {
 
-/// Gives each move of one domain to the slot's own threads, the helper kernel or the copy engines.
-/// docs/transfers.md has the rules. A move goes only to a mover that is known to be there, because
+/// Gives each move of one domain to the helper kernel, the slot's own threads or, as a last resort, the copy
+/// engines. docs/transfers.md has the rules. A move goes only to a mover that is known to be there, because
 /// none can be called off.
 class Movers {
  public:
@@ -34,7 +34,6 @@ class Movers {
  private:
   struct Waiting {
     Move move;
-    Clock::time_point since;
     std::shared_ptr<EngineThread::Offer> offer;
     bool rankSummoned = false;
   };
@@ -47,6 +46,7 @@ class Movers {
   bool usesEnginesOnly(const Move& move) const;
   bool place(Waiting& waiting, Clock::time_point now);
   bool followOffer(Waiting& waiting);
+  static bool isAway(const Slot& slot, Clock::time_point now);
   void summon(Waiting& waiting, Clock::time_point now);
   void briefRank(int rank);
   void askRank(const Move& move, int hold = 0);

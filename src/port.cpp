@@ -81,14 +81,25 @@ void Port::returnBounce(int rank, u32 index) {
   setWord(downlink(slot).bouncesReturned, lanes_[slot].bouncesReturned ^= 1U << index);
 }
 
-void Port::grantScratch(int rank, u64 bytes) {
-  char*& scratch = lanes_[rank - memory_.firstRank()].scratch;
-  if (scratch != nullptr) scratch_.give(scratch);
-  scratch = scratch_.take(bytes);
-  Cell grant = makeCell(Kind::scratch, rank, rank);
-  grant.body[0] = BlockPool::blockSize(bytes);
-  grant.body[1] = toWord(scratch);
-  post(grant);
+char* Port::takeScratch(u64 bytes) {
+  char* const block = scratch_.take(bytes);
+  if (Tally* tally = memory_.tally()) tally->scratch += BlockPool::blockSize(bytes);
+  return block;
+}
+
+void Port::giveScratch(char* block) {
+  const std::size_t bytes = scratch_.give(block);
+  if (Tally* tally = memory_.tally()) tally->scratch -= bytes;
+}
+
+void Port::grantScratch(Cell request) {
+  char*& scratch = granted_[{request.source, request.request}];
+  if (scratch != nullptr) giveScratch(scratch);
+  scratch = takeScratch(request.body[0]);
+  request.flags = 0;
+  request.body[0] = BlockPool::blockSize(request.body[0]);
+  request.body[1] = toWord(scratch);
+  post(request);
 }
 
 void Port::stopRanks() {

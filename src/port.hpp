@@ -1,6 +1,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <unordered_map>
 #include <vector>
@@ -41,8 +42,11 @@ class Port {
   void flush();
   void returnCredit(int rank);
   void returnBounce(int rank, u32 index);
-  /// Replaces the rank's scratch memory with at least `bytes`.
-  void grantScratch(int rank, u64 bytes);
+  /// Memory of the domain's own kind.
+  char* takeScratch(u64 bytes);
+  void giveScratch(char* block);
+  /// Answers a Kind::scratch, and takes back what that rank or sweep had.
+  void grantScratch(Cell request);
   /// Tells every rank that the job is ending.
   void stopRanks();
   /// What the rank has been waiting for, if it has waited long.
@@ -52,7 +56,6 @@ class Port {
   struct Lane {
     u32 tail = 0, headSeen = 0;
     u32 creditsReturned = 0, bouncesReturned = 0;
-    char* scratch = nullptr;
   };
 
   Downlink& downlink(int slot) const {
@@ -72,6 +75,7 @@ class Port {
   std::vector<Lane> lanes_;
   std::unordered_map<int, std::deque<Cell>> backlogs_;
   BlockPool scratch_;
+  std::map<std::pair<int, u32>, char*> granted_;
 };
 
 }  // namespace dcgn::detail

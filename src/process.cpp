@@ -3,6 +3,8 @@
 #include <fmt/format.h>
 #include <pthread.h>
 
+#include <numeric>
+
 #include "dcgn/classic.hpp"
 #include "diagnostics.hpp"
 #include "settings.hpp"
@@ -74,14 +76,19 @@ void Process::allocateDomains() {
   DomainPlan plan;
   plan.firstRank = ranks_.firstRank(world().rank());
   plan.maxUnmatched = config_.maxUnmatched;
+  plan.communicators = config_.communicators;
+  plan.collectives = config_.collectives;
   plan.crowded = cpuShare_.placement.crowded;
   plan.errorsReturned = config_.errors == Errors::returned;
   plan.pinnedFor = pinnedFor_;
+  std::vector<int> everyone(ranks_.size());
+  std::iota(everyone.begin(), everyone.end(), 0);
+  const Roster roster(worldContext, std::move(everyone), ranks_);
   const auto add = [&](int count, int requests, const GpuShare* gpu) {
     plan.rankCount = count;
     plan.requests = requests;
     plan.gpu = gpu;
-    domains_.push_back(std::make_unique<DomainMemory>(plan, ranks_));
+    domains_.push_back(std::make_unique<DomainMemory>(plan, ranks_, roster));
     plan.firstRank += count;
   };
   if (config_.cpuRanks > 0) add(config_.cpuRanks, config_.cpuRequests, nullptr);

@@ -31,6 +31,7 @@ RankMap::RankMap(std::vector<Layout> processes) : processes_(std::move(processes
       throw std::runtime_error(fmt::format("the job has more than {} ranks", mostRanks));
     domainStarts_.push_back(next);
     next += ranks;
+    largestDomain_ = std::max(largestDomain_, ranks);
     mostUnmatched_ +=
         static_cast<u64>(ranks) * (1 + eagerCredits + 2 * bounceBuffers + static_cast<u64>(requests));
   };

@@ -14,6 +14,7 @@ inline constexpr int mostRanks = 1 << 30;
 struct Layout {
   int cpuRanks = 0, gpus = 0, slotsPerGpu = 0;
   int cpuRequests = 0, slotRequests = 0;
+  int node = 0;  ///< the first process on its node
 };
 
 /// Which process and domain owns each rank.
@@ -26,6 +27,8 @@ class RankMap {
   int firstRank(int process) const { return processStarts_[process]; }
   int processOf(int rank) const;
   int domainOf(int rank) const;
+  int nodeOf(int process) const { return processes_[process].node; }
+  int largestDomain() const { return largestDomain_; }
   /// Each domain's first rank, then the job's size.
   const std::vector<int>& domainStarts() const { return domainStarts_; }
   /// The most messages that the job's ranks can have sent and not had matched.
@@ -37,6 +40,7 @@ class RankMap {
   std::vector<Layout> processes_;
   std::vector<int> processStarts_, domainStarts_;
   std::uint64_t mostUnmatched_ = 0;
+  int largestDomain_ = 0;
 };
 
 /// What one process asks for: Config::gpus and Config::gpuIds.

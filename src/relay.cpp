@@ -23,6 +23,7 @@ Relay::Relay(const Communicator& world, const RankMap& ranks,
     : switchboard_(world, ranks, domains),
       staging_([pinnedFor](std::size_t bytes) { return allocateHost(bytes, pinnedFor); }),
       transfers_(switchboard_, staging_, onThreadStart),
+      splits_(switchboard_, staging_, world),
       receiver_([this](const Cell& cell, const char* payload, int process) {
         fromProcess(cell, payload, process);
       }),
@@ -46,13 +47,13 @@ void Relay::passOn(const Port& from, Cell envelope) {
 
 void Relay::grantScratch(Port& port, const Cell& cell) {
   try {
-    port.grantScratch(cell.source, cell.body[0]);
+    port.grantScratch(cell);
   } catch (const std::runtime_error& error) {
-    throw JobFailure(fmt::format("{}: {}: no room for {} bytes of scratch memory: {}",
-                                 switchboard_.ranks().describe(cell.source),
-                                 describeWait(static_cast<Call>(cell.request), noRank, anyTag), cell.body[0],
-                                 error.what()),
-                     1);
+    throw JobFailure(
+        fmt::format("{}: {}: no room for {} bytes of scratch memory: {}",
+                    switchboard_.ranks().describe(cell.source),
+                    describeWait(static_cast<Call>(cell.flags), noRank, anyTag), cell.body[0], error.what()),
+        1);
   }
 }
 
@@ -63,13 +64,17 @@ void Relay::fromRank(Port& port, const Cell& cell) {
       if ((cell.flags & landed) != 0) landings_.release(port, toAddress(cell.body[0]));
       return switchboard_.forward(cell);
     case Kind::fetch: return transfers_.fetch(cell);
-    case Kind::copied: return transfers_.copied(cell);
+    case Kind::copied:
+      return (cell.body[0] & Splits::tableToken) != 0 ? splits_.filled(cell.body[0])
+                                                      : transfers_.copied(cell);
+    case Kind::split: return splits_.ask(cell);
+    case Kind::leave: return splits_.leave(port, cell);
     case Kind::scratch: return grantScratch(port, cell);
     case Kind::failure: {
       FailureRecord failure{};
       std::memcpy(&failure, cell.body, sizeof failure);
       throw JobFailure(fmt::format("{}: {}", switchboard_.ranks().describe(cell.source),
-                                   explain(failure, port.memory().onGpu())),
+                                   explain(failure, cell.source, port.memory().onGpu())),
                        exitStatusOf(failure));
     }
     default: return switchboard_.forward(cell);
@@ -78,7 +83,9 @@ void Relay::fromRank(Port& port, const Cell& cell) {
 
 void Relay::fromProcess(Cell cell, const char* payload, int process) {
   if (cell.kind == Kind::chunk) return transfers_.serve(cell, process);
-  if (cell.kind == Kind::copied) return transfers_.filled(static_cast<u32>(cell.body[0]));
+  if (cell.kind == Kind::copied) return transfers_.hear(cell);
+  if (cell.kind == Kind::split) return splits_.enrol(cell);
+  if (cell.kind == Kind::roster) return splits_.hear(cell, process);
   if (cell.kind == Kind::abort) {
     aborters_.push_back(process);
     abortStatus_ = cell.tag;

@@ -1,18 +1,13 @@
 #pragma once
 
 #include <optional>
-#include <stdexcept>
 
+#include "diagnostics.hpp"
 #include "landings.hpp"
+#include "splits.hpp"
 #include "transfers.hpp"
 
 namespace dcgn::detail {
-
-/// Thrown to end the job.
-struct JobFailure : std::runtime_error {
-  JobFailure(const std::string& message, int exitStatus) : std::runtime_error(message), status(exitStatus) {}
-  int status;
-};
 
 /// The comm thread's work: it carries cells and payloads between domains, and never waits.
 class Relay {
@@ -42,6 +37,7 @@ class Relay {
   BlockPool staging_;
   Landings landings_{staging_};
   Transfers transfers_;
+  Splits splits_;
   Wire::Receiver receiver_;
   bool alone_;
   std::vector<int> aborters_;

@@ -119,6 +119,12 @@ const std::vector<Setting>& table() {
       count(named("--dcgn-max-unmatched", "DCGN_MAX_UNMATCHED", "maxUnmatched",
                   "most messages not yet matched, per GPU or process"),
             &Config::maxUnmatched, 1, 1 << 30),
+      count(named("--dcgn-communicators", "DCGN_COMMUNICATORS", "communicators",
+                  "most communicators of a rank, beside the world"),
+            &Config::communicators, 1, 1 << 30),
+      count(named("--dcgn-collectives", "DCGN_COLLECTIVES", "collectives",
+                  "most nonblocking collectives in progress on a rank"),
+            &Config::collectives, 1, mostRequests / 2),
   };
   return settings;
 }

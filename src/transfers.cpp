@@ -10,7 +10,8 @@ namespace dcgn::detail {
 namespace {
 
 constexpr u64 kib = 1024;
-constexpr u64 budgetBytes = 16 * kib * kib;
+/// For each direction. With the landings, both fit in the first slab of staging memory.
+constexpr u64 budgetBytes = 12 * kib * kib;
 /// A chunk counts as at least this, which bounds their number.
 constexpr u64 leastCharge = 16 * kib;
 constexpr int chunksEach = 4;
@@ -114,8 +115,11 @@ void Transfers::chooseStage(Chunk& chunk) {
   const Side &from = chunk.transfer->from, &to = chunk.transfer->to;
   Port& port = *switchboard_.portOf(to.rank);
   if (chunk.transfer->peer != nullptr) {
-    const bool reached = from.memory == Memory::device &&
-                         (from.location.peersReach || from.location.device == port.memory().gpu()->number());
+    const auto isOn = [&](int rank) {
+      return from.location.device == switchboard_.portOf(rank)->memory().gpu()->number();
+    };
+    const bool reached =
+        from.memory == Memory::device && (isOn(to.rank) || (isOn(from.rank) && from.location.peersReach));
     chunk.stage = reached ? from.address + chunk.offset : port.peerStaging()->tryTake(chunk.bytes);
     chunk.onDevice = chunk.stage != nullptr;
     if (chunk.onDevice && !reached) chunk.stages = port.peerStaging();
@@ -146,7 +150,6 @@ void Transfers::askProcess(u32 token) {
   ask.tag = static_cast<int>(token);
   ask.body[0] = chunk.bytes;
   ask.body[1] = toWord(transfer.from.address) + chunk.offset;
-  ask.body[3] = chunk.messageBytes;
   if (chunk.onDevice) {
     ask.body[2] = toWord(chunk.stage) + transfer.peer->shift;
   } else if (token <= switchboard_.wire().mostTag()) {
@@ -163,7 +166,7 @@ void Transfers::askProcess(u32 token) {
 void Transfers::startInbound(const std::shared_ptr<Delivery>& transfer, u64 bytes) {
   const u64 offset = std::exchange(transfer->started, transfer->started + bytes);
   ++transfer->chunks;
-  Chunk chunk{transfer, offset, bytes, transfer->fetch.body[0]};
+  Chunk chunk{transfer, offset, bytes};
   chunk.budget = transfer->unattended ? nullptr : &inboundBytes_;
   chooseStage(chunk);
   const u32 token = newChunk(std::move(chunk));
@@ -185,7 +188,7 @@ void Transfers::serve(const Cell& cell, int process) {
 
 void Transfers::startOutbound(const Order& order) {
   const Side& from = order.from;
-  Chunk chunk{nullptr, 0, order.ask.body[0], order.ask.body[3], toAddress(order.ask.body[2])};
+  Chunk chunk{nullptr, 0, order.ask.body[0], toAddress(order.ask.body[2])};
   chunk.process = order.process;
   chunk.tag = order.ask.tag;
   chunk.onDevice = chunk.stage != nullptr;
@@ -193,6 +196,9 @@ void Transfers::startOutbound(const Order& order) {
   if (!chunk.onDevice && from.memory == Memory::device) chunk.budget = &outboundBytes_;
   if (!chunk.onDevice && (from.memory == Memory::host || from.memory == Memory::pinned))
     chunk.stage = from.address;
+  // The envelope of a direct message passed no comm thread that could have flagged it.
+  if (from.memory == Memory::own && !from.attends && (order.ask.flags & privateFrom) == 0)
+    tellProcess(chunk, privateFrom);
   move(from, from.address, false, newChunk(std::move(chunk)));
 }
 
@@ -225,8 +231,15 @@ void Transfers::move(const Side& side, char* buffer, bool toSide, u32 token) {
     }
   }
   const int device = port.memory().onGpu() ? port.memory().gpu()->number() : side.location.device;
-  moversOf(side.rank).start({toSide ? buffer : stage, toSide ? stage : buffer, chunk.bytes,
-                             chunk.messageBytes, way, copier, side.rank, device, token});
+  moversOf(side.rank).start(
+      {toSide ? buffer : stage, toSide ? stage : buffer, chunk.bytes, way, copier, side.rank, device, token});
+}
+
+void Transfers::tellProcess(const Chunk& chunk, u8 flags) {
+  Cell cell = makeCell(Kind::copied, 0, 0);
+  cell.flags = flags;
+  cell.body[0] = static_cast<u32>(chunk.tag);
+  switchboard_.wire().post(chunk.process, cell);
 }
 
 void Transfers::releaseBudget(Chunk& chunk) {
@@ -245,15 +258,13 @@ void Transfers::advance(u32 token) {
       return move(chunk.transfer->to, chunk.transfer->to.address + chunk.offset, true, token);
     if (!chunk.onDevice)
       return switchboard_.wire().sendChunk(chunk.process, chunk.tag, chunk.stage, chunk.bytes, token);
-    Cell filled = makeCell(Kind::copied, 0, 0);
-    filled.body[0] = static_cast<u32>(chunk.tag);
-    switchboard_.wire().post(chunk.process, filled);
+    tellProcess(chunk, 0);
   }
-  Chunk ended = std::move(chunk);
+  releaseBudget(chunk);
+  const Chunk ended = std::move(chunk);
   freeChunks_.push_back(token);
   if (ended.stages != nullptr) ended.stages->give(ended.stage);
   if (ended.blocks != nullptr) ended.blocks->give(ended.block);
-  releaseBudget(ended);
   if (!ended.transfer) return;
   ended.transfer->finished += ended.bytes;
   --ended.transfer->chunks;

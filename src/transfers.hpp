@@ -25,8 +25,11 @@ class Transfers {
   void serve(const Cell& cell, int process);
   /// A rank has made the copy that it was asked for.
   void copied(const Cell& cell) { moversOf(cell.source).hear(cell); }
-  /// Another process has filled a stage in device memory.
-  void filled(u32 token) { news_.ended.push_back(token); }
+  /// A Kind::copied from another process: it has filled a stage in device memory or, with `privateFrom`,
+  /// the chunk awaits its sender's next call.
+  void hear(const Cell& cell) {
+    ((cell.flags & privateFrom) != 0 ? news_.parked : news_.ended).push_back(static_cast<u32>(cell.body[0]));
+  }
   /// Returns whether any chunk moved on.
   bool poll();
   /// Whether copy engines or MPI are at work on a chunk, so that polling is worth a core.
@@ -61,7 +64,7 @@ class Transfers {
 
   struct Chunk {
     std::shared_ptr<Delivery> transfer;  ///< null for a chunk that is being served
-    u64 offset = 0, bytes = 0, messageBytes = 0;
+    u64 offset = 0, bytes = 0;
     char* stage = nullptr;        ///< between the two halves of the chunk's way
     BlockPool* stages = nullptr;  ///< its owner, unless that is a user or another process
     bool onDevice = false;        ///< else the stage is in host memory
@@ -90,6 +93,7 @@ class Transfers {
   bool hasBudget() const;
   void startOutbound(const Order& order);
   void move(const Side& side, char* buffer, bool toSide, u32 token);
+  void tellProcess(const Chunk& chunk, u8 flags);
   void releaseBudget(Chunk& chunk);
   void advance(u32 token);
   void complete(int rank, u32 request, u8 flags);

@@ -3,7 +3,6 @@
 #include <fmt/format.h>
 
 #include "diagnostics.hpp"
-#include "relay.hpp"
 
 namespace dcgn::detail {
 namespace {

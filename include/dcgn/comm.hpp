@@ -4,9 +4,11 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "dcgn/detail/calls.hpp"
+#include "dcgn/detail/exchanges.hpp"
 #include "dcgn/detail/gpu_groups.hpp"
+#include "dcgn/detail/reductions.hpp"
 #include "dcgn/detail/span.hpp"
+#include "dcgn/detail/splitting.hpp"
 #include "dcgn/ops.hpp"
 #include "dcgn/slots.hpp"
 #include "dcgn/types.hpp"
@@ -24,6 +26,13 @@ class BasicComm {
   using In = typename detail::NotDeduced<detail::Span<const void, T>>::Type;
   template <class T>
   using Out = typename detail::NotDeduced<detail::Span<void, T>>::Type;
+  using Exchanges = detail::Exchanges<Group>;
+  using Parts = detail::Parts;
+  // `I` and `O` are pointers to one type, or nullptr_t.
+  template <class T, class I, class O>
+  using Buffers = detail::Buffers<detail::ElementOf<T, I, O>>;
+  template <class T, class I, class O, class Op>
+  using Reductions = detail::Reductions<Group, detail::ElementOf<T, I, O>, Op>;
 
  public:
   /// A null communicator.
@@ -152,27 +161,144 @@ class BasicComm {
     return Calls::probe(*self_, Call::iprobe, side(src, tag, Out<void>(nullptr), 0), status).value != 0;
   }
 
-  DCGN_INLINE CommStatus barrier() const {
-    return Calls::collective(*self_, Call::barrier, context_, 0, nullptr, nullptr, 0).status();
-  }
+  DCGN_INLINE CommStatus barrier() const { return withError(Exchanges::barrier(join(Call::barrier))); }
 
   template <class T = Deduced>
   DCGN_INLINE CommStatus broadcast(int root, Out<T> data, std::size_t count) const {
-    return Calls::collective(*self_, Call::broadcast, context_, root, data.data, data.data, data.bytes(count))
-        .status();
+    return withError(Exchanges::broadcast(join(Call::broadcast), root, data.data, data.bytes(count)));
   }
 
-  template <class T, class Op>
-  DCGN_INLINE CommStatus allReduce(const typename detail::NotDeduced<T>::Type* in, T* out, std::size_t count,
-                                   Op op) const {
-    return withError(Calls::allReduce(*self_, context_, in, out, Out<T>(out).bytes(count), op));
+  template <class T = Deduced, class I, class O, class Op>
+  DCGN_INLINE CommStatus reduce(int root, I in, O out, std::size_t count, Op op) const {
+    const auto b = foldable<T>(in, out);
+    return withError(
+        Reductions<T, I, O, Op>::reduce(join(Call::reduce), root, b.in, b.out, b.bytes(count), op));
   }
 
-  /// With no output the count must be 0.
-  template <class T = Deduced, class Op>
-  DCGN_INLINE CommStatus allReduce(In<T> in, std::nullptr_t, std::size_t count, Op) const {
-    return Calls::collective(*self_, Call::allReduce, context_, 0, in.data, nullptr, in.bytes(count))
-        .status();
+  template <class T = Deduced, class I, class O, class Op>
+  DCGN_INLINE CommStatus allReduce(I in, O out, std::size_t count, Op op) const {
+    const auto b = foldable<T>(in, out);
+    return withError(
+        Reductions<T, I, O, Op>::allReduce(join(Call::allReduce), b.in, b.out, b.bytes(count), op));
+  }
+
+  template <class T = Deduced, class I, class O, class Op>
+  DCGN_INLINE CommStatus scan(I in, O out, std::size_t count, Op op) const {
+    const auto b = foldable<T>(in, out);
+    return withError(Reductions<T, I, O, Op>::scan(join(Call::scan), b.in, b.out, b.bytes(count), true, op));
+  }
+
+  /// Leaves rank 0's `out` untouched.
+  template <class T = Deduced, class I, class O, class Op>
+  DCGN_INLINE CommStatus exclusiveScan(I in, O out, std::size_t count, Op op) const {
+    const auto b = foldable<T>(in, out);
+    return withError(
+        Reductions<T, I, O, Op>::scan(join(Call::exclusiveScan), b.in, b.out, b.bytes(count), false, op));
+  }
+
+  template <class T = Deduced, class I, class O, class Op>
+  DCGN_INLINE CommStatus reduceScatter(I in, O out, std::size_t countEach, Op op) const {
+    const auto b = foldable<T>(in, out);
+    return withError(Reductions<T, I, O, Op>::reduceScatter(join(Call::reduceScatter), b.in, b.out,
+                                                            b.bytes(countEach), op));
+  }
+
+  template <class T = Deduced, class I, class O>
+  DCGN_INLINE CommStatus gather(int root, I in, O out, std::size_t countEach) const {
+    const Buffers<T, I, O> b(in, out);
+    const auto each = b.bytes(countEach);
+    return withError(Exchanges::gather(join(Call::gather), root, b.in, each, b.out, Parts::equal(each)));
+  }
+
+  template <class T = Deduced, class I, class O>
+  DCGN_INLINE CommStatus scatter(int root, I in, O out, std::size_t countEach) const {
+    const Buffers<T, I, O> b(in, out);
+    const auto each = b.bytes(countEach);
+    return withError(Exchanges::scatter(join(Call::scatter), root, b.in, Parts::equal(each), b.out, each));
+  }
+
+  template <class T = Deduced, class I, class O>
+  DCGN_INLINE CommStatus allGather(I in, O out, std::size_t countEach) const {
+    const Buffers<T, I, O> b(in, out);
+    const auto each = b.bytes(countEach);
+    return withError(Exchanges::allGather(join(Call::allGather), b.in, each, b.out, Parts::equal(each)));
+  }
+
+  template <class T = Deduced, class I, class O>
+  DCGN_INLINE CommStatus allToAll(I in, O out, std::size_t countEach) const {
+    const Buffers<T, I, O> b(in, out);
+    const Parts parts = Parts::equal(b.bytes(countEach));
+    return withError(Exchanges::allToAll(join(Call::allToAll), b.in, parts, b.out, parts));
+  }
+
+  template <class T = Deduced, class I, class O>
+  DCGN_INLINE CommStatus gatherV(int root, I in, std::size_t count, O out, const std::size_t* counts,
+                                 const std::size_t* offsets) const {
+    const Buffers<T, I, O> b(in, out);
+    return withError(Exchanges::gather(join(Call::gatherV), root, b.in, b.bytes(count), b.out,
+                                       {counts, offsets, b.bytes(1), true}));
+  }
+
+  template <class T = Deduced, class I, class O>
+  DCGN_INLINE CommStatus scatterV(int root, I in, const std::size_t* counts, const std::size_t* offsets,
+                                  O out, std::size_t count) const {
+    const Buffers<T, I, O> b(in, out);
+    return withError(Exchanges::scatter(join(Call::scatterV), root, b.in, {counts, offsets, b.bytes(1), true},
+                                        b.out, b.bytes(count)));
+  }
+
+  template <class T = Deduced, class I, class O>
+  DCGN_INLINE CommStatus allGatherV(I in, std::size_t count, O out, const std::size_t* counts,
+                                    const std::size_t* offsets) const {
+    const Buffers<T, I, O> b(in, out);
+    return withError(Exchanges::allGather(join(Call::allGatherV), b.in, b.bytes(count), b.out,
+                                          {counts, offsets, b.bytes(1), true}));
+  }
+
+  template <class T = Deduced, class I, class O>
+  DCGN_INLINE CommStatus allToAllV(I in, const std::size_t* inCounts, const std::size_t* inOffsets, O out,
+                                   const std::size_t* outCounts, const std::size_t* outOffsets) const {
+    const Buffers<T, I, O> b(in, out);
+    return withError(Exchanges::allToAll(join(Call::allToAllV), b.in, {inCounts, inOffsets, b.bytes(1), true},
+                                         b.out, {outCounts, outOffsets, b.bytes(1), true}));
+  }
+
+  DCGN_INLINE Request ibarrier() const {
+    const auto c = join(Call::ibarrier);
+    return c.start(c.ballot(0, 0), c.plan(detail::SweepPlan::checks, nullptr, nullptr, 0));
+  }
+
+  template <class T = Deduced>
+  DCGN_INLINE Request ibroadcast(int root, Out<T> data, std::size_t count) const {
+    auto c = join(Call::ibroadcast);
+    const auto plan = Exchanges::planBroadcast(c, root, data.data, data.bytes(count));
+    return c.start(c.ballot(root, plan.bytes), plan);
+  }
+
+  /// Takes the built-in operations only.
+  template <class T = Deduced, class I, class O, class Op>
+  DCGN_INLINE Request iallReduce(I in, O out, std::size_t count, Op) const {
+    const auto b = foldable<T>(in, out);
+    return Reductions<T, I, O, Op>::startAllReduce(join(Call::iallReduce), b.in, b.out, b.bytes(count));
+  }
+
+  /// The ranks of one colour, in the order of their keys and then of their ranks here. Null for noColor.
+  DCGN_INLINE BasicComm split(int color, int key) const {
+    return divide(Call::split, detail::byColor, color, key);
+  }
+
+  /// The ranks that are as near to this one, in their order here.
+  DCGN_INLINE BasicComm split(Locality where) const {
+    return divide(Call::split, static_cast<detail::u8>(where) + 1, 0, 0);
+  }
+
+  DCGN_INLINE BasicComm duplicate() const { return divide(Call::duplicate, detail::byColor, 0, 0); }
+
+  /// Gives up this rank's place, for every copy of the handle, and nulls this one. It waits for no other
+  /// rank, and requests in progress still complete. The world itself lasts as long as the runtime.
+  DCGN_INLINE void release() {
+    if (member_ != nullptr) detail::Splitting<Group>::release(join(Call::release));
+    *this = {};
   }
 
   /// Ends the whole job with this exit status.
@@ -198,12 +324,37 @@ class BasicComm {
 
   template <class Span>
   DCGN_INLINE detail::Operation side(int peer, int tag, Span data, std::size_t count) const {
-    return Calls::operation(context_, peer, tag, data.data, data.bytes(count));
+    detail::u64 context = context_;
+    if (member_ != nullptr) detail::toWorld(*member_, context, peer);
+    return Calls::operation(context, peer, tag, rank_, data.data, data.bytes(count));
+  }
+
+  DCGN_INLINE detail::Collective<Group> join(Call call) const { return {*self_, member_, context_, call}; }
+
+  template <class T, class I, class O>
+  static DCGN_INLINE Buffers<T, I, O> foldable(I in, O out) {
+    static_assert(
+        !std::is_void_v<detail::ElementOf<T, I, O>> || !(std::is_pointer_v<I> || std::is_pointer_v<O>),
+        "a reduction needs typed buffers");
+    return {in, out};
+  }
+
+  DCGN_INLINE BasicComm divide(Call call, int locality, int color, int key) const {
+    detail::Member* member =
+        detail::Splitting<Group>::split(join(call), static_cast<detail::u8>(locality), color, key);
+    if (member == nullptr) return {};
+    BasicComm part = *this;
+    part.member_ = member;
+    part.context_ = member->context;
+    part.rank_ = member->rank;
+    part.size_ = member->size;
+    return part;
   }
 
   static DCGN_INLINE CommStatus withError(Error error) { return {anySource, anyTag, 0, error}; }
 
   detail::Endpoint* self_ = nullptr;
+  detail::Member* member_ = nullptr;  ///< null for the world, so that its calls compile to less
   detail::u64 context_ = detail::worldContext;
   int rank_ = noRank, size_ = 0, slot_ = -1;
 };

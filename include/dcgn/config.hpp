@@ -27,6 +27,8 @@ struct Config {
   int slotRequests = 320;
   int cpuRequests = 16384;
   int maxUnmatched = 1 << 21;
+  int communicators = 64;
+  int collectives = 16;
 
   // These two have no flag or variable.
   Kinds kinds = Kinds::both;

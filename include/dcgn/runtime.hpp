@@ -59,6 +59,8 @@ class Gpu {
   /// Whether the slots write to that rank's inbox themselves, rather than through the comm thread.
   bool reachesDirectly(int rank) const;
   MovedBytes moved() const;
+  /// The device memory that the slots now hold for collectives and communicators, beyond their fixed share.
+  std::size_t scratchBytes() const;
 
   /// Returns at once. The kernel runs after this GPU's earlier launches, and after the work that is
   /// on stream() and the default stream by now.

@@ -12,15 +12,21 @@ inline constexpr int anySource = -1;
 inline constexpr int noRank = -2;
 inline constexpr int anyTag = -1;
 inline constexpr int maxTag = 0x7fffffff;
+/// For split: this rank joins no communicator.
+inline constexpr int noColor = -1;
+
+/// For split. Under `gpu`, a process's CPU ranks stay together.
+enum class Locality : std::uint8_t { gpu, process, node };
 
 enum class Error : std::uint8_t {
   none,
-  truncated,   ///< the message was longer than the receive buffer
-  badRank,     ///< a destination, source or root outside the communicator
-  badTag,      ///< a tag outside 0 to maxTag
-  badBuffer,   ///< a null buffer with a count above zero
-  badCount,    ///< a count whose size in bytes no memory can hold, such as a negative one
-  badRequest,  ///< a copy of a request that has already completed
+  truncated,        ///< the message was longer than the receive buffer
+  badRank,          ///< a destination, source or root outside the communicator
+  badTag,           ///< a tag outside 0 to maxTag
+  badBuffer,        ///< a null buffer with a count above zero
+  badCount,         ///< a count whose size in bytes no memory can hold, such as a negative one
+  badRequest,       ///< a copy of a request that has already completed
+  badCommunicator,  ///< a copy of a communicator that has been released
 };
 
 struct CommStatus {

@@ -8,15 +8,6 @@
 
 namespace dcgn::detail {
 
-/// A CPU rank's functor need not be __device__ too; a slot's is still checked.
-#ifdef __CUDACC__
-#pragma nv_exec_check_disable
-#endif
-template <class T, class Op>
-DCGN_RANK T applyOnHost(Op& op, const T& left, const T& right) {
-  return op(left, right);
-}
-
 DCGN_INLINE void setGoal(Endpoint& self, Call call, Goal::Until until, bool blocks, u32 starts = 0,
                          u32 value = 0, int peer = noRank, int tag = anyTag) {
   self.goal = {until, static_cast<u8>(starts), call, blocks, value, peer, tag, 0, nullptr, 0, Error::none};
@@ -31,6 +22,13 @@ struct Calls {
     Group::sync(self);
   }
 
+  static DCGN_OUTLINE void foldJob(Endpoint& self) {
+    const Job& job = self.job;
+    foldBuiltIn(bitCast<BuiltIn>(static_cast<u32>(job.token)), job.to, job.from, static_cast<u32>(job.bytes),
+                static_cast<u32>(Group::threadRank(self)), static_cast<u32>(Group::threadCount(self)));
+    Group::sync(self);
+  }
+
   /// Runs the goal that the leader has set, unless it has set the result. The threads stop here
   /// once the leader has noticed that the job is ending.
   static DCGN_INLINE Step drive(Endpoint& self, bool hasResult = false) {
@@ -39,8 +37,11 @@ struct Calls {
     if (leads(self) && !hasResult) advance(self);
     Group::sync(self);
     DCGN_NO_UNROLL
-    while (self.result.what == Step::copy) {
-      copy(self, self.job.to, self.job.from, self.job.bytes);
+    while (self.result.what == Step::job) {
+      if (self.job.then == Job::foldBuiltIn)
+        foldJob(self);
+      else
+        copy(self, self.job.to, self.job.from, self.job.bytes);
       if (leads(self)) advance(self);
       Group::sync(self);
     }
@@ -56,11 +57,16 @@ struct Calls {
     return drive(self);
   }
 
-  static DCGN_INLINE Operation operation(u64 context, int peer, int tag, const void* buffer, u64 bytes) {
+  static DCGN_INLINE Operation operation(u64 context, int peer, int tag, int origin, const void* buffer,
+                                         u64 bytes) {
     // A send never writes its buffer.
-    return {context, const_cast<char*>(static_cast<const char*>(buffer)),
-            bytes,   peer,
-            tag,     Group::isPrivate(buffer)};
+    return {context,
+            const_cast<char*>(static_cast<const char*>(buffer)),
+            bytes,
+            peer,
+            tag,
+            origin,
+            Group::isPrivate(buffer)};
   }
 
   /// Gives every thread's `*to` the value. A sync must follow.
@@ -77,7 +83,8 @@ struct Calls {
     start = Group::share(self, start);
     if (send.bytes <= inlineBytes || start.bounce == nullptr) return start.outcome;
     copy(self, start.bounce, send.buffer, send.bytes);
-    if (leads(self)) postBounced(self, send.context, send.peer, send.tag, static_cast<u32>(send.bytes));
+    if (leads(self))
+      postBounced(self, send.context, send.peer, send.tag, send.origin, static_cast<u32>(send.bytes));
     return sent;
   }
 
@@ -104,7 +111,7 @@ struct Calls {
   /// What the leader's brief poll found.
   struct Arrival {
     u64 body[4];
-    int source, tag;
+    int source, origin, tag;
     u32 request;
     u8 flags;  ///< none if nothing came
     u8 inlineLength;
@@ -116,6 +123,7 @@ struct Calls {
     if (Cell cell{}; leads(self) && tryReceiveAtOnce(self, receive, cell)) {
       arrival = {{cell.body[0], cell.body[1], cell.body[2], cell.body[3]},
                  cell.source,
+                 cell.origin,
                  cell.tag,
                  cell.request,
                  cell.flags,
@@ -125,7 +133,7 @@ struct Calls {
     arrival = Group::share(self, arrival);
     if (arrival.flags == 0) return false;
     const bool pulled = receive.bytes > inlineBytes && !(arrival.flags & inlined);
-    status = {arrival.source, arrival.tag, pulled ? arrival.body[0] : arrival.inlineLength, Error::none};
+    status = {arrival.origin, arrival.tag, pulled ? arrival.body[0] : arrival.inlineLength, Error::none};
     if (pulled) {
       copy(self, receive.buffer, toAddress(arrival.body[1]), arrival.body[0]);
     } else if (replicated) {
@@ -196,7 +204,8 @@ struct Calls {
                                     u64 count) {
     return run(self, [&] {
       // Otherwise a request that is always complete would keep the others from ever matching.
-      const bool drains = until == Goal::any && (self.posted.first | self.relayedCount) != 0;
+      const bool drains =
+          until == Goal::any && (self.posted.first | self.relayedCount | self.activeSweeps) != 0;
       setGoal(self, call, until, call == Call::waitAny, drains ? Goal::drain : 0, allNull);
       self.requests = requests;
       self.requestCount = count;
@@ -257,53 +266,14 @@ struct Calls {
     return step;
   }
 
-  /// Makes `self.scratch` hold `bytes`, and syncs.
+  /// Makes `self.scratch.data` hold `bytes`, and syncs.
   static DCGN_INLINE void reserveScratch(Endpoint& self, Call call, u64 bytes) {
     Group::sync(self);
-    if (bytes <= self.scratchBytes) return;
+    if (bytes <= self.scratch.bytes) return;
     run(self, [&] {
       setGoal(self, call, Goal::nothing, true);
       needScratch(self, bytes);
     });
-  }
-
-  static DCGN_INLINE Step collective(Endpoint& self, Call call, u64 context, int root, const void* in,
-                                     void* out, u64 bytes, u64 pieceBytes = 0) {
-    return run(self, [&] {
-      setGoal(self, call, Goal::collective, true);
-      Collective& state = self.collective;
-      state.in = static_cast<const char*>(in);
-      state.out = static_cast<char*>(out);
-      state.bytes = bytes;
-      state.pieceBytes = pieceBytes;
-      state.context = context | collectiveContext;
-      state.root = root;
-      state.phase = Collective::begin;
-      state.inPrivate = Group::isPrivate(in);
-      state.outPrivate = Group::isPrivate(out);
-      state.outReplicated = Group::isReplicated(out);
-    });
-  }
-
-  template <class T, class Op>
-  static DCGN_INLINE Error allReduce(Endpoint& self, u64 context, const T* in, T* out, u64 bytes, Op& op) {
-    constexpr u64 pieceBytes = (reducePieceBytes + sizeof(T) - 1) / sizeof(T) * sizeof(T);
-    Step step = collective(self, Call::allReduce, context, 0, in, out, bytes, pieceBytes);
-    DCGN_NO_UNROLL
-    for (; step.what == Step::fold; step = run(self, [] {})) {
-      T* total = reinterpret_cast<T*>(self.scratch);
-      const T* next = reinterpret_cast<const T*>(self.scratch + self.collective.pieceBytes);
-      const auto count = static_cast<u32>(step.bytes / sizeof(T)),
-                 stride = static_cast<u32>(Group::threadCount(self));
-      DCGN_NO_UNROLL
-      for (auto i = static_cast<u32>(Group::threadRank(self)); i < count; i += stride) {
-        if constexpr (Group::onHost)
-          assign(total[i], applyOnHost(op, total[i], next[i]));
-        else
-          assign<T>(total[i], op(total[i], next[i]));
-      }
-    }
-    return step.error;
   }
 };
 

@@ -18,7 +18,11 @@ enum class Kind : u8 {
   fetch,     ///< up: move a matched payload; {bytes, sender's address, buffer, receiver's request}
   copy,      ///< down: the rank's threads copy, and `tag` adds to Endpoint::holds; {bytes, from, to, token}
   copied,    ///< up, between processes: {token}
-  scratch,   ///< up: {bytes} wanted; down: {bytes, address} granted
+  scratch,   ///< up: {bytes} wanted, for sweep number `request`; down: {bytes, address} granted
+  split,     ///< up, between processes: to the top of the parent; {colour, key, the parent's size}
+  roster,    ///< between processes: a run of a new communicator; {world rank, stride, its end, the size}
+  joined,    ///< down: {the rank's Member}
+  leave,     ///< up: {the Member} is done with
   failure,   ///< up: end the job; the body is a FailureRecord
   chunk,     ///< between processes: send {bytes, address} under MPI tag `tag`, or copy it to a {stage}
   abort,     ///< between processes: the job is ending with exit status `tag`
@@ -43,7 +47,7 @@ struct Cell {
   int source;   ///< ranks are world ranks
   int destination;
   int tag;
-  u32 unused;
+  int origin;  ///< the sender's rank in the communicator
   u64 context;
   u64 body[4];
 
@@ -62,6 +66,15 @@ DCGN_INLINE u64 toWord(const void* address) { return reinterpret_cast<u64>(addre
 
 // NOLINTNEXTLINE(performance-no-int-to-ptr): addresses travel in cells
 DCGN_INLINE char* toAddress(u64 word) { return reinterpret_cast<char*>(word); }
+
+DCGN_INLINE Cell copyCell(int rank, const char* to, const char* from, u64 bytes, u64 token) {
+  Cell cell = makeCell(Kind::copy, rank, rank);
+  cell.body[0] = bytes;
+  cell.body[1] = toWord(from);
+  cell.body[2] = toWord(to);
+  cell.body[3] = token;
+  return cell;
+}
 
 /// A cell in a ring. Eight bytes is the widest store that is atomic on every path, so each word
 /// carries the lap mark in its low bit, and the bits that this displaces are kept in `Cell::marks`.

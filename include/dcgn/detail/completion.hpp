@@ -10,7 +10,7 @@ inline constexpr u32 noneComplete = ~0U - 1, allNull = ~0U;
 
 DCGN_INLINE void collect(const RequestRecord& record, Step& result) {
   if (!record.isReceive) return;
-  result.source = record.peer;
+  result.source = record.origin;
   result.tag = record.tag;
   result.bytes = record.bytes;
   result.error = record.error;
@@ -50,7 +50,6 @@ DCGN_INLINE bool reachedPair(Endpoint& self) {
     noteWait(self, send);
     return false;
   }
-  if (self.goal.until == Goal::collective) return true;
   if (sides & Goal::receive) collect(receive, self.result);
   if (sides & receivedNothing) self.result.source = noRank;
   return true;
@@ -88,7 +87,7 @@ DCGN_INLINE bool reachedMessage(Endpoint& self) {
   const u32 node = findUnmatched(self, self.incoming.context, self.incoming.peer, self.incoming.tag);
   if (node == nil) return false;
   const Cell& envelope = self.domain.nodes[node].cell;
-  self.result.source = envelope.source;
+  self.result.source = envelope.origin;
   self.result.tag = envelope.tag;
   self.result.bytes = envelope.length();
   return true;
@@ -103,8 +102,9 @@ DCGN_OUTLINE bool reached(Endpoint& self) {
       self.result.error = self.goal.error;
       return true;
     case Goal::any: return reachedAny(self);
-    case Goal::pair:
-    case Goal::collective: over = reachedPair(self); break;
+    case Goal::pair: over = reachedPair(self); break;
+    case Goal::sweep: over = self.sweeps->phase == Sweep::idle; break;
+    case Goal::joined: over = self.joined != nullptr; break;
     case Goal::one: over = reachedOne(self); break;
     case Goal::all: over = reachedAll(self); break;
     case Goal::message: over = reachedMessage(self); break;

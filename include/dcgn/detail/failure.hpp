@@ -10,7 +10,10 @@ namespace dcgn::detail {
 #define DCGN_FOR_EACH_CALL(X) \
   X(communicator) X(send) X(ssend) X(recv) X(sendRecv) X(sendRecvReplace) X(isend) X(issend) X(irecv) \
   X(wait) X(waitAll) X(waitAny) X(test) X(testAll) X(testAny) X(cancel) X(probe) X(iprobe) \
-  X(barrier) X(broadcast) X(allReduce) X(combine) X(abort)
+  X(combine) X(abort) X(release) \
+  X(barrier) X(broadcast) X(reduce) X(allReduce) X(scan) X(exclusiveScan) X(reduceScatter) \
+  X(gather) X(scatter) X(allGather) X(allToAll) X(gatherV) X(scatterV) X(allGatherV) X(allToAllV) \
+  X(ibarrier) X(ibroadcast) X(iallReduce) X(split) X(duplicate)
 // clang-format on
 
 enum class Call : u8 {
@@ -28,15 +31,21 @@ enum class Failure : u8 {
   badBuffer,  ///< bytes
   badCount,
   badRequest,
+  badCommunicator,
+  badColor,  ///< colour; where errors are returned, it gives a null communicator
   // These end the job in either error mode.
-  tooManyRequests,   ///< limit
-  tooManyUnmatched,  ///< limit
-  disagreement,      ///< the other rank
-  badSlot,           ///< index, slot count
-  tooFewGroups,      ///< groups in the grid, slot count
-  userAbort,         ///< exit status
+  tooManyRequests,     ///< limit
+  tooManyUnmatched,    ///< limit
+  tooManyCollectives,  ///< limit
+  disagreement,        ///< this rank's value, the other's, the other rank, Aspect
+  badSlot,             ///< index, slot count
+  tooFewGroups,        ///< groups in the grid, slot count
+  userAbort,           ///< exit status
 };
-static_assert(static_cast<int>(Failure::badRequest) == static_cast<int>(Error::badRequest));
+static_assert(static_cast<int>(Failure::badCommunicator) == static_cast<int>(Error::badCommunicator));
+
+/// What ranks can disagree about.
+enum class Aspect { collective, root, count, operation, locality };
 
 /// The body of a failure cell.
 struct FailureRecord {

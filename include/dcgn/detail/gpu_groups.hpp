@@ -184,7 +184,7 @@ struct GridGroup : ThreadGroup {
   template <class T, class Op>
   static DCGN_GPU T combine(Endpoint& self, const T& value, Op& op) {
     const u32 count = blocks(self), threads = threadsPerBlock();
-    T* partials = reinterpret_cast<T*>(self.scratch);
+    T* partials = reinterpret_cast<T*>(self.scratch.data);
     T total = BlockGroup::combineFirst(threads, value, op);
     if (threadInBlock() == 0) assign(partials[block(self)], total);
     sync(self);

@@ -87,6 +87,10 @@ DCGN_INLINE void fail(Endpoint& self, Call call, Failure what, u64 a = 0, u64 b 
   self.failed = true;
 }
 
+DCGN_INLINE void failOnCount(Endpoint& self, Call call, int peer, u64 own, u64 theirs) {
+  fail(self, call, Failure::disagreement, own, theirs, peer, static_cast<int>(Aspect::count));
+}
+
 /// For a failure outside that loop; the rank stops in its next call.
 DCGN_INLINE void failNow(Endpoint& self, Call call, Failure what, u64 limit) {
   postFailure(self, {limit, 0, 0, 0, what, call});

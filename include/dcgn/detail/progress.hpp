@@ -2,8 +2,8 @@
 // the rank's threads are needed.
 #pragma once
 
-#include "dcgn/detail/collectives.hpp"
 #include "dcgn/detail/completion.hpp"
+#include "dcgn/detail/sweep.hpp"
 
 namespace dcgn::detail {
 
@@ -31,17 +31,20 @@ DCGN_INLINE bool readInbox(Endpoint& self, bool expected) {
 
 DCGN_INLINE void obeyHost(Endpoint& self, const Cell& cell) {
   acquire<Scope::system>();  // pairs with the release in Port::post
-  if (cell.kind == Kind::complete) {
-    setState(self.records[cell.request], done);
-    --self.relayedCount;
-  } else if (cell.kind == Kind::copy) {
+  if (cell.kind == Kind::copy) {
     self.job = {
         toAddress(cell.body[2]), toAddress(cell.body[1]), cell.body[0], cell.body[3], nil, Job::tellHost, 0};
     self.holds += static_cast<u32>(cell.tag);
-  } else {
-    self.scratchBytes = cell.body[0];
-    self.scratch = toAddress(cell.body[1]);
+    return;
   }
+  --self.relayedCount;
+  if (cell.kind == Kind::complete)
+    setState(self.records[cell.request], done);
+  else if (cell.kind == Kind::joined)
+    self.joined = reinterpret_cast<Member*>(toAddress(cell.body[0]));
+  else
+    (cell.request == 0 ? self.scratch : self.sweeps[cell.request].scratch) = {toAddress(cell.body[1]),
+                                                                              cell.body[0]};
 }
 
 /// Deals with the cell that arrived. Returns the receive that is to accept it, or nil.
@@ -57,9 +60,11 @@ DCGN_OUTLINE u32 dispatch(Endpoint& self) {
 
 DCGN_INLINE bool expectsHost(const Endpoint& self) {
   const Goal& goal = self.goal;
-  if (!onGpu || (self.relayedCount | self.holds) != 0 || goal.scratchBytes > self.scratchBytes) return true;
+  if (!onGpu || (self.relayedCount | self.holds) != 0) return true;
   if (self.domain.domainCount == 1) return false;
-  if (!goal.blocks || goal.starts == Goal::drain || !self.domain.spread) return true;
+  if (!goal.blocks || goal.starts == Goal::drain ||
+      self.activeSweeps > (goal.until == Goal::sweep ? 1U : 0U) || !self.domain.spread)
+    return true;
   return goal.peer >= 0 ? self.domain.siteOf(goal.peer) == nullptr : self.lastCameDown;
 }
 
@@ -90,7 +95,7 @@ DCGN_INLINE void finishJob(Endpoint& self) {
   } else if (then == Job::tellHost) {
     release<Scope::system>();  // publishes the copy; pairs with the acquire in UplinkReader::take
     tellHost(self, Kind::copied, self.rank, nil, job.token);
-  } else if (then != Job::goOn) {
+  } else if (then == Job::completeReceive || then == Job::acknowledge) {
     setState(self.records[job.request], done);
     if (then == Job::acknowledge)
       acknowledge(self, self.records[job.request].peer, job.flags, static_cast<u32>(job.token), job.from);
@@ -113,15 +118,20 @@ DCGN_OUTLINE void watch(const Endpoint& self) {
 /// Returns false once the call has a result.
 DCGN_INLINE bool work(Endpoint& self) {
   Goal& goal = self.goal;
-  if (goal.starts & Goal::askScratch) askScratch(self);
+  if (goal.starts & Goal::askScratch) {
+    goal.starts &= ~Goal::askScratch;
+    askScratch(self, 0, goal.scratchBytes);
+  }
   const bool held = self.holds != 0, draining = !held && goal.starts == Goal::drain,
              waits = held || goal.blocks;
-  if (!held && !draining && goal.scratchBytes <= self.scratchBytes) {
-    if (goal.starts != 0) {
-      startNext(self);
+  if (!held && !draining && goal.scratchBytes <= self.scratch.bytes) {
+    Sweep* const sweep = goal.starts == 0 && self.activeSweeps != 0 ? readySweep(self) : nullptr;
+    if (goal.starts != 0 || sweep != nullptr) {
+      const u32 record = sweep != nullptr ? advanceSweep(self, *sweep) : startNext(self);
+      if (record != nil) startRecord(self, record);
       return true;
     }
-    if (reached(self)) return goal.until == Goal::collective && !continueCollective(self);
+    if (reached(self)) return false;
   }
   const bool mayPoll = (waits && !draining) || goal.passes++ < mostPasses;
   if (mayPoll && poll(self, self.idleSpins < self.domain.eagerSpins)) {
@@ -156,7 +166,8 @@ DCGN_OUTLINE void advance(Endpoint& self) {
   while (!self.failed && self.job.then == Job::none && work(self)) {
   }
   withdrawWaitRecord(self);
-  if (self.job.then != Job::none) self.result.what = Step::copy;
+  if (self.job.then != Job::none)
+    self.result.what = self.job.then == Job::foldInCall ? Step::fold : Step::job;
   if (self.failed) stopRank(self);
 }
 

@@ -67,16 +67,19 @@ DCGN_OUTLINE void recordMatch(Endpoint& self, u32 index) {
   const Job pull{
       receive.buffer, toAddress(envelope.body[1]), bytes, envelope.request, index, Job::acknowledge, flags};
   if (envelope.context & collectiveContext) {
-    if (length != capacity || tag != self.collective.tag)
-      fail(self, receive.call, Failure::disagreement, static_cast<u64>(source));
+    // A blocking collective's messages are made by the plain calls.
+    if (length != capacity)
+      failOnCount(self, receive.call < Call::barrier ? self.collective : receive.call, source, capacity,
+                  length);
   } else if (length > capacity) {
     receive.error = reject(self, receive.call, Error::truncated, length, capacity, source, tag);
   }
   receive.peer = source;
   receive.tag = tag;
+  receive.origin = envelope.origin;
   receive.bytes = bytes;
   receive.state = moving;
-  if (!(flags & reachable)) return;
+  if (!(flags & reachable) || self.failed) return;
   self.job = pull;
   if (!self.domain.holds(source)) acquire<Scope::system>();  // pairs with the release in post or Port::post
 }

@@ -65,6 +65,7 @@ DCGN_INLINE void freeRecord(Endpoint& self, u32 index) {
 DCGN_INLINE void fill(RequestRecord& record, const Operation& operation, Call call, bool isReceive) {
   record.peer = operation.peer;
   record.tag = operation.tag;
+  record.origin = operation.origin;
   record.context = operation.context;
   record.buffer = operation.buffer;
   record.bytes = operation.bytes;

@@ -56,6 +56,7 @@ DCGN_INLINE void post(Endpoint& self, const Operation& send, u8 flags, u32 reque
   cell.source = source;
   cell.destination = send.peer;
   cell.tag = send.tag;
+  cell.origin = send.origin;
   cell.context = send.context;
   Place<u64> place = near ? placeIn(*inbox, ticket) : placeIn(*domain.uplink, ticket);
   if (overflows) place.words = self.leaving.words;
@@ -84,7 +85,8 @@ DCGN_INLINE bool findsCredit(Endpoint& self, u64 bytes, Call call) {
 }
 
 DCGN_INLINE Operation operationOf(const RequestRecord& record) {
-  return {record.context, record.buffer, record.bytes, record.peer, record.tag, record.isPrivate};
+  return {record.context, record.buffer, record.bytes,    record.peer,
+          record.tag,     record.origin, record.isPrivate};
 }
 
 DCGN_OUTLINE void postRecordTracked(Endpoint& self, u32 index) {
@@ -117,13 +119,13 @@ DCGN_INLINE char* findBounce(Endpoint& self, int peer) {
   return index == bounceBuffers ? nullptr : pool.buffers + index * pool.bytes;
 }
 
-DCGN_OUTLINE void postBounced(Endpoint& self, u64 context, int peer, int tag, u32 bytes) {
+DCGN_OUTLINE void postBounced(Endpoint& self, u64 context, int peer, int tag, int origin, u32 bytes) {
   const Site* site = self.domain.siteOf(peer);
   const bool near = site != nullptr;
   Bounces& pool = self.bounces[near];
   const u32 index = pool.firstFree();
   char* const payload = toAddress(toWord(pool.buffers + index * pool.bytes) + (near ? site->shift : 0));
-  const Operation send{context, payload, bytes, peer, tag, false};
+  const Operation send{context, payload, bytes, peer, tag, origin, false};
   pool.taken ^= 1U << index;
   post(self, send, near ? bounced | reachable : bounced, index);
 }
@@ -141,7 +143,7 @@ DCGN_OUTLINE bool tryBounce(Endpoint& self, u32 index) {
 DCGN_INLINE void finishBounce(Endpoint& self) {
   RequestRecord& send = self.records[self.job.request];
   setState(send, done);
-  postBounced(self, send.context, send.peer, send.tag, static_cast<u32>(send.bytes));
+  postBounced(self, send.context, send.peer, send.tag, send.origin, static_cast<u32>(send.bytes));
 }
 
 /// The record has been filled.

@@ -16,7 +16,8 @@ DCGN_INLINE bool isPlain(const Endpoint& self, const Operation& side, bool isRec
 /// Waits briefly for a neighbour to take the blocking send.
 DCGN_INLINE bool sendCompletesSoon(const Endpoint& self) {
   const RequestRecord& send = self.records[blockingSend];
-  const u32 patience = (self.posted.first | self.relayedCount) == 0 ? self.domain.eagerSpins : 0;
+  const u32 patience =
+      (self.posted.first | self.relayedCount | self.activeSweeps) == 0 ? self.domain.eagerSpins : 0;
   DCGN_NO_UNROLL
   for (u32 spins = 0; stateOf(send) != done; ++spins) {
     if (spins == patience) return false;
@@ -61,7 +62,8 @@ DCGN_INLINE SendStart tryStartSend(Endpoint& self, const Operation& send, Call c
 /// The caller takes the payload and then acknowledges it.
 DCGN_INLINE bool tryReceiveAtOnce(Endpoint& self, const Operation& receive, Cell& cell) {
   const int source = receive.peer;
-  const bool busy = (self.posted.first | self.unmatched.first | self.relayedCount) != 0 || self.failed;
+  const bool busy =
+      (self.posted.first | self.unmatched.first | self.relayedCount | self.activeSweeps) != 0 || self.failed;
   const bool bothLanes = source == anySource && self.domain.domainCount != 1;
   const bool near = source == anySource || self.domain.siteOf(source) != nullptr;
   const Place<const u64> place = nextPlace(self, !near);

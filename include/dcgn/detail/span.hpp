@@ -21,26 +21,36 @@ struct Span {
                                               std::is_convertible_v<T*, const volatile Element<T>*>>>
   DCGN_INLINE Span(T* pointer)
       : data(const_cast<Void*>(static_cast<volatile Void*>(pointer))),
-        elementBytes(sizeOf<std::remove_cv_t<Element<T>>>()) {}
+        each(elementBytes<std::remove_cv_t<Element<T>>>()) {}
   DCGN_INLINE Span(std::nullptr_t) {}
 
   DCGN_INLINE u64 bytes(std::size_t count) const {
-    return count < impossibleBytes / elementBytes ? count * elementBytes : impossibleBytes;
-  }
-
-  template <class T>
-  static constexpr DCGN_INLINE u64 sizeOf() {
-    if constexpr (std::is_void_v<T>) {
-      return 1;
-    } else {
-      static_assert(std::is_trivially_copyable_v<T>,
-                    "DCGN sends bytes, so the type must be trivially copyable");
-      return sizeof(T);
-    }
+    return count < impossibleBytes / each ? count * each : impossibleBytes;
   }
 
   Void* data = nullptr;
-  u64 elementBytes = 1;
+  u64 each = 1;
+};
+
+/// The element type of a call with two buffers: the one that it names, the output's, or the input's.
+template <class Named, class In, class Out>
+using ElementOf = std::conditional_t<
+    !std::is_same_v<Named, Deduced>, Named,
+    std::remove_cv_t<std::remove_pointer_t<std::conditional_t<
+        std::is_pointer_v<Out>, Out, std::conditional_t<std::is_pointer_v<In>, In, void*>>>>>;
+
+/// A collective's two buffers, each a pointer to `T` or nullptr.
+template <class T>
+struct Buffers {
+  static constexpr u64 each = elementBytes<T>();
+
+  DCGN_INLINE Buffers(const T* input, T* output)
+      : in(static_cast<const char*>(static_cast<const void*>(input))),
+        out(static_cast<char*>(static_cast<void*>(output))) {}
+  static DCGN_INLINE u64 bytes(std::size_t count) { return bytesOf(count, each); }
+
+  const char* in;
+  char* out;
 };
 
 template <class T>

@@ -12,7 +12,7 @@ inline constexpr u32 receivedNothing = 1;
 
 DCGN_INLINE void needScratch(Endpoint& self, u64 bytes) {
   self.goal.scratchBytes = bytes;
-  if (bytes > self.scratchBytes) self.goal.starts |= Goal::askScratch;
+  if (bytes > self.scratch.bytes) self.goal.starts |= Goal::askScratch;
 }
 
 /// Checks both sides before either starts, and drops those that address noRank.
@@ -57,8 +57,8 @@ DCGN_OUTLINE u32 openRecord(Endpoint& self, bool isReceive) {
 /// sendRecvReplace copies its message whole: the peer may send all of its own before it receives.
 DCGN_INLINE void stageSend(Endpoint& self) {
   Operation& send = self.outgoing;
-  self.job = {self.scratch, send.buffer, send.bytes, 0, nil, Job::goOn, 0};
-  send.buffer = self.scratch;
+  self.job = {self.scratch.data, send.buffer, send.bytes, 0, nil, Job::goOn, 0};
+  send.buffer = self.scratch.data;
   send.isPrivate = false;
 }
 
@@ -76,25 +76,29 @@ DCGN_INLINE void cancelReceive(Endpoint& self) {
   }
 }
 
-DCGN_INLINE void askScratch(Endpoint& self) {
-  self.goal.starts &= ~Goal::askScratch;
+/// Sweep number 0 stands for the rank's own scratch.
+DCGN_INLINE void askScratch(Endpoint& self, u32 sweep, u64 bytes) {
+  ++self.relayedCount;
   release<Scope::system>();  // the old scratch goes to another rank; pairs with the acquire in obeyHost
-  tellHost(self, Kind::scratch, self.rank, static_cast<u32>(self.goal.call), self.goal.scratchBytes);
+  tellHost(self, Kind::scratch, self.rank, sweep, bytes, static_cast<u8>(currentCall(self)));
 }
 
-DCGN_INLINE void startNext(Endpoint& self) {
+/// Returns the record that it has filled, or nil.
+DCGN_INLINE u32 startNext(Endpoint& self) {
   const u32 starts = self.goal.starts, next = starts & (0 - starts);
   self.goal.starts = static_cast<u8>(starts - next);
-  if (next == Goal::check) return checkSides(self);
-  if (next == Goal::stageSend) return stageSend(self);
-  if (next == Goal::cancel) return cancelReceive(self);
-  const u32 index = openRecord(self, next == Goal::receive);
-  if (index == nil) return;
-  if (next == Goal::receive) {
-    if (!tryPostReceive(self, index)) accept(self, index);
-    return;
-  }
-  startSend(self, index);
+  if (next == Goal::send || next == Goal::receive) return openRecord(self, next == Goal::receive);
+  if (next == Goal::check) checkSides(self);
+  if (next == Goal::stageSend) stageSend(self);
+  if (next == Goal::cancel) cancelReceive(self);
+  return nil;
+}
+
+DCGN_INLINE void startRecord(Endpoint& self, u32 index) {
+  if (!self.records[index].isReceive)
+    startSend(self, index);
+  else if (!tryPostReceive(self, index))
+    accept(self, index);
 }
 
 }  // namespace dcgn::detail

@@ -3,7 +3,7 @@
 #pragma once
 
 #include "dcgn/detail/cell.hpp"
-#include "dcgn/detail/failure.hpp"
+#include "dcgn/detail/sweep_state.hpp"
 #include "dcgn/types.hpp"
 
 namespace dcgn::detail {
@@ -88,6 +88,7 @@ struct alignas(64) RequestRecord {
   char* buffer;
   u64 bytes;
   Links links;  ///< in the posted receives; `next` in the free stack
+  int origin;   ///< the sender's rank in the communicator
   Call call;
   Error error;
   bool isPrivate;  ///< the buffer is shared or local memory
@@ -119,12 +120,13 @@ struct Site {
 
 struct Domain : Site {
   int worldSize;
-  int index, domainCount;
+  int domainCount;
   int peerCount;
-  const Site* peers;      ///< the GPUs that the direct route reaches
-  const int* firstRanks;  ///< of every domain in the job, then the world's size
+  const Site* peers;  ///< the GPUs that the direct route reaches
   Uplink* uplink;
   const u64* uplinkHead;  ///< written by the comm thread
+  u32 mostSweeps;         ///< nonblocking collectives in progress on a rank
+  u32 pieceBytes;         ///< what a collective holds in scratch at a time; the same in the whole job
   u32 eagerSpins;         ///< polls before a waiting rank slows down
   u32 longestNapNs;       ///< grows with the slot count, since all slots poll over one bus
   bool spread;            ///< downlinks lie across the bus, so they are polled sparingly; see placeIn
@@ -156,17 +158,18 @@ struct Operation {
   u64 context;
   char* buffer;
   u64 bytes;
-  int peer, tag;
+  int peer, tag;   ///< the peer is a world rank
+  int origin;      ///< this rank in the communicator
   bool isPrivate;  ///< the buffer is shared or local memory
 };
 
-/// A copy that the leader hands to the rank's threads, and what it does afterwards.
+/// A copy or a fold that the leader hands to the rank's threads, and what it does afterwards.
 struct Job {
-  enum Then : u8 { none, goOn, completeReceive, acknowledge, postBounced, tellHost };
+  enum Then : u8 { none, goOn, completeReceive, acknowledge, postBounced, tellHost, foldBuiltIn, foldInCall };
   char* to;
   const char* from;
   u64 bytes;
-  u64 token;  ///< the sender's request, or the comm thread's token
+  u64 token;  ///< the sender's request, the comm thread's token, or a BuiltIn
   u32 request;
   Then then;  ///< `none` while there is no job
   u8 flags;
@@ -174,7 +177,7 @@ struct Job {
 
 /// What the call in progress has yet to start, and what it then waits for.
 struct Goal {
-  enum Until : u8 { nothing, pair, collective, one, any, all, message };
+  enum Until : u8 { nothing, pair, sweep, joined, one, any, all, message };
   /// Done in this order.
   enum Start : u8 {
     check = 1,
@@ -189,7 +192,7 @@ struct Goal {
   u8 starts;
   Call call;
   bool blocks;
-  u32 value;           ///< nothing: the result; one: the handle; pair, collective: the sides in progress
+  u32 value;           ///< nothing: the result; one: the handle; pair: the sides in progress
   int peer, tag;       ///< for the wait record
   u64 scratchBytes;    ///< nothing starts until the scratch is this large
   const u32* watched;  ///< the state of a send that a neighbour may complete
@@ -197,23 +200,9 @@ struct Goal {
   Error error;         ///< nothing: the result
 };
 
-/// A collective in progress.
-struct Collective {
-  enum Phase : u8 { begin, load, gather, fold, descend, spread, stage, unstage, end };
-  const char* in;
-  char* out;
-  u64 bytes, pieceBytes, offset;
-  u64 context;
-  int root;
-  int tag;  ///< what every message of this collective must carry
-  int parent, childCount, child;
-  Phase phase;
-  bool inPrivate, outPrivate, outReplicated;
-};
-
 /// What the leader tells the rank's threads.
 struct alignas(8) Step {
-  enum What : u8 { finished, copy, fold, aborted };
+  enum What : u8 { finished, job, fold, aborted };
   What what;
   Error error;
   u32 value;
@@ -239,7 +228,8 @@ struct alignas(128) Endpoint {
   u32 creditsSpent, nearCreditsSeen, farCreditsSeen;
   List posted, unmatched;
   u32 relayedCount;  ///< requests that the comm thread will complete
-  u32 holds;         ///< while this is not 0, the comm thread has copies on their way and the call stays
+  u32 activeSweeps;
+  u32 holds;  ///< while this is not 0, the comm thread has copies on their way and the call stays
   u32 polls, idleSpins, fruitlessTests;
   u64 uplinkRoom;  ///< tickets below this are known to be free
   Inbox* inbox;
@@ -250,19 +240,20 @@ struct alignas(128) Endpoint {
   Report* report;
   /// [1] is for neighbours, in the domain's memory; [0] is in host memory that the whole process can read.
   Bounces bounces[2];
-  char* scratch;
-  u64 scratchBytes;
+  Scratch scratch;
+  Sweep* sweeps;  ///< the first is for blocking calls
+  Member *world, *joined;
   u32 freeRecords, freshRecords;
   u32 freeNodes, freeNodeCount;
   u32 lender;  ///< the slot that last had a spare node
   u32 waitSerial;
   bool lastCameDown;  ///< which lane a wildcard receive should favour
   bool failed;
+  Call collective;  ///< the blocking one that the calls in progress serve, or Call::communicator
   Goal goal;
   Operation outgoing, incoming;  ///< the call's arguments
   const Request* requests;
   u64 requestCount;
-  Collective collective;
   Job job;
   Step result;
   FailureRecord failure;

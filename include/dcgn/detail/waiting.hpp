@@ -21,14 +21,20 @@ DCGN_INLINE void nap([[maybe_unused]] const Domain& domain, u32 spins) {
 #endif
 }
 
+/// The call that the program made.
+DCGN_INLINE Call currentCall(const Endpoint& self) {
+  return self.collective != Call::communicator ? self.collective : self.goal.call;
+}
+
 /// Notices that the job is ending, and publishes what the call is waiting for.
 DCGN_OUTLINE void checkIn(Endpoint& self) {
   noticeAbort(self);
   if ((self.waitSerial & 1) || !self.goal.blocks) return;
   Report* report = self.report;
-  store<Scope::system>(&report->waitCall, static_cast<u32>(self.goal.call));
+  store<Scope::system>(&report->waitCall, static_cast<u32>(currentCall(self)));
   store<Scope::system>(&report->waitPeer, static_cast<u32>(self.goal.peer));
-  store<Scope::system>(&report->waitTag, static_cast<u32>(self.goal.tag));
+  store<Scope::system>(&report->waitTag,
+                       static_cast<u32>(self.collective != Call::communicator ? anyTag : self.goal.tag));
   release<Scope::system>();  // Port::waitRecord acquires the serial
   store<Scope::system>(&report->waitSerial, ++self.waitSerial);
 }

@@ -1,0 +1,198 @@
+// The built-in operations, chosen at run time. A nonblocking reduction advances inside any call, even
+// of a later kernel, so it cannot carry its functor.
+#pragma once
+
+#include <type_traits>
+
+#include "dcgn/detail/platform.hpp"
+#include "dcgn/ops.hpp"
+
+// NOLINTBEGIN(bugprone-reserved-identifier): CUDA's types, for programs that include its headers
+struct __half;
+struct __nv_bfloat16;
+// NOLINTEND(bugprone-reserved-identifier)
+
+namespace dcgn::detail {
+
+// clang-format off
+#define DCGN_FOR_EACH_OP(X) \
+  X(Sum) X(Product) X(BitAnd) X(BitOr) X(BitXor) X(LogicalAnd) X(LogicalOr) X(LogicalXor) \
+  X(Min) X(Max) X(MinLoc) X(MaxLoc)
+// clang-format on
+
+#define DCGN_ENUMERATOR(name) name,
+enum class OpCode : u8 { none, functor, DCGN_FOR_EACH_OP(DCGN_ENUMERATOR) };
+#undef DCGN_ENUMERATOR
+
+template <class Op>
+inline constexpr OpCode codeOf = OpCode::functor;
+#define DCGN_CODE(name) \
+  template <>           \
+  inline constexpr OpCode codeOf<name> = OpCode::name;
+DCGN_FOR_EACH_OP(DCGN_CODE)
+#undef DCGN_CODE
+
+enum class Number : u8 { other, boolean, unsignedInteger, signedInteger, half, bfloat, real };
+
+template <class T>
+constexpr DCGN_INLINE Number numberOf() {
+  if (std::is_same_v<T, bool>) return Number::boolean;
+  if (std::is_same_v<T, __half>) return Number::half;
+  if (std::is_same_v<T, __nv_bfloat16>) return Number::bfloat;
+  if (std::is_same_v<T, float> || std::is_same_v<T, double>) return Number::real;
+  if (!std::is_integral_v<T> || sizeof(T) > sizeof(u64)) return Number::other;
+  return std::is_signed_v<T> ? Number::signedInteger : Number::unsignedInteger;
+}
+
+template <class T>
+struct ValueIn {
+  using Type = T;
+};
+template <class T>
+struct ValueIn<Located<T>> {
+  using Type = T;
+};
+
+struct alignas(4) BuiltIn {
+  OpCode op;
+  Number number;
+  u8 width, stride;  ///< the bytes of a value, and of an element
+
+  template <class T, class Op>
+  static constexpr DCGN_INLINE BuiltIn of() {
+    using Value = typename ValueIn<T>::Type;
+    static_assert(
+        codeOf<Op> != OpCode::functor && numberOf<Value>() != Number::other,
+        "iallReduce takes only the built-in operations, on integers of up to 64 bits, float, double, "
+        "half and bfloat16");
+    static_assert(std::is_same_v<T, Value> == (codeOf<Op> < OpCode::MinLoc),
+                  "MinLoc and MaxLoc go with Located<T>");
+    static_assert(codeOf<Op> < OpCode::BitAnd || codeOf<Op> > OpCode::BitXor || std::is_integral_v<T>,
+                  "bitwise operations take integers");
+    return {codeOf<Op>, numberOf<Value>(), sizeof(Value), sizeof(T)};
+  }
+};
+
+template <class To, class From>
+DCGN_INLINE To bitCast(From from) {
+  To to;
+  memcpy(&to, &from, sizeof to);
+  return to;
+}
+
+/// A 16-bit format. Its bits, moved to a double's places, are the value times a power of two.
+struct ShortFloat {
+  u32 shift;
+  u64 infinity, bias;
+
+  DCGN_INLINE explicit ShortFloat(Number number)
+      : shift(number == Number::half ? 42 : 45),
+        infinity(number == Number::half ? 0x7c00 : 0x7f80),
+        bias(number == Number::half ? 15 : 127) {}
+
+  DCGN_INLINE double widen(u64 bits) const {
+    const u64 size = bits & 0x7fff, moved = bits >> 15 << 63 | size << shift;
+    if (size >= infinity) return bitCast<double>(moved | u64{0x7ff} << 52);
+    return bitCast<double>(moved) * bitCast<double>((2046 - bias) << 52);
+  }
+
+  /// Rounds to nearest, and ties to even.
+  DCGN_INLINE u64 narrow(double value) const {
+    if (value != value) return 0x7fff;
+    const auto moved = bitCast<u64>(value * bitCast<double>(bias << 52));
+    const u64 size = moved << 1 >> 1,
+              rounded = (size + (u64{1} << (shift - 1)) - 1 + (size >> shift & 1)) >> shift;
+    return moved >> 63 << 15 | lesser(rounded, infinity);
+  }
+};
+
+template <class Word>
+DCGN_INLINE Word& wordAt(const char* at) {
+  return *reinterpret_cast<Word*>(const_cast<char*>(at));
+}
+
+DCGN_INLINE u64 loadBits(const char* at, u32 width) {
+#ifdef __CUDA_ARCH__
+  if (width < 4) return width == 1 ? wordAt<u8>(at) : wordAt<std::uint16_t>(at);
+  return width == 4 ? wordAt<u32>(at) : wordAt<u64>(at);
+#else
+  u64 bits = 0;
+  memcpy(&bits, at, width);
+  return bits;
+#endif
+}
+
+DCGN_INLINE void storeBits(char* at, u32 width, u64 bits) {
+#ifdef __CUDA_ARCH__
+  if (width == 1) wordAt<u8>(at) = static_cast<u8>(bits);
+  if (width == 2) wordAt<std::uint16_t>(at) = static_cast<std::uint16_t>(bits);
+  if (width == 4) wordAt<u32>(at) = static_cast<u32>(bits);
+  if (width == 8) wordAt<u64>(at) = bits;
+#else
+  memcpy(at, &bits, width);
+#endif
+}
+
+// A double has over twice the digits of the narrower types, so rounding a sum or product again changes
+// nothing.
+DCGN_INLINE double widen(BuiltIn how, u64 bits) {
+  if (how.number != Number::real) return ShortFloat(how.number).widen(bits);
+  return how.width == 4 ? bitCast<float>(static_cast<u32>(bits)) : bitCast<double>(bits);
+}
+
+DCGN_INLINE u64 narrow(BuiltIn how, double value) {
+  if (how.number != Number::real) return ShortFloat(how.number).narrow(value);
+  return how.width == 4 ? bitCast<u32>(static_cast<float>(value)) : bitCast<u64>(value);
+}
+
+template <class T>
+DCGN_INLINE T arithmetic(OpCode op, T a, T b) {
+  if (op == OpCode::Sum) return a + b;
+  if (op == OpCode::Product) return a * b;
+  const int truths = (a != 0 ? 1 : 0) + (b != 0 ? 1 : 0);
+  return (op == OpCode::LogicalAnd  ? truths == 2
+          : op == OpCode::LogicalOr ? truths != 0
+                                    : truths == 1)
+             ? 1
+             : 0;
+}
+
+/// For Min, Max and their Loc forms: replaces the left element if the right one wins.
+template <class T>
+DCGN_INLINE void choose(BuiltIn how, char* left, const char* right, T a, T b) {
+  bool wins = how.op == OpCode::Min || how.op == OpCode::MinLoc ? b < a : a < b;
+  if (how.op >= OpCode::MinLoc) {
+    const u32 at = how.width < 4 ? 4 : how.width;
+    wins = wins || (a == b && wordAt<int>(right + at) < wordAt<int>(left + at));
+    if (wins) wordAt<int>(left + at) = wordAt<int>(right + at);
+  }
+  if (wins) storeBits(left, how.width, loadBits(right, how.width));
+}
+
+DCGN_INLINE void foldElement(BuiltIn how, char* left, const char* right) {
+  const u64 a = loadBits(left, how.width), b = loadBits(right, how.width);
+  u64 result = 0;
+  if (how.number >= Number::half) {
+    const double x = widen(how, a), y = widen(how, b);
+    if (how.op >= OpCode::Min) return choose(how, left, right, x, y);
+    result = narrow(how, arithmetic(how.op, x, y));
+  } else if (how.op >= OpCode::Min) {
+    const u64 sign = how.number == Number::signedInteger ? u64{1} << (8 * how.width - 1) : 0;
+    return choose(how, left, right, a ^ sign, b ^ sign);
+  } else if (how.op >= OpCode::BitAnd && how.op <= OpCode::BitXor) {
+    result = how.op == OpCode::BitAnd ? a & b : how.op == OpCode::BitOr ? a | b : a ^ b;
+  } else {
+    result = arithmetic(how.op, a, b);
+    if (how.number == Number::boolean) result = lesser<u64>(result, 1);
+  }
+  storeBits(left, how.width, result);
+}
+
+/// One thread's share of `left[i] = left[i] op right[i]`.
+DCGN_INLINE void foldBuiltIn(BuiltIn how, char* left, const char* right, u32 bytes, u32 thread, u32 threads) {
+  DCGN_NO_UNROLL
+  for (u32 at = thread * how.stride; at < bytes; at += threads * how.stride)
+    foldElement(how, left + at, right + at);
+}
+
+}  // namespace dcgn::detail
