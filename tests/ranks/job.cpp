@@ -41,6 +41,7 @@ dcgn::Config configFor(const JobOptions& options) {
   config.kinds = hasSlots() ? dcgn::Kinds::both : dcgn::Kinds::cpuOnly;
   config.gpus = hasSlots() ? 1 : 0;
   config.cpuRanks = 2;
+  config = options.layout.value_or(config);
   config.errors = options.errors;
   return config;
 }
@@ -92,9 +93,11 @@ void Job::useKind(const Kind& kind) {
   threads_ = kind.threads;
 }
 
-void Job::run(Case which, Params params) {
-  params.maxBytes = maxBytes_;
-  const std::string title = std::string(nameOf(which)) + ", distance " + std::to_string(params.distance) +
+void Job::run(Case which, Params params) { run(static_cast<int>(which), nameOf(which), params); }
+
+void Job::run(int which, const char* name, Params params) {
+  if (params.maxBytes == 0) params.maxBytes = maxBytes_;
+  const std::string title = std::string(name) + ", distance " + std::to_string(params.distance) +
                             (kind_ != nullptr ? ", " + std::to_string(threads_) + " threads" : "");
   INFO(title);
   // A job that ends in the middle gives Catch2 no chance to say where it was.

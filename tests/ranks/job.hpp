@@ -26,6 +26,7 @@ struct JobOptions {
   std::size_t bytesPerRank = 2 * maxBytes + 2'000'000;
   std::optional<Memory> foreign;  // for slots; CPU ranks then get device memory
   dcgn::Errors errors = dcgn::Errors::fatal;
+  std::optional<dcgn::Config> layout;  // this process's ranks, where no variable says otherwise
 };
 
 class Job {
@@ -35,6 +36,9 @@ class Job {
   int size() const { return runtime_.size(); }
 
   void run(Case which, Params params = {});
+
+  // A case of any suite. `params.maxBytes` is the job's unless it is set.
+  void run(int which, const char* name, Params params);
 
   // At up to three distances, so that neighbours in the ring are joined by each kind of route.
   void runOnRings(std::initializer_list<Case> cases, Params params = {});

@@ -66,7 +66,7 @@ struct Region {
 
 // For the CPU ranks of one process, or the slots of one GPU.
 struct Task {
-  Case which{};
+  int which = 0;  // the number of a case in the program's suite
   Params params;
   int process = 0;
   int firstRank = 0;
