@@ -16,6 +16,7 @@ endif()
 add_subdirectory(double)
 add_subdirectory(unit)
 add_subdirectory(ranks)
+add_subdirectory(collectives)
 add_subdirectory(programs)
 
 add_executable(runtime_tests runtime_tests.cpp buffer_tests.cpp)

@@ -1,0 +1,68 @@
+# The harness and backends of ../ranks, compiled with the cases of suite.hpp: collective_tests runs them on the
+# test double of the GPU, and collective_tests_gpu on a real one.
+
+set(backends ../ranks/backends)
+add_compile_definitions(RANK_SUITE="collectives/suite.hpp")
+# Over a hundred reductions for each kind of rank take long to optimise, and the tests gain little by it.
+add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O1>)
+
+add_library(collective_harness OBJECT collective_tests.cpp ../ranks/job.cpp ${backends}/cpu.cpp)
+target_include_directories(collective_harness PRIVATE ${PROJECT_SOURCE_DIR}/include)
+target_link_libraries(collective_harness PRIVATE dcgn_catch MPI::MPI_CXX)
+dcgn_enable_warnings(collective_harness)
+
+add_executable(collective_tests ${backends}/double.cpp)
+target_link_libraries(collective_tests PRIVATE collective_harness dcgn_double dcgn_catch_main)
+set_target_properties(collective_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+dcgn_enable_warnings(collective_tests)
+
+if(DCGN_HAS_CUDA)
+  dcgn_add_program(collective_tests_gpu ${backends}/cuda.cpp ${backends}/grid.cu ${backends}/block.cu
+                   ${backends}/warp.cu ${backends}/thread.cu)
+  target_link_libraries(collective_tests_gpu PRIVATE collective_harness dcgn_catch_main)
+  target_include_directories(collective_tests_gpu SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})
+endif()
+
+# add_collective_test(<name> <kind> <processes> <layout> <Catch2 test spec>
+#                     <dcgn_add_test's options>... [ENVIRONMENT <name=value>...])
+# The kind is cpu, team or one of ../ranks/backends/cuda.cpp. layouts.hpp explains the layout.
+function(add_collective_test name kind processes layout select)
+  cmake_parse_arguments(PARSE_ARGV 5 arg "" "" "ENVIRONMENT")
+  set(options ${arg_UNPARSED_ARGUMENTS})
+  set(environment DCGN_TEST_LAYOUT=${layout} ${arg_ENVIRONMENT})
+  set(program collective_tests)
+  if(NOT kind STREQUAL "cpu")
+    list(APPEND environment DCGN_TEST_KIND=${kind})
+  endif()
+  if(NOT kind MATCHES "^(cpu|team)$")
+    set(program collective_tests_gpu)
+    list(PREPEND options GPU TIMEOUT 40)
+    list(PREPEND environment DCGN_TIMEOUT=10)
+  endif()
+  dcgn_add_test(NAME collectives.${kind}.${name} PROCESSES ${processes} ${options} ENVIRONMENT ${environment}
+                COMMAND ${program} --order decl ${select})
+endfunction()
+
+#                   name          kind  processes, layout, selection
+add_collective_test(random-np6    cpu   6 "" [random])
+add_collective_test(random-np3    team  3 "" [random])
+add_collective_test(random-np9    team  9 "" [random])
+add_collective_test(oracle        team  5 1+1x2,0+0x0,1+1x1 [oracle])
+add_collective_test(behaviour     cpu   2 3+0x0,1+0x0 [behaviour])
+add_collective_test(behaviour     team  2 1+2x1,0+1x2 [behaviour])
+add_collective_test(crowd         cpu   2 13+0x0,6+0x0 [crowd])
+add_collective_test(turnover      cpu   0 2+0x0 [turnover])
+
+# The crowds fill an H100. In `unequal`, six processes only play the oracle and do not open the GPU.
+add_collective_test(crowd-132     block 0 0+1x132 [crowd])
+add_collective_test(crowd-4224    warp  0 0+1x4224 [thousands])
+add_collective_test(unequal       block 9 1+1x3,0+1x2,2+1x1 [oracle],[behaviour])
+add_collective_test(all-kinds     block 0 1+1x4 [kinds])
+add_collective_test(alone         block 0 0+1x3 [half],[turnover])
+
+if(NOT DCGN_SANITIZER)
+  add_collective_test(large       cpu   2 1+0x0,1+0x0 [large] LABELS large MEMORY_GIB 10)
+endif()
+add_collective_test(large         full-grid 0 0+1x2 [large] LABELS large)
+
+include(mistakes.cmake)
