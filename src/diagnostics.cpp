@@ -21,7 +21,8 @@ std::string valueOf(Aspect aspect, u64 value) {
   static constexpr std::array localities{"a colour", "Locality::gpu", "Locality::process", "Locality::node"};
   switch (aspect) {
     case Aspect::collective: return callNames.at(value);
-    case Aspect::count: return fmt::format("{} bytes", value);
+    case Aspect::count:
+    case Aspect::element: return fmt::format("{} bytes", value);
     case Aspect::operation: return opNames.at(value);
     case Aspect::locality: return localities.at(value);
     case Aspect::root: break;
@@ -30,8 +31,8 @@ std::string valueOf(Aspect aspect, u64 value) {
 }
 
 std::string disagreement(const FailureRecord& failure, int rank) {
-  static constexpr std::array aspects{"the collective", "the root", "the count", "the operation",
-                                      "how to split"};
+  static constexpr std::array aspects{"the collective", "the root",     "the count",
+                                      "the operation",  "how to split", "the size of an element"};
   const auto aspect = static_cast<Aspect>(failure.d);
   if (failure.c == rank)
     return fmt::format(

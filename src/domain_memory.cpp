@@ -95,6 +95,9 @@ DomainMemory::DomainMemory(const DomainPlan& plan, const RankMap& ranks, const R
   layOutSite(ranks);
   domain_.worldSize = ranks.size();
   domain_.domainCount = static_cast<int>(ranks.domainStarts().size()) - 1;
+  domain_.processFirst = ranks.firstRank(ranks.processOf(plan_.firstRank));
+  domain_.processEnd = ranks.firstRank(ranks.processOf(plan_.firstRank) + 1);
+  domain_.bulkBytes = ranks.broadcastsByMpi() ? 256 * kib : impossibleBytes;
   domain_.mostSweeps = plan_.collectives;
   domain_.pieceBytes = shareOf(64 * mib, ranks.largestDomain(), 8 * kib, mib);
   const Roster::Table table = world.tableFor(plan_.firstRank, plan_.rankCount);

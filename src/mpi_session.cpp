@@ -103,6 +103,12 @@ Communicator Communicator::sameNode(MPI_Comm parent) {
   return Communicator(handle);
 }
 
+Communicator Communicator::split(MPI_Comm parent, int color) {
+  MPI_Comm handle = MPI_COMM_NULL;
+  checkMpi(MPI_Comm_split(parent, color, 0, &handle), "MPI_Comm_split");
+  return Communicator(handle);
+}
+
 Communicator::~Communicator() {
   if (MPI_Comm_free(&handle_) != MPI_SUCCESS) warn("MPI_Comm_free failed");
 }

@@ -18,6 +18,7 @@ class Communicator {
  public:
   static Communicator duplicate(MPI_Comm parent);
   static Communicator sameNode(MPI_Comm parent);
+  static Communicator split(MPI_Comm parent, int color);
   ~Communicator();
   Communicator(const Communicator&) = delete;
   Communicator& operator=(const Communicator&) = delete;

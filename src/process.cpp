@@ -77,7 +77,6 @@ void Process::allocateDomains() {
   plan.firstRank = ranks_.firstRank(world().rank());
   plan.maxUnmatched = config_.maxUnmatched;
   plan.communicators = config_.communicators;
-  plan.collectives = config_.collectives;
   plan.crowded = cpuShare_.placement.crowded;
   plan.errorsReturned = config_.errors == Errors::returned;
   plan.pinnedFor = pinnedFor_;
@@ -87,6 +86,8 @@ void Process::allocateDomains() {
   const auto add = [&](int count, int requests, const GpuShare* gpu) {
     plan.rankCount = count;
     plan.requests = requests;
+    // Each takes two requests, so a CPU rank passes that limit first. Unused host memory costs nothing.
+    plan.collectives = gpu != nullptr ? config_.collectives : requests / 2 + 1;
     plan.gpu = gpu;
     domains_.push_back(std::make_unique<DomainMemory>(plan, ranks_, roster));
     plan.firstRank += count;

@@ -51,6 +51,19 @@ int RankMap::processOf(int rank) const { return ownerIn(processStarts_, rank); }
 
 int RankMap::domainOf(int rank) const { return ownerIn(domainStarts_, rank); }
 
+int RankMap::peopledBefore(int process) const {
+  int count = 0;
+  for (int other = 0; other < process; ++other) count += hasRanks(other) ? 1 : 0;
+  return count;
+}
+
+bool RankMap::broadcastsByMpi() const {
+  return peopledBefore(static_cast<int>(processes_.size())) >= 3 &&
+         std::any_of(processes_.begin(), processes_.end(), [](const Layout& process) {
+           return process.node != 0 || process.route == Route::relay;
+         });
+}
+
 std::string RankMap::describe(int rank) const {
   const int process = processOf(rank);
   const Layout& layout = processes_[process];

@@ -15,6 +15,7 @@ struct Layout {
   int cpuRanks = 0, gpus = 0, slotsPerGpu = 0;
   int cpuRequests = 0, slotRequests = 0;
   int node = 0;  ///< the first process on its node
+  Route route = Route::automatic;
 };
 
 /// Which process and domain owns each rank.
@@ -28,6 +29,11 @@ class RankMap {
   int processOf(int rank) const;
   int domainOf(int rank) const;
   int nodeOf(int process) const { return processes_[process].node; }
+  bool hasRanks(int process) const { return firstRank(process) != firstRank(process + 1); }
+  /// The processes before this one that have ranks.
+  int peopledBefore(int process) const;
+  /// Whether MPI's own broadcast is to carry bulk data: among three processes or more, as between nodes.
+  bool broadcastsByMpi() const;
   int largestDomain() const { return largestDomain_; }
   /// Each domain's first rank, then the job's size.
   const std::vector<int>& domainStarts() const { return domainStarts_; }

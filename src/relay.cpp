@@ -64,6 +64,7 @@ void Relay::fromRank(Port& port, const Cell& cell) {
       if ((cell.flags & landed) != 0) landings_.release(port, toAddress(cell.body[0]));
       return switchboard_.forward(cell);
     case Kind::fetch: return transfers_.fetch(cell);
+    case Kind::bulk: return transfers_.broadcast(cell);
     case Kind::copied:
       return (cell.body[0] & Splits::tableToken) != 0 ? splits_.filled(cell.body[0])
                                                       : transfers_.copied(cell);

@@ -11,6 +11,13 @@
 
 namespace dcgn::detail {
 
+namespace {
+
+/// A stale handle is caught by comparing its context with memory that may hold anything by then.
+constexpr u64 unlikeData = 0x5dc6'9e3b'71a4'f28c;
+
+}  // namespace
+
 void Splits::ask(Cell cell) {
   const RankMap& ranks = switchboard_.ranks();
   if (cell.request != byColor) {
@@ -24,7 +31,7 @@ void Splits::ask(Cell cell) {
 }
 
 void Splits::enrol(const Cell& cell) {
-  const auto split = enrolled_.try_emplace({cell.context, cell.tag}).first;
+  const auto split = enrolled_.try_emplace({cell.context, cell.destination, cell.tag}).first;
   split->second.push_back(
       {static_cast<int>(cell.body[0]), static_cast<int>(cell.body[1]), cell.origin, cell.source});
   if (split->second.size() != cell.body[2]) return;
@@ -33,7 +40,7 @@ void Splits::enrol(const Cell& cell) {
     return std::tie(a.color, a.key, a.parentRank) < std::tie(b.color, b.key, b.parentRank);
   });
   // No rank is in two of the new communicators, so they can share the id.
-  const u64 context = (++sorted_ * processCount_ + process_) << 1;
+  const u64 context = (++sorted_ * processCount_ + process_) << 1 ^ unlikeData;
   std::vector<int> worldRanks;
   for (std::size_t i = 0; i < entries.size(); ++i) {
     if (entries[i].color < 0) continue;

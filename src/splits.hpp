@@ -1,6 +1,7 @@
 #pragma once
 
 #include <map>
+#include <tuple>
 #include <unordered_map>
 
 #include "roster.hpp"
@@ -49,8 +50,9 @@ class Splits {
   BlockPool& staging_;
   int process_, processCount_;
   u64 sorted_ = 0;
-  std::map<std::pair<u64, int>, std::vector<Entry>> enrolled_;  ///< by the parent's context and sequence
-  std::unordered_map<int, std::vector<int>> arriving_;          ///< by the process that is sending it
+  /// By the parent's context, its top (siblings share a context) and the collective's tag.
+  std::map<std::tuple<u64, int, int>, std::vector<Entry>> enrolled_;
+  std::unordered_map<int, std::vector<int>> arriving_;  ///< by the process that is sending it
   std::map<char*, Table, std::greater<>> tables_;
   std::unordered_map<int, int> memberships_;  ///< by world rank
 };

@@ -73,8 +73,9 @@ std::vector<GpuShare> claimGpus(const MpiSession& mpi, const Config& config) {
 
 RankMap mapRanks(const MpiSession& mpi, const Config& config, int gpus) {
   const int node = mpi.node().gatherOne(mpi.world().rank()).front();
-  const std::vector<Layout> layouts = mpi.world().gatherOne(
-      Layout{config.cpuRanks, gpus, config.slotsPerGpu, config.cpuRequests, config.slotRequests, node});
+  const std::vector<Layout> layouts =
+      mpi.world().gatherOne(Layout{config.cpuRanks, gpus, config.slotsPerGpu, config.cpuRequests,
+                                   config.slotRequests, node, config.route});
   std::optional<RankMap> ranks;
   mpi.together([&] { ranks.emplace(layouts); });
   return std::move(*ranks);

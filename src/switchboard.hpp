@@ -14,7 +14,7 @@ class Switchboard {
  public:
   Switchboard(const Communicator& world, const RankMap& ranks,
               const std::vector<std::unique_ptr<DomainMemory>>& domains)
-      : ranks_(ranks), wire_(world) {
+      : ranks_(ranks), wire_(world, !domains.empty()) {
     ports_.reserve(domains.size());
     for (const auto& domain : domains) ports_.emplace_back(*domain);
   }

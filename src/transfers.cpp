@@ -63,6 +63,27 @@ void Transfers::fetch(const Cell& cell) {
   pump(std::make_shared<Delivery>(Delivery{cell, from, to, unattended, peer}));
 }
 
+// To the code below, a broadcast is a fetch whose other side is remote.
+void Transfers::broadcast(const Cell& cell) {
+  const Side own = sideOf(cell.source, cell.request, toAddress(cell.body[1]), cell.flags != 0);
+  const Side others{Memory::remote, noRank, nullptr, true, {}};
+  const bool gives = switchboard_.portOf(cell.destination) != nullptr;
+  const auto transfer =
+      std::make_shared<Delivery>(Delivery{cell, gives ? own : others, gives ? others : own, false, nullptr});
+  transfer->root = switchboard_.ranks().peopledBefore(switchboard_.ranks().processOf(cell.destination));
+  pump(transfer);
+}
+
+void Transfers::broadcastInTurn(u32 token) {
+  Delivery& transfer = *chunks_[token].transfer;
+  transfer.filled.emplace(chunks_[token].offset, token);
+  while (const auto next = transfer.filled.extract(transfer.sent)) {
+    const Chunk& chunk = chunks_[next.mapped()];
+    switchboard_.wire().broadcastChunk(transfer.root, chunk.stage, chunk.bytes, next.mapped());
+    transfer.sent += chunk.bytes;
+  }
+}
+
 void Transfers::complete(int rank, u32 request, u8 flags) {
   Cell cell = makeCell(Kind::complete, rank, rank);
   cell.flags = flags;
@@ -74,6 +95,7 @@ void Transfers::complete(int rank, u32 request, u8 flags) {
 void Transfers::pump(const std::shared_ptr<Delivery>& transfer) {
   const u64 total = transfer->fetch.body[0];
   if (transfer->finished == total) {
+    if (transfer->root >= 0) return complete(transfer->fetch.source, transfer->fetch.request, 0);
     complete(transfer->to.rank, static_cast<u32>(transfer->fetch.body[3]), 0);
     complete(transfer->from.rank, transfer->fetch.request, transfer->fetch.flags);
     return;
@@ -113,6 +135,11 @@ u32 Transfers::newChunk(Chunk chunk) {
 /// A user's buffer is its own stage where the other side can reach it.
 void Transfers::chooseStage(Chunk& chunk) {
   const Side &from = chunk.transfer->from, &to = chunk.transfer->to;
+  if (to.memory == Memory::remote) {
+    if (from.memory == Memory::host || from.memory == Memory::pinned)
+      chunk.stage = from.address + chunk.offset;
+    return;
+  }
   Port& port = *switchboard_.portOf(to.rank);
   if (chunk.transfer->peer != nullptr) {
     const auto isOn = [&](int rank) {
@@ -170,10 +197,12 @@ void Transfers::startInbound(const std::shared_ptr<Delivery>& transfer, u64 byte
   chunk.budget = transfer->unattended ? nullptr : &inboundBytes_;
   chooseStage(chunk);
   const u32 token = newChunk(std::move(chunk));
-  if (transfer->from.memory == Memory::remote)
-    askProcess(token);
-  else
+  if (transfer->from.memory != Memory::remote)
     move(transfer->from, transfer->from.address + offset, false, token);
+  else if (transfer->root >= 0)
+    broadcastInTurn(token);
+  else
+    askProcess(token);
 }
 
 void Transfers::serve(const Cell& cell, int process) {
@@ -230,6 +259,7 @@ void Transfers::move(const Side& side, char* buffer, bool toSide, u32 token) {
       way = Way::within;
     }
   }
+  if (stage != chunk.stage) port.memory().tally()->throughHost += chunk.bytes;
   const int device = port.memory().onGpu() ? port.memory().gpu()->number() : side.location.device;
   moversOf(side.rank).start(
       {toSide ? buffer : stage, toSide ? stage : buffer, chunk.bytes, way, copier, side.rank, device, token});
@@ -254,6 +284,7 @@ void Transfers::advance(u32 token) {
     blocks->give(chunk.readBlock);
   }
   if (!std::exchange(chunk.filled, true)) {
+    if (chunk.transfer && chunk.transfer->to.memory == Memory::remote) return broadcastInTurn(token);
     if (chunk.transfer)
       return move(chunk.transfer->to, chunk.transfer->to.address + chunk.offset, true, token);
     if (!chunk.onDevice)

@@ -6,6 +6,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <memory>
 #include <vector>
 
@@ -21,6 +22,8 @@ class Transfers {
 
   /// A rank of this process has matched a message.
   void fetch(const Cell& cell);
+  /// A Kind::bulk: this process's first rank gives or takes its part in a broadcast by MPI.
+  void broadcast(const Cell& cell);
   /// Another process asks for a chunk.
   void serve(const Cell& cell, int process);
   /// A rank has made the copy that it was asked for.
@@ -60,6 +63,9 @@ class Transfers {
     const Site* peer;  ///< the sender's, if the payload can stay in device memory
     u64 started = 0, finished = 0;
     int chunks = 0;
+    int root = -1;  ///< of a broadcast, as Wire::broadcastChunk counts
+    u64 sent = 0;
+    std::map<u64, u32> filled = {};  ///< a broadcast's chunks that await their turn, by offset
   };
 
   struct Chunk {
@@ -88,6 +94,7 @@ class Transfers {
   void pump(const std::shared_ptr<Delivery>& transfer);
   void startChunks(const std::shared_ptr<Delivery>& transfer);
   void chooseStage(Chunk& chunk);
+  void broadcastInTurn(u32 token);
   void askProcess(u32 token);
   void startInbound(const std::shared_ptr<Delivery>& transfer, u64 bytes);
   bool hasBudget() const;

@@ -29,9 +29,10 @@ void cancel(MPI_Request& request) {
 
 }  // namespace
 
-Wire::Wire(const Communicator& world)
+Wire::Wire(const Communicator& world, bool hasRanks)
     : cells_(Communicator::duplicate(world.handle())),
       chunks_(Communicator::duplicate(world.handle())),
+      broadcasts_(Communicator::split(world.handle(), hasRanks ? 1 : 0)),
       batches_(world.size()),
       batchesSent_(world.size()) {
   int* bound = nullptr;
@@ -124,6 +125,12 @@ void Wire::receiveChunk(int process, char* data, u64 bytes, u32 token) {
   checkMpi(MPI_Irecv(data, static_cast<int>(bytes), MPI_BYTE, process, static_cast<int>(token),
                      chunks_.handle(), track({Pending::chunkIn, token, {}})),
            "MPI_Irecv");
+}
+
+void Wire::broadcastChunk(int root, char* data, u64 bytes, u32 token) {
+  checkMpi(MPI_Ibcast(data, static_cast<int>(bytes), MPI_BYTE, root, broadcasts_.handle(),
+                      track({Pending::chunkOut, token, {}})),
+           "MPI_Ibcast");
 }
 
 void Wire::pollChunks(std::vector<u32>& ended) {

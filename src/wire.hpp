@@ -16,7 +16,7 @@ class Wire {
   using Receiver = std::function<void(const Cell&, const char*, int)>;
 
   /// All processes construct theirs together.
-  explicit Wire(const Communicator& world);
+  Wire(const Communicator& world, bool hasRanks);
 
   /// Cells to one process arrive in order. One that is not urgent waits briefly for company.
   void post(int process, const Cell& cell, bool urgent = true);
@@ -28,6 +28,8 @@ class Wire {
   /// the MPI tag, so it must not pass mostTag.
   void sendChunk(int process, int tag, const char* data, u64 bytes, u32 token);
   void receiveChunk(int process, char* data, u64 bytes, u32 token);
+  /// All processes that have ranks make these calls in the same order, and `root` counts only those.
+  void broadcastChunk(int root, char* data, u64 bytes, u32 token);
   u32 mostTag() const { return mostTag_; }
   void pollChunks(std::vector<u32>& ended);
 
@@ -55,7 +57,7 @@ class Wire {
   MPI_Request* track(Pending pending);
   void listen(std::size_t buffer);
 
-  Communicator cells_, chunks_;
+  Communicator cells_, chunks_, broadcasts_;
   u32 mostTag_ = 0;
   std::vector<Batch> batches_;
   std::vector<int> open_;  ///< processes whose batch is not empty

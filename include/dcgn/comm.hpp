@@ -30,7 +30,7 @@ class BasicComm {
   using Parts = detail::Parts;
   // `I` and `O` are pointers to one type, or nullptr_t.
   template <class T, class I, class O>
-  using Buffers = detail::Buffers<detail::ElementOf<T, I, O>>;
+  using Buffers = detail::Buffers<T, I, O>;
   template <class T, class I, class O, class Op>
   using Reductions = detail::Reductions<Group, detail::ElementOf<T, I, O>, Op>;
 
@@ -297,8 +297,14 @@ class BasicComm {
   /// Gives up this rank's place, for every copy of the handle, and nulls this one. It waits for no other
   /// rank, and requests in progress still complete. The world itself lasts as long as the runtime.
   DCGN_INLINE void release() {
-    if (member_ != nullptr) detail::Splitting<Group>::release(join(Call::release));
-    *this = {};
+    detail::Endpoint* const self = self_;
+    if (self == nullptr) return;
+    if (member_ != nullptr)
+      detail::Splitting<Group>::release(join(Call::release));
+    else
+      Group::sync(*self);
+    Calls::output(*self, this, BasicComm{});  // the threads may share one handle
+    Group::sync(*self);
   }
 
   /// Ends the whole job with this exit status.

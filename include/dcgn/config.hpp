@@ -28,7 +28,7 @@ struct Config {
   int cpuRequests = 16384;
   int maxUnmatched = 1 << 21;
   int communicators = 64;
-  int collectives = 16;
+  int collectives = 32;
 
   // These two have no flag or variable.
   Kinds kinds = Kinds::both;

@@ -12,6 +12,7 @@
   X(localities, crowds) X(manyAlive, blocks) X(manyInTurn, blocks)                                 \
   X(manyOutstanding, crowds) X(progressInsideRecv, crowds) X(ibarrierWaits, blocks)                \
   X(leaveCollective, blocks) X(finishCollective, blocks)                                           \
+  X(ownOperatorKeepsOrder, blocks) X(releasedCopies, blocks)                                       \
   X(badArguments, blocks) X(makeMistake, blocks)
 
 // The ways in which `makeMistake` ends a job.
@@ -20,7 +21,7 @@
   X(broadcastCount) X(broadcastZero) X(broadcastHuge) X(allReduceZero) X(allReduceHuge)            \
   X(allToAllCount) X(barrierAllReduce) X(scatterGather)                                            \
   X(gatherVZero) X(scatterVCount) X(allGatherVCount) X(allToAllVZero)                              \
-  X(negativeColor) X(tooMany) X(tooManyForSetting)
+  X(elementSize) X(operation) X(negativeColor) X(tooMany) X(tooManyForSetting) X(tooManyInProgress)
 // clang-format on
 
 namespace ranks::collectives {

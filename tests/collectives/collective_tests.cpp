@@ -132,6 +132,8 @@ TEST_CASE("behaviour", "[.][behaviour]") {
   runMemorySpaces(job);
   runBehaviour(job);
   run(job, Case::manyAlive, sized(shortBytes));
+  run(job, Case::ownOperatorKeepsOrder, sized(shortBytes));
+  run(job, Case::releasedCopies, sized(shortBytes));
   run(job, Case::badArguments, sized(shortBytes));
 }
 

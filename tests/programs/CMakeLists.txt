@@ -8,10 +8,12 @@ dcgn_add_test(NAME classic.mixed-np2 PROCESSES 2 GPU COMMAND test_classic --gpus
 
 if(DCGN_HAS_CUDA)
   dcgn_add_program(test_buffers buffers.cu)
+  dcgn_add_program(test_collective_costs collective_costs.cu)
   dcgn_add_program(test_stream_down stream_down.cu)
 endif()
 dcgn_add_test(NAME transfer.buffers PROCESSES 0 GPU COMMAND test_buffers)
 dcgn_add_test(NAME transfer.stream-down PROCESSES 0 GPU TIMEOUT 60 COMMAND test_stream_down)
+dcgn_add_test(NAME collectives.costs PROCESSES 0 GPU COMMAND test_collective_costs)
 
 dcgn_add_program(test_lifetimes lifetimes.cpp)
 target_link_libraries(test_lifetimes PRIVATE MPI::MPI_CXX)

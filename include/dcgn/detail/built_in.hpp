@@ -37,11 +37,14 @@ enum class Number : u8 { other, boolean, unsignedInteger, signedInteger, half, b
 template <class T>
 constexpr DCGN_INLINE Number numberOf() {
   if (std::is_same_v<T, bool>) return Number::boolean;
+  if (std::is_same_v<T, std::byte>) return Number::unsignedInteger;
   if (std::is_same_v<T, __half>) return Number::half;
   if (std::is_same_v<T, __nv_bfloat16>) return Number::bfloat;
   if (std::is_same_v<T, float> || std::is_same_v<T, double>) return Number::real;
-  if (!std::is_integral_v<T> || sizeof(T) > sizeof(u64)) return Number::other;
-  return std::is_signed_v<T> ? Number::signedInteger : Number::unsignedInteger;
+  if constexpr (std::is_integral_v<T>)
+    if (sizeof(T) <= sizeof(u64))
+      return std::is_signed_v<T> ? Number::signedInteger : Number::unsignedInteger;
+  return Number::other;
 }
 
 template <class T>
@@ -53,6 +56,11 @@ struct ValueIn<Located<T>> {
   using Type = T;
 };
 
+/// On a type of the program's own, even Product calls an operator that may not.
+template <class T, class Op>
+inline constexpr bool commutes = codeOf<Op> !=
+                                 OpCode::functor&& numberOf<typename ValueIn<T>::Type>() != Number::other;
+
 struct alignas(4) BuiltIn {
   OpCode op;
   Number number;
@@ -62,13 +70,14 @@ struct alignas(4) BuiltIn {
   static constexpr DCGN_INLINE BuiltIn of() {
     using Value = typename ValueIn<T>::Type;
     static_assert(
-        codeOf<Op> != OpCode::functor && numberOf<Value>() != Number::other,
+        commutes<T, Op>,
         "iallReduce takes only the built-in operations, on integers of up to 64 bits, float, double, "
         "half and bfloat16");
     static_assert(std::is_same_v<T, Value> == (codeOf<Op> < OpCode::MinLoc),
                   "MinLoc and MaxLoc go with Located<T>");
-    static_assert(codeOf<Op> < OpCode::BitAnd || codeOf<Op> > OpCode::BitXor || std::is_integral_v<T>,
-                  "bitwise operations take integers");
+    static_assert(
+        codeOf<Op> < OpCode::BitAnd || codeOf<Op> > OpCode::BitXor || numberOf<Value>() < Number::half,
+        "bitwise operations take integers");
     return {codeOf<Op>, numberOf<Value>(), sizeof(Value), sizeof(T)};
   }
 };

@@ -19,6 +19,7 @@ enum class Kind : u8 {
   copy,      ///< down: the rank's threads copy, and `tag` adds to Endpoint::holds; {bytes, from, to, token}
   copied,    ///< up, between processes: {token}
   scratch,   ///< up: {bytes} wanted, for sweep number `request`; down: {bytes, address} granted
+  bulk,      ///< up: MPI broadcasts {bytes, address} among the processes, from that of `destination`
   split,     ///< up, between processes: to the top of the parent; {colour, key, the parent's size}
   roster,    ///< between processes: a run of a new communicator; {world rank, stride, its end, the size}
   joined,    ///< down: {the rank's Member}

@@ -41,8 +41,8 @@ class Collective {
     return objection.error != Error::none;
   }
 
-  DCGN_INLINE Ballot ballot(int root, u64 bytes, OpCode op = OpCode::none) const {
-    return {bytes, root, call_, op, false, 0, {}};
+  DCGN_INLINE Ballot ballot(int root, u64 bytes) const {
+    return {bytes, root, call_, OpCode::none, false, 0, {}};
   }
 
   static DCGN_INLINE SweepPlan plan(u32 parts, const void* in, void* out, u64 bytes, int source = noRank) {

@@ -45,7 +45,7 @@ enum class Failure : u8 {
 static_assert(static_cast<int>(Failure::badCommunicator) == static_cast<int>(Error::badCommunicator));
 
 /// What ranks can disagree about.
-enum class Aspect { collective, root, count, operation, locality };
+enum class Aspect { collective, root, count, operation, locality, element };
 
 /// The body of a failure cell.
 struct FailureRecord {

@@ -19,9 +19,13 @@ template <class Group, class T, class Op>
 struct Reductions {
   using Collective = detail::Collective<Group>;
 
-  /// The built-in operations commute, so they can always go by place.
-  static DCGN_INLINE bool isOrdered(const Collective& c) {
-    return codeOf<Op> == OpCode::functor && c.member.shuffled;
+  static DCGN_INLINE bool isOrdered(const Collective& c) { return !commutes<T, Op> && c.member.shuffled; }
+
+  static DCGN_INLINE Ballot ballotOf(const Collective& c, int root, u64 bytes) {
+    Ballot ballot = c.ballot(root, bytes);
+    ballot.op = codeOf<Op>;
+    ballot.variant = bytes == 0 ? 0 : static_cast<u8>(lesser<u64>(elementBytes<T>(), 255));
+    return ballot;
   }
 
   /// Scratch memory holds a few pieces, whatever the count.
@@ -75,14 +79,14 @@ struct Reductions {
   static DCGN_INLINE Error allReduce(Collective c, const void* in, void* out, u64 bytes, Op& op) {
     const SweepPlan what = planAllReduce(c, in, out, bytes);
     if (c.refused()) return c.objection.error;
-    sweep(c, c.ballot(0, bytes, codeOf<Op>), what, op);
+    sweep(c, ballotOf(c, 0, bytes), what, op);
     return c.finish();
   }
 
   static DCGN_INLINE Request startAllReduce(Collective c, const void* in, void* out, u64 bytes) {
     SweepPlan what = planAllReduce(c, in, out, bytes);
     if constexpr (!std::is_void_v<T>) what.how = BuiltIn::of<T, Op>();
-    return c.start(c.ballot(0, bytes, codeOf<Op>), what);
+    return c.start(ballotOf(c, 0, bytes), what);
   }
 
   /// Reduces `total` bytes, of which the ranks from `first` on get `each` in turn. The top hands out
@@ -118,7 +122,7 @@ struct Reductions {
     c.objection.need(in, bytes);
     if (c.member.rank == root) c.objection.need(out, bytes);
     if (c.refused()) return c.objection.error;
-    const Ballot ballot = c.ballot(root, bytes, codeOf<Op>);
+    const Ballot ballot = ballotOf(c, root, bytes);
     const SweepPlan whole = plan(c, SweepPlan::checks, in, c.member.rank == root ? out : nullptr, bytes);
     if (ridesBallots(whole)) {
       sweep(c, ballot, whole, op);
@@ -134,7 +138,7 @@ struct Reductions {
     c.objection.need(in, total);
     c.objection.need(out, each);
     if (c.refused()) return c.objection.error;
-    c.agree(c.ballot(0, each, codeOf<Op>));
+    c.agree(ballotOf(c, 0, each));
     reduceAndDeal(c, static_cast<const char*>(in), total, static_cast<char*>(out), 0, each, op);
     return c.finish();
   }
@@ -172,7 +176,7 @@ struct Reductions {
     c.objection.need(in, bytes);
     if (inclusive || c.member.rank != 0) c.objection.need(out, bytes);
     if (c.refused()) return c.objection.error;
-    c.agree(c.ballot(0, bytes, codeOf<Op>));
+    c.agree(ballotOf(c, 0, bytes));
     DCGN_NO_UNROLL
     for (u64 offset = 0; offset < bytes; offset += pieceBytes(c))
       scanPiece(c, static_cast<const char*>(in) + offset, static_cast<char*>(out) + offset,

@@ -39,9 +39,12 @@ using ElementOf = std::conditional_t<
     std::remove_cv_t<std::remove_pointer_t<std::conditional_t<
         std::is_pointer_v<Out>, Out, std::conditional_t<std::is_pointer_v<In>, In, void*>>>>>;
 
-/// A collective's two buffers, each a pointer to `T` or nullptr.
-template <class T>
+/// A collective's two buffers, each a pointer to the element type or nullptr.
+template <class Named, class In, class Out>
 struct Buffers {
+  using T = ElementOf<Named, In, Out>;
+  static_assert(!std::is_pointer_v<In> || std::is_same_v<T, ElementOf<Named, In, std::nullptr_t>>,
+                "counts are elements, so both buffers must have the same type");
   static constexpr u64 each = elementBytes<T>();
 
   DCGN_INLINE Buffers(const T* input, T* output)

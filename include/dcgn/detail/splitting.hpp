@@ -33,7 +33,7 @@ struct Splitting {
     if (color < noColor && !self.domain.errorsReturned)
       Calls::run(self, [&] { fail(self, Call::split, Failure::badColor, static_cast<u64>(color)); });
     Ballot ballot = c.ballot(0, 0);
-    ballot.locality = locality;
+    ballot.variant = locality;
     c.agree(ballot);
     Calls::run(self, [&] {
       const bool joins = color >= 0;

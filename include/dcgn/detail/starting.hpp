@@ -94,8 +94,24 @@ DCGN_INLINE u32 startNext(Endpoint& self) {
   return nil;
 }
 
+DCGN_OUTLINE void askForBulk(Endpoint& self, u32 index) {
+  RequestRecord& record = self.records[index];
+  setState(record, moving);
+  ++self.relayedCount;
+  release<Scope::system>();  // pairs with the acquire in UplinkReader::take
+  const u32 ticket = takeUplinkTicket(self);
+  Cell cell = makeCell(Kind::bulk, self.rank, record.peer);
+  cell.flags = record.isPrivate ? privateFrom | privateTo : 0;
+  cell.request = index;
+  cell.body[0] = record.bytes;
+  cell.body[1] = toWord(record.buffer);
+  postUp(self, ticket, cell);
+}
+
 DCGN_INLINE void startRecord(Endpoint& self, u32 index) {
-  if (!self.records[index].isReceive)
+  if (self.records[index].context == bulkContext)
+    askForBulk(self, index);
+  else if (!self.records[index].isReceive)
     startSend(self, index);
   else if (!tryPostReceive(self, index))
     accept(self, index);

@@ -21,6 +21,8 @@ inline constexpr u32 firstScratchBytes = 1024;
 /// A context tells traffic apart: the communicator's id (creator, counter), then this bit.
 inline constexpr u64 collectiveContext = 1;
 inline constexpr u64 worldContext = 0;
+/// In a record: no message, but this process's part in a broadcast by MPI.
+inline constexpr u64 bulkContext = ~u64{0};
 
 /// Lists link records by index. Record 0 is never used, so zeroed memory is an empty list.
 inline constexpr u32 nil = 0;
@@ -121,6 +123,8 @@ struct Site {
 struct Domain : Site {
   int worldSize;
   int domainCount;
+  int processFirst, processEnd;  ///< the ranks of its process
+  u64 bulkBytes;                 ///< from this size, MPI spreads the world's data between processes
   int peerCount;
   const Site* peers;  ///< the GPUs that the direct route reaches
   Uplink* uplink;

@@ -20,7 +20,7 @@ struct Message {
   int peer = noRank;
   const void* buffer = nullptr;
   u64 bytes = 0;
-  bool receives = false, isPrivate = false;
+  bool receives = false, isPrivate = false, bulk = false;
 };
 
 DCGN_INLINE void copyThen(Endpoint& self, void* to, const void* from, u64 bytes) {
@@ -68,7 +68,7 @@ DCGN_INLINE void compareBallots(Endpoint& self, const Ballot& own, const Ballot&
            static_cast<int>(aspect));
   };
   // The last difference is the one reported.
-  differ(Aspect::locality, own.locality, heard.locality);
+  differ(own.op == OpCode::none ? Aspect::locality : Aspect::element, own.variant, heard.variant);
   differ(Aspect::operation, own.op, heard.op);
   differ(Aspect::count, own.bytes, heard.bytes);
   differ(Aspect::root, own.root, heard.root);
@@ -159,16 +159,29 @@ DCGN_INLINE int towards(const Endpoint& self, const Member& member, int source) 
   return member.byPlace.children[child];
 }
 
+DCGN_INLINE bool inProcess(const Domain& domain, int rank) {
+  return rank >= domain.processFirst && rank < domain.processEnd;
+}
+
+/// MPI's collectives must start in the same order everywhere, which only the world's blocking ones ensure.
+DCGN_INLINE bool spreadsByMpi(const Endpoint& self, const Sweep& sweep) {
+  return sweep.plan.bytes >= self.domain.bulkBytes && sweep.member == self.world && isBlocking(self, sweep);
+}
+
 /// The data passes each edge of the tree once, away from the source, and to the largest parts first.
+/// A broadcast by MPI replaces the edges between the processes' first ranks.
 DCGN_INLINE Message spreadStep(Endpoint& self, Sweep& sweep) {
   const SweepPlan& plan = sweep.plan;
   const Branch& branch = sweep.member->byPlace;
+  const bool byMpi = spreadsByMpi(self, sweep);
   switch (sweep.phase) {
     case Sweep::descend:
       sweep.phase = (plan.parts & SweepPlan::spreads) ? Sweep::spread : Sweep::end;
       if (sweep.phase == Sweep::end) return {};
       sweep.child = branch.childCount + 1;
       sweep.from = towards(self, *sweep.member, plan.source);
+      if (byMpi && sweep.from != noRank && !inProcess(self.domain, sweep.from))
+        return {plan.source, plan.out, plan.bytes, true, plan.outPrivate, true};
       return {sweep.from, plan.out, plan.bytes, true, plan.outPrivate};
     case Sweep::stage:
       copyThen(self, scratchOf(self, sweep).data, plan.out, plan.bytes);
@@ -180,8 +193,12 @@ DCGN_INLINE Message spreadStep(Endpoint& self, Sweep& sweep) {
       return {};
     default:
       if (sweep.child != 0) {
-        const int next = --sweep.child == branch.childCount ? branch.parent : branch.children[sweep.child];
-        return {next == sweep.from ? noRank : next, plan.out, plan.bytes, false, plan.outPrivate};
+        const bool upwards = --sweep.child == branch.childCount;
+        if (byMpi && upwards && self.rank == self.domain.processFirst && inProcess(self.domain, plan.source))
+          return {plan.source, plan.out, plan.bytes, false, plan.outPrivate, true};
+        const int next = upwards ? branch.parent : branch.children[sweep.child];
+        if (next == sweep.from || (byMpi && !inProcess(self.domain, next))) return {};
+        return {next, plan.out, plan.bytes, false, plan.outPrivate};
       }
       // The source's other threads get the leader's value as well.
       sweep.phase = sweep.from == noRank && plan.outReplicated ? Sweep::stage : Sweep::end;
@@ -204,7 +221,7 @@ DCGN_OUTLINE void stepSweep(Endpoint& self, Sweep& sweep) {
     self.goal.watched = next.receives ? nullptr : &self.records[blockingSend].state;
   }
   // A send never writes its buffer.
-  const Operation operation{sweep.member->context | collectiveContext,
+  const Operation operation{next.bulk ? bulkContext : sweep.member->context | collectiveContext,
                             const_cast<char*>(static_cast<const char*>(next.buffer)),
                             next.bytes,
                             next.peer,

@@ -51,6 +51,21 @@ RANK_FUNCTION void badArguments(Rank<Comm>& r) {
   release(half.world);
 }
 
+// For Errors::returned. The second time, another communicator has the released one's memory.
+template <class Comm>
+RANK_FUNCTION void releasedCopies(Rank<Comm>& r) {
+  Comm original = duplicate(r.world), successor;
+  Rank<Comm> copy = within(r, original);
+  release(original);
+  for (int round = 0; round < 2; ++round) {
+    EXPECT_EQ(copy.send(0, nullptr, 0).error, dcgn::Error::badCommunicator);
+    EXPECT_EQ(perform(r, copy.world, {Call::barrier, 0, nullptr, nullptr, 0}), dcgn::Error::badCommunicator);
+    r.barrier();
+    if (round == 0) successor = duplicate(r.world);
+  }
+  release(successor);
+}
+
 // The V forms. Every part has 8 bytes, but the last rank believes that what it swaps with rank 0 has `odd`.
 template <class Comm>
 DCGN_RANK Arguments withOddPart(Rank<Comm>& r, Arguments a, Call call, std::size_t odd) {
@@ -98,6 +113,21 @@ RANK_FUNCTION void makeMistake(Rank<Comm>& r) {
     case Mistake::scatterVCount: a = withOddPart(r, a, Call::scatterV, 12); break;
     case Mistake::allGatherVCount: a = withOddPart(r, a, Call::allGatherV, 12); break;
     case Mistake::allToAllVZero: a = withOddPart(r, a, Call::allToAllV, 0); break;
+    case Mistake::elementSize:
+      culprit
+          ? r.world.allReduce(space.in.template as<float>(), space.out.template as<float>(), 2, dcgn::Sum{})
+          : r.world.allReduce(space.in.template as<double>(), space.out.template as<double>(), 1,
+                              dcgn::Sum{});
+      return r.world.abort(3);
+    case Mistake::operation:
+      culprit ? r.world.allReduce(space.in.template as<double>(), space.out.template as<double>(), 1,
+                                  dcgn::Product{})
+              : r.world.allReduce(space.in.template as<double>(), space.out.template as<double>(), 1,
+                                  dcgn::Sum{});
+      return r.world.abort(3);
+    case Mistake::tooManyInProgress:
+      for (int i = 0; i < 33 && culprit; ++i) r.world.ibarrier();
+      return;
     case Mistake::negativeColor: split(r.world, culprit ? -5 : 0, 0); return;
     case Mistake::tooMany:
       for (int i = 0; i < 65; ++i) duplicate(r.world);

@@ -93,6 +93,22 @@ RANK_FUNCTION void halfPrecision([[maybe_unused]] Rank<Comm>& r) {
 #endif
 }
 
+struct Chain {
+  Affine map;
+  DCGN_RANK Chain operator*(const Chain& next) const { return {Compose{}(map, next.map)}; }
+};
+
+// Product commutes on numbers, but here it calls an operator that does not.
+template <class Comm>
+RANK_FUNCTION void ownOperatorKeepsOrder(Rank<Comm>& r) {
+  Comm backwards = reversed(r.world);
+  Chain chain{affineOf(backwards.rank(), 0)}, expected{affineOf(0, 0)};
+  backwards.allReduce(&chain, &chain, 1, dcgn::Product{});
+  for (int rank = 1; rank < r.size; ++rank) expected = expected * Chain{affineOf(rank, 0)};
+  EXPECT(chain.map == expected.map);
+  release(backwards);
+}
+
 // Each grouping of these rounds differently.
 DCGN_RANK inline double unevenTerm(int rank, std::size_t element) {
   const std::size_t which = element == 0 ? rank % 3 : draw(rank, element) % 3;
