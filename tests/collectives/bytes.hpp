@@ -95,7 +95,9 @@ RANK_FUNCTION inline long long sweep(const Buffer& buffer, const Step& step, Sid
     } else if (holds == Holds::filler || (holds == Holds::ownInput && part.peer != step.me)) {
       cursor.pass(bytes, filler);
     } else {
-      cursor.pass(bytes, holds == Holds::result ? part.seed : seedOfCopy(buffer, part.seed));
+      // In place, the part that a scatter leaves at its root is an output too.
+      const bool staysAtRoot = !writes && isScatter(step.call) && step.hasOneBuffer() && part.peer == step.me;
+      cursor.pass(bytes, holds == Holds::result || staysAtRoot ? part.seed : seedOfCopy(buffer, part.seed));
     }
   }
   cursor.pass(guardBytes, filler);

@@ -27,7 +27,9 @@ __global__ void __launch_bounds__(1024)
   world.wait(request);
 
   __nanosleep(static_cast<unsigned>(dcgn::nanoseconds() * me % 100'000));
-  double value = me % 3 == 0 ? 1e16 : me % 3 == 1 ? 1 : -1e16;
+  // The large terms cancel, and how many of the ones survive depends on the order.
+  const int turn = me % 12;
+  double value = turn == 0 ? 1e16 : turn == 5 ? -1e16 : 1;
   world.allReduce(&value, &value, 1, dcgn::Sum{});
   double first = value;
   world.broadcast(0, &first, 1);
