@@ -1,6 +1,7 @@
 // Streams messages of mixed sizes from CPU ranks to warps, which check every word for staleness and tearing.
 #include <cstdint>
 #include <cstdio>
+#include <cstdlib>
 #include <dcgn/dcgn.hpp>
 #include <vector>
 
@@ -8,7 +9,6 @@ namespace {
 
 using Word = std::uint32_t;
 constexpr int senders = 4, receivers = 256;
-constexpr Word rounds = 40'000;
 constexpr Word mostWords = 1024;
 
 DCGN_RANK Word wordOf(int receiver, Word round, Word index) {
@@ -23,7 +23,7 @@ DCGN_RANK Word lengthOf(int receiver, Word round) {
 
 __device__ Word buffers[receivers][mostWords];
 
-__global__ void receive(dcgn::Slots slots) {
+__global__ void receive(dcgn::Slots slots, Word rounds) {
   dcgn::WarpComm world(slots);
   Word* words = buffers[world.slot()];
   for (Word round = 0; round < rounds; ++round) {
@@ -39,13 +39,15 @@ __global__ void receive(dcgn::Slots slots) {
 }  // namespace
 
 int main(int argc, char** argv) {
+  // Where the host reads its request slots across the bus, ten million messages would take minutes.
+  const Word rounds = std::getenv("DCGN_TRANSFER") == nullptr ? 40'000 : 1'000;
   dcgn::Config config;
   config.cpuRanks = senders;
   config.gpus = 1;
   config.slotsPerGpu = receivers;
   dcgn::Runtime runtime(argc, argv, config);
-  runtime.gpus().front().launch(receive, dcgn::perWarp());
-  runtime.launchCpu([](dcgn::CpuComm& world) {
+  runtime.gpus().front().launch(receive, dcgn::perWarp(), rounds);
+  runtime.launchCpu([rounds](dcgn::CpuComm& world) {
     std::vector<Word> words(mostWords);
     for (Word round = 0; round < rounds; ++round) {
       for (int receiver = world.rank(); receiver < receivers; receiver += senders) {

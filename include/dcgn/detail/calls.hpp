@@ -140,7 +140,7 @@ struct Calls {
       writeInline(receive.buffer, arrival.body, arrival.inlineLength);
       Group::sync(self);
     }
-    if (leads(self))
+    if (leads(self) && arrival.source != noRank)
       acknowledge(self, arrival.source, arrival.flags, arrival.request, toAddress(arrival.body[1]));
     return true;
   }

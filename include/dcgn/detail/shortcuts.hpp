@@ -59,13 +59,18 @@ DCGN_INLINE SendStart tryStartSend(Endpoint& self, const Operation& send, Call c
 }
 
 /// Polls briefly for a message that this rank can take by itself, if it has nothing else in progress.
-/// The caller takes the payload and then acknowledges it.
+/// The caller takes the payload and then acknowledges it, unless the source is left as noRank: a neighbour
+/// gets its credit back here.
 DCGN_INLINE bool tryReceiveAtOnce(Endpoint& self, const Operation& receive, Cell& cell) {
   const int source = receive.peer;
   const bool busy =
       (self.posted.first | self.unmatched.first | self.relayedCount | self.activeSweeps) != 0 || self.failed;
   const bool bothLanes = source == anySource && self.domain.domainCount != 1;
-  const bool near = source == anySource || self.domain.siteOf(source) != nullptr;
+  // What can be worked out before the message comes adds nothing to its latency.
+  const bool own = source == anySource || self.domain.holds(source);
+  const Site* site = own ? &self.domain : self.domain.siteOf(source);
+  const bool near = site != nullptr;
+  const u64 inboxes = near ? toWord(site->inboxes) - site->firstRank * sizeof(Inbox) : 0;
   const Place<const u64> place = nextPlace(self, !near);
   const u32 patience = self.domain.eagerSpins;
   if (busy || bothLanes || !isPlain(self, receive, true)) return false;
@@ -78,7 +83,11 @@ DCGN_INLINE bool tryReceiveAtOnce(Endpoint& self, const Operation& receive, Cell
       !matches(cell, receive.context, source, receive.tag))
     return false;
   // Pairs with the release in post or Port::post.
-  if ((cell.flags & reachable) && !self.domain.holds(cell.source)) acquire<Scope::system>();
+  if ((cell.flags & reachable) && !own) acquire<Scope::system>();
+  if (near && (cell.flags & onCredit)) {
+    increment(&reinterpret_cast<Inbox*>(toAddress(inboxes + cell.source * sizeof(Inbox)))->creditsReturned);
+    cell.source = noRank;
+  }
   near ? consumeInbox(self) : consumeDownlink(self);
   return true;
 }
