@@ -46,7 +46,7 @@ void EngineThread::consider(Offer& offer) {
     if (!offer.settle(Offer::taken)) return;
     copy(offer.move);
     lastFlowed_ = Clock::now();
-    offer.state = Offer::done;
+    offer.state = Offer::copied;
   } catch (const CopyRefused&) {
     offer.state = Offer::refused;
   } catch (const std::exception& error) {

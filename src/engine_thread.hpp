@@ -17,7 +17,7 @@ namespace dcgn::detail {
 class EngineThread {
  public:
   struct Offer {
-    enum State { open, withdrawn, taken, done, refused, failed };
+    enum State { open, withdrawn, taken, copied, refused, failed };
 
     explicit Offer(const Move& what) : move(what) {}
     /// False once the engines have it.

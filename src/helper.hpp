@@ -48,7 +48,7 @@ class Helper {
   enum class State { away, called, running };
 
   HelperMail& mail() const { return *reinterpret_cast<HelperMail*>(mail_.get()); }
-  HelperLaunch launchOf(u32 blocks, u32 threads, std::chrono::nanoseconds linger) const;
+  HelperLaunch launchOf(u32 blocks, u32 threads, std::chrono::nanoseconds wait) const;
   void reset();
 
   GpuDevice& gpu_;

@@ -88,7 +88,7 @@ bool Movers::followOffer(Waiting& waiting) {
   const Offer::State state = waiting.offer->state;
   if (state == Offer::failed) throw std::runtime_error(waiting.offer->error);
   if (state == Offer::refused) refused(waiting.move);
-  if (state != Offer::done) return state == Offer::refused;
+  if (state != Offer::copied) return state == Offer::refused;
   count(&Tally::byEngines, waiting.move);
   news_.ended.push_back(waiting.move.token);
   return true;

@@ -38,7 +38,7 @@ struct Calls {
     Group::sync(self);
     DCGN_NO_UNROLL
     while (self.result.what == Step::job) {
-      if (self.job.then == Job::foldBuiltIn)
+      if (self.job.then == Job::foldByCode)
         foldJob(self);
       else
         copy(self, self.job.to, self.job.from, self.job.bytes);

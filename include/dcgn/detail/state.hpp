@@ -169,7 +169,7 @@ struct Operation {
 
 /// A copy or a fold that the leader hands to the rank's threads, and what it does afterwards.
 struct Job {
-  enum Then : u8 { none, goOn, completeReceive, acknowledge, postBounced, tellHost, foldBuiltIn, foldInCall };
+  enum Then : u8 { none, goOn, completeReceive, acknowledge, postBounced, tellHost, foldByCode, foldInCall };
   char* to;
   const char* from;
   u64 bytes;

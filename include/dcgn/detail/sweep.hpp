@@ -35,7 +35,7 @@ DCGN_INLINE void foldThen(Endpoint& self, const Sweep& sweep, void* left, const 
               bytes,
               bitCast<u32>(sweep.plan.how),
               nil,
-              isBlocking(self, sweep) ? Job::foldInCall : Job::foldBuiltIn,
+              isBlocking(self, sweep) ? Job::foldInCall : Job::foldByCode,
               0};
 }
 
