@@ -43,8 +43,8 @@ DCGN_INLINE void obeyHost(Endpoint& self, const Cell& cell) {
   else if (cell.kind == Kind::joined)
     self.joined = reinterpret_cast<Member*>(toAddress(cell.body[0]));
   else
-    (cell.request == 0 ? self.scratch : self.sweeps[cell.request].scratch) = {toAddress(cell.body[1]),
-                                                                              cell.body[0]};
+    (cell.request == 0 ? self.scratch : self.sweeps[cell.request].scratch) =
+        Scratch{toAddress(cell.body[1]), cell.body[0]};
 }
 
 /// Deals with the cell that arrived. Returns the receive that is to accept it, or nil.
