@@ -140,6 +140,11 @@ struct Domain : Site {
   /// Null for a rank that is no neighbour, which only the comm thread reaches.
   DCGN_INLINE const Site* siteOf(int rank) const {
     if (holds(rank)) return this;
+    return peerCount == 0 ? nullptr : peerWith(rank);
+  }
+
+  /// Inlined into the straight-line paths, this loop slows even those that never enter it.
+  DCGN_OUTLINE const Site* peerWith(int rank) const {
     DCGN_NO_UNROLL
     for (int i = 0; i < peerCount; ++i)
       if (peers[i].holds(rank)) return peers + i;
