@@ -13,8 +13,10 @@ namespace dcgn::detail {
 namespace {
 
 constexpr std::size_t kib = 1024, sampleBytes = 1024 * kib;
-/// More than a core's own caches hold, as the chunks of a large message are.
-constexpr std::size_t hostSampleBytes = 4 * sampleBytes;
+constexpr int sampleJobs = 4;
+/// A place for each job and one for their source. It is also more than a core's own caches hold, as the
+/// chunks of a large message are.
+constexpr std::size_t hostSampleBytes = (sampleJobs + 1) * sampleBytes;
 
 double microseconds(Clock::duration time) { return std::chrono::duration<double, std::micro>(time).count(); }
 
@@ -39,7 +41,8 @@ void measureThreads(GpuDevice& gpu, Helper& helper, const Window& memory, Rates&
   const auto timeOf = [&](u32 blocks, u32 threads, int jobs, Way way, std::size_t bytes) {
     return bestOfThree([&] {
       for (int job = 0; job < jobs; ++job)
-        helper.post(way == Way::up ? host : device, way == Way::down ? host : device + sampleBytes, bytes, 0);
+        helper.post((way == Way::up ? host : device) + job * bytes,
+                    (way == Way::down ? host : device) + sampleJobs * sampleBytes, bytes, 0);
       return helper.timeJobs(blocks, threads);
     });
   };
@@ -54,7 +57,7 @@ void measureThreads(GpuDevice& gpu, Helper& helper, const Window& memory, Rates&
     Rates::Threads& rate = rates.byWay[static_cast<int>(way)];
     rate.warp = 128 * kib / costOf(1, 32, 1, way, 128 * kib, oneJob);
     rate.block = sampleBytes / costOf(1, 1024, 1, way, sampleBytes, oneJob);
-    rate.helper = sampleBytes / costOf(all, Helper::blockThreads, 8, way, sampleBytes, launch);
+    rate.helper = sampleBytes / costOf(all, Helper::blockThreads, sampleJobs, way, sampleBytes, launch);
   }
 }
 
