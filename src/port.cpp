@@ -7,7 +7,7 @@ namespace dcgn::detail {
 
 Port::Port(const DomainMemory& memory)
     : memory_(memory),
-      uplink_(memory.uplink(), memory.uplinkHead()),
+      uplink_(memory.uplink(), memory.bulletin().uplinkHead),
       mapped_(memory.methods().usesMapped ? std::make_unique<MappedBlocks>(memory.mappedSlab()) : nullptr),
       peerStaging_(memory.peerStaging() != nullptr ? std::make_unique<BlockPool>(memory.peerStaging())
                                                    : nullptr),
@@ -107,13 +107,29 @@ void Port::stopRanks() {
   flush();
 }
 
+std::optional<Cell> Port::firstUnread(int rank, u32 head) const {
+  const int slot = rank - memory_.firstRank();
+  for (Cell cell{}; head != lanes_[slot].tail; ++head)
+    if (loadCell<Scope::system>(placeIn(downlink(slot).cells, laneCells, head, memory_.spread()), cell) &&
+        cell.kind == Kind::message)
+      return cell;
+  if (const auto backlog = backlogs_.find(slot); backlog != backlogs_.end())
+    for (const Cell& cell : backlog->second)
+      if (cell.kind == Kind::message) return cell;
+  return std::nullopt;
+}
+
 std::optional<WaitRecord> Port::waitRecord(int rank) const {
   const Report& report = memory_.report(rank - memory_.firstRank());
-  const u32 serial = load<Scope::system>(&report.waitSerial);  // pairs with the release in checkIn
+  // The echo first: the rest is then no older than it. These pair with the release in checkIn.
+  const u32 echo = load<Scope::system>(&report.echo), serial = load<Scope::system>(&report.waitSerial);
   if (serial % 2 == 0) return std::nullopt;
-  return WaitRecord{serial, static_cast<Call>(load<Scope::system>(&report.waitCall)),
-                    static_cast<int>(load<Scope::system>(&report.waitPeer)),
-                    static_cast<int>(load<Scope::system>(&report.waitTag))};
+  const auto number = [](const u32& word) { return static_cast<int>(load<Scope::system>(&word)); };
+  return WaitRecord{{rank, static_cast<Call>(number(report.waitCall)), number(report.waitPeer),
+                     number(report.waitTag), number(report.straySource), number(report.strayTag)},
+                    serial,
+                    load<Scope::system>(&report.streak),
+                    echo};
 }
 
 }  // namespace dcgn::detail

@@ -10,13 +10,13 @@
 #include "domain_memory.hpp"
 #include "mapped_blocks.hpp"
 #include "uplink_reader.hpp"
+#include "wait_report.hpp"
 
 namespace dcgn::detail {
 
 struct WaitRecord {
-  u32 serial;
-  Call call;
-  int peer, tag;
+  Wait wait;
+  u32 serial, streak, echo;  ///< as in Report
 };
 
 /// The comm thread's end of one domain's uplink and downlinks. Ranks are world ranks.
@@ -49,6 +49,10 @@ class Port {
   void grantScratch(Cell request);
   /// Tells every rank that the job is ending.
   void stopRanks();
+  /// The first message for a rank that has read its downlink up to `head`.
+  std::optional<Cell> firstUnread(int rank, u32 head) const;
+  /// Has the ranks that wait echo this round of the search for deadlock.
+  void askRanks(u32 round) { store<Scope::system>(&memory_.bulletin().round, round); }
   /// What the rank has been waiting for, if it has waited long.
   std::optional<WaitRecord> waitRecord(int rank) const;
 

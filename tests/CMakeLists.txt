@@ -18,6 +18,7 @@ add_subdirectory(unit)
 add_subdirectory(ranks)
 add_subdirectory(movers)
 add_subdirectory(collectives)
+add_subdirectory(hangs)
 add_subdirectory(programs)
 
 add_executable(runtime_tests runtime_tests.cpp buffer_tests.cpp)

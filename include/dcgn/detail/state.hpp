@@ -56,6 +56,15 @@ struct alignas(64) Report {
   u32 downlinkHead;
   u32 waitSerial;  ///< odd while the fields below describe a call that has waited long
   u32 waitCall, waitPeer, waitTag;
+  u32 straySource, strayTag;  ///< a message that it has not received
+  u32 streak;                 ///< counts its long runs of polls that found nothing
+  u32 echo;                   ///< a Bulletin::round that it saw, and has polled in vain since
+};
+
+/// What the comm thread stores, in host memory, for all of a domain's ranks.
+struct Bulletin {
+  u64 uplinkHead;
+  alignas(64) u32 round;  ///< of the search for deadlock
 };
 
 /// The ring from a domain's ranks up to the comm thread.
@@ -128,13 +137,13 @@ struct Domain : Site {
   int peerCount;
   const Site* peers;  ///< the GPUs that the direct route reaches
   Uplink* uplink;
-  const u64* uplinkHead;  ///< written by the comm thread
-  u32 mostSweeps;         ///< nonblocking collectives in progress on a rank
-  u32 pieceBytes;         ///< what a collective holds in scratch at a time; the same in the whole job
-  u32 eagerSpins;         ///< polls before a waiting rank slows down
-  u32 longestNapNs;       ///< grows with the slot count, since all slots poll over one bus
-  bool spread;            ///< downlinks lie across the bus, so they are polled sparingly; see placeIn
-  bool crowded;           ///< the host has fewer cores than busy threads
+  const Bulletin* bulletin;
+  u32 mostSweeps;    ///< nonblocking collectives in progress on a rank
+  u32 pieceBytes;    ///< what a collective holds in scratch at a time; the same in the whole job
+  u32 eagerSpins;    ///< polls before a waiting rank slows down
+  u32 longestNapNs;  ///< grows with the slot count, since all slots poll over one bus
+  bool spread;       ///< downlinks lie across the bus, so they are polled sparingly; see placeIn
+  bool crowded;      ///< the host has fewer cores than busy threads
   bool errorsReturned;
 
   /// Null for a rank that is no neighbour, which only the comm thread reaches.
@@ -255,7 +264,7 @@ struct alignas(128) Endpoint {
   u32 freeRecords, freshRecords;
   u32 freeNodes, freeNodeCount;
   u32 lender;  ///< the slot that last had a spare node
-  u32 waitSerial;
+  u32 waitSerial, streak, roundSeen;
   bool lastCameDown;  ///< which lane a wildcard receive should favour
   bool failed;
   Call collective;  ///< the blocking one that the calls in progress serve, or Call::communicator
