@@ -34,10 +34,10 @@ class Activity {
   }
 
   void launchEnded(int worker) {
-    ++changes_;
-    --byWorker_[worker];
     const std::lock_guard lock(mutex_);
     if (--launches_ == 0) idle_.notify_all();
+    ++changes_;
+    --byWorker_[worker];  // last, or the program would seem to wait for nothing
   }
 
   void waitForLaunches() {

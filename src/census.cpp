@@ -26,21 +26,25 @@ void Census::tellAll(Word word) {
 
 // Every counter in the signature only grows, so equal sums mean that none has changed.
 std::optional<Census::Sums> Census::survey(bool closing, u64 cellsRead, bool& echoed) const {
-  Sums sums{cellsRead + activity_.changes(), 0,
-            switchboard_.wire().cellsSent() - switchboard_.wire().cellsReceived()};
+  const u64 changes = activity_.changes();
+  Sums sums{cellsRead + changes, 0, switchboard_.wire().cellsSent() - switchboard_.wire().cellsReceived()};
   if (!(closing || activity_.programWaits()) || transfers_.busy()) return std::nullopt;
   sums.signature += switchboard_.wire().cellsSent() + switchboard_.wire().cellsReceived();
   echoed = true;
   for (const Port& port : switchboard_.ports()) {
+    echoed = echoed && port.settled();
     for (int rank = port.memory().firstRank(); port.memory().site().holds(rank); ++rank) {
-      if (!activity_.isLaunched(port.memory().workerOf(rank))) continue;
+      const bool launched = activity_.isLaunched(port.memory().workerOf(rank));
       const std::optional<WaitRecord> record = port.waitRecord(rank);
+      sums.signature += port.streakOf(rank);  // after the echo, so that it is no older
+      if (!launched) continue;
       if (!record) return std::nullopt;
       echoed = echoed && record->echo == round_;
-      sums.signature += record->streak;
       ++sums.waiting;
     }
   }
+  // A launch that ended during the survey may have left a message for a rank that had been counted.
+  if (activity_.changes() != changes) return std::nullopt;
   return sums;
 }
 

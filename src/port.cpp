@@ -28,6 +28,7 @@ void Port::stored(const void* start, std::size_t bytes) {
   if (copier_ && !copier_->start(downlinks.device() + (from - downlinks.writable()), from, bytes,
                                  downlinks.deviceNumber(), true, 0))
     throw std::runtime_error("CUDA refuses to copy to an inbox");
+  if (copier_) ++copies_;
 }
 
 void Port::setWord(u32& word, u32 value) {
@@ -39,6 +40,7 @@ void Port::flush() {
   if (std::exchange(unflushed_, false)) flushStores();
   if (!copier_) return;
   copier_->poll(ended_);
+  copies_ -= ended_.size();
   ended_.clear();
 }
 
@@ -107,6 +109,16 @@ void Port::stopRanks() {
   flush();
 }
 
+void Port::askRanks(u32 round) {
+  store<Scope::system>(&memory_.bulletin().round, round);
+  fetchesAtQuestion_ = uplink_.fetches();
+}
+
+// The first fetch to end may have started before the question.
+bool Port::settled() const {
+  return copies_ == 0 && (!memory_.uplink().fetchesByCopy() || uplink_.fetches() >= fetchesAtQuestion_ + 2);
+}
+
 std::optional<Cell> Port::firstUnread(int rank, u32 head) const {
   const int slot = rank - memory_.firstRank();
   for (Cell cell{}; head != lanes_[slot].tail; ++head)
@@ -128,7 +140,6 @@ std::optional<WaitRecord> Port::waitRecord(int rank) const {
   return WaitRecord{{rank, static_cast<Call>(number(report.waitCall)), number(report.waitPeer),
                      number(report.waitTag), number(report.straySource), number(report.strayTag)},
                     serial,
-                    load<Scope::system>(&report.streak),
                     echo};
 }
 

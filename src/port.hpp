@@ -16,7 +16,7 @@ namespace dcgn::detail {
 
 struct WaitRecord {
   Wait wait;
-  u32 serial, streak, echo;  ///< as in Report
+  u32 serial, echo;  ///< as in Report
 };
 
 /// The comm thread's end of one domain's uplink and downlinks. Ranks are world ranks.
@@ -52,7 +52,12 @@ class Port {
   /// The first message for a rank that has read its downlink up to `head`.
   std::optional<Cell> firstUnread(int rank, u32 head) const;
   /// Has the ranks that wait echo this round of the search for deadlock.
-  void askRanks(u32 round) { store<Scope::system>(&memory_.bulletin().round, round); }
+  void askRanks(u32 round);
+  /// Whether the copy engines hold no cell from before that question.
+  bool settled() const;
+  u32 streakOf(int rank) const {
+    return load<Scope::system>(&memory_.report(rank - memory_.firstRank()).streak);
+  }
   /// What the rank has been waiting for, if it has waited long.
   std::optional<WaitRecord> waitRecord(int rank) const;
 
@@ -75,6 +80,8 @@ class Port {
   std::unique_ptr<BlockPool> peerStaging_;
   std::unique_ptr<Copier> copier_;  ///< for downlinks by dma
   std::vector<u32> ended_;
+  std::size_t copies_ = 0;
+  u64 fetchesAtQuestion_ = 0;
   bool unflushed_ = false;
   std::vector<Lane> lanes_;
   std::unordered_map<int, std::deque<Cell>> backlogs_;

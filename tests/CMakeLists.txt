@@ -19,6 +19,7 @@ add_subdirectory(ranks)
 add_subdirectory(movers)
 add_subdirectory(collectives)
 add_subdirectory(hangs)
+add_subdirectory(model)
 add_subdirectory(programs)
 
 add_executable(runtime_tests runtime_tests.cpp buffer_tests.cpp)

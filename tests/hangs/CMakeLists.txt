@@ -23,7 +23,9 @@ add_hang(ring-np3 3 "^  cycle: 0 -> 1 -> 2 -> 3 -> 4 -> 5 -> 0$" ARGUMENTS ring 
 add_hang(send-first 2 "^  cycle: 0 -> 1 -> 0$" ARGUMENTS send-first)
 add_hang(wrong-tag 2 "near miss: rank 1 .* from rank 0 with tag 8$" ARGUMENTS wrong-tag)
 add_hang(wrong-communicator 2 "near miss: rank 1 .* tag 7, sent in another communicator" ARGUMENTS wrong-communicator)
-add_hang(last-leaves 3 "finished or never launched: rank 2$" ARGUMENTS last-leaves)
+foreach(route auto relay)
+  add_hang(last-leaves-${route} 3 "finished or never launched: rank 2$" ARGUMENTS last-leaves --dcgn-route ${route})
+endforeach()
 
 foreach(scene passes-slowly launches-late)
   dcgn_add_test(NAME hangs.${scene} PROCESSES 3 COMMAND test_hangs ${scene})
@@ -45,6 +47,7 @@ set(slots --gpus 1 --cpu-ranks 0 --slots-per-gpu)
 add_hang(gpu-crowd 0 "^  ranks 0 to 4222 .process 0, GPU 0, slots 0 to 4222. on .*: recv .peer its rank .1, tag 7.$" GPU
          ARGUMENTS ring ${slots} 4224)
 add_hang(gpu-send-first 2 "^  cycle: 0 -> 1 -> 0$" GPU ARGUMENTS send-first ${slots} 1)
+add_hang(gpu-dma 0 "^  cycle: 0 -> 1 -> 0$" GPU ARGUMENTS ring --gpus 1 --dcgn-transfer dma)
 add_hang(gpu-no-mps 2 "2 processes share device 0 without MPS" GPU ARGUMENTS ring ${slots} 1)
 add_hang(gpu-forgotten 0 "finished or never launched: rank 1$" GPU ARGUMENTS forgets-kernel --gpus 1)
 dcgn_add_test(NAME hangs.gpu-frees PROCESSES 0 GPU FAILS_WITH "such as cudaFree" TIMEOUT 25

@@ -60,7 +60,7 @@ DCGN_RANK void play(Comm& world, Scene scene, char* large) {
       break;
     }
     case Scene::lastLeaves:
-      if (me != last) world.barrier();
+      if (me != last) world.broadcast(0, large, 1 << 20);
       break;
     case Scene::leavesWork:
       if (me == 0) world.send(last, &me, 1, 8);
@@ -150,7 +150,7 @@ int main(int argc, char** argv) {
   const Scene scene = scenes.count(name) != 0 ? scenes.at(name) : Scene::computes;
   // A program that is busy between its launches is not blocked.
   if (name == "launches-late" && runtime.process() == runtime.processCount() - 1) compute(5000);
-  std::vector<char> large(scene == Scene::sendFirst || scene == Scene::usesCuda ? largeBytes : 0);
+  std::vector<char> large(largeBytes);
   runtime.launchCpu([&](dcgn::CpuComm& world) {
     if (scene == Scene::frees) freeWhileSlotsWait();
     std::thread launcher =

@@ -61,6 +61,7 @@ DCGN_INLINE u32 claimOverflow(Endpoint& self, u32 ticket) {
 /// No fence is needed: the cells' loads have returned, and a sender's stores depend on its ticket.
 DCGN_OUTLINE void reopenInbox(Endpoint& self) {
   const u32 head = self.inboxHead, before = head - laneBatch;
+  // Not plain laneBatch: where the head wraps this is negative, so nothing carries into the tickets.
   const auto tail = static_cast<u32>(fetchAdd(&self.inbox->gate, u64{head} - before) >> 32);
   const u32 end = before + lesser(tail - before, laneCells + laneBatch);
   DCGN_NO_UNROLL

@@ -67,10 +67,11 @@ DCGN_INLINE bool checksEdgesOnly(const Endpoint& self, const Sweep& sweep) {
 }
 
 /// Data that comes down from the top, after the ballots have gone up, says as much as a verdict.
-DCGN_INLINE bool needsVerdict(const Sweep& sweep) {
+DCGN_INLINE bool needsVerdict(const Endpoint& self, const Sweep& sweep) {
   const SweepPlan& plan = sweep.plan;
   if (ridesBallots(plan) || !(plan.parts & SweepPlan::spreads) || plan.ordered) return true;
-  return !(plan.parts & SweepPlan::reduces) && sweep.own.root != sweep.member->top;
+  // A broadcast by MPI that some process never joins would look like work in progress for ever.
+  return spreadsByMpi(self, sweep);
 }
 
 DCGN_INLINE void compareBallots(Endpoint& self, const Ballot& own, const Ballot& heard, int child) {
@@ -109,7 +110,7 @@ DCGN_INLINE Message checkStep(Endpoint& self, Sweep& sweep) {
         return {};
       }
       orderIfBarrier(self, sweep);
-      sweep.phase = needsVerdict(sweep) ? Sweep::awaitVerdict : Sweep::prepare;
+      sweep.phase = needsVerdict(self, sweep) ? Sweep::awaitVerdict : Sweep::prepare;
       return {branch.parent, &own, sizeof(Ballot)};
     case Sweep::compare:
       compareBallots(self, own, sweep.heard, branch.children[sweep.child++]);
