@@ -32,7 +32,7 @@ std::optional<Census::Sums> Census::survey(bool closing, u64 cellsRead, bool& ec
   sums.signature += switchboard_.wire().cellsSent() + switchboard_.wire().cellsReceived();
   echoed = true;
   for (const Port& port : switchboard_.ports()) {
-    echoed = echoed && port.settled();
+    echoed = echoed && port.settled(round_);
     for (int rank = port.memory().firstRank(); port.memory().site().holds(rank); ++rank) {
       const bool launched = activity_.isLaunched(port.memory().workerOf(rank));
       const std::optional<WaitRecord> record = port.waitRecord(rank);
@@ -53,7 +53,10 @@ void Census::step(Clock::time_point now, bool closing, u64 cellsRead) {
   bool echoed = false;
   const std::optional<Sums> own = survey(closing, cellsRead, echoed);
   if (owesAnswer_) {
-    if (own && !echoed) return;
+    if (own && !echoed) {
+      for (Port& port : switchboard_.ports()) port.askRanks(round_);
+      return;
+    }
     owesAnswer_ = false;
     Cell answer{};
     if (own) std::memcpy(answer.body, &*own, sizeof *own);
@@ -108,7 +111,6 @@ void Census::hear(const Cell& cell, int process) {
     case question:
       owesAnswer_ = true;
       ++round_;
-      for (Port& port : switchboard_.ports()) port.askRanks(round_);
       return;
     case summons: return testify();
     case wait: std::memcpy(&waits_.emplace_back(), cell.body, sizeof(Wait)); return;

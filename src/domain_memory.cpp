@@ -108,7 +108,7 @@ DomainMemory::DomainMemory(const DomainPlan& plan, const RankMap& ranks, const R
   world_ = reinterpret_cast<Member*>(members);
   uplink_ = window(methods().uplink, sizeof(Uplink));
   domain_.uplink = reinterpret_cast<Uplink*>(uplink_.device());
-  domain_.bulletin = bulletin_ = shared<Bulletin>(1);
+  domain_.uplinkHead = uplinkHead_ = shared<u64>(1);
   domain_.spread = spread();
   // Thousands of slots that poll pinned memory in earnest would fill the bus.
   const std::size_t pollers = spread() ? count : count / 32;

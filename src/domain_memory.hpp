@@ -65,7 +65,7 @@ class DomainMemory {
   char* peerStaging() const { return peerStaging_; }
 
   const Window& uplink() const { return uplink_; }
-  Bulletin& bulletin() const { return *bulletin_; }
+  u64& uplinkHead() const { return *uplinkHead_; }
   /// Which of the process's workers runs the rank's launches.
   int workerOf(int rank) const { return plan_.firstWorker + (onGpu() ? 0 : rank - plan_.firstRank); }
   /// A Downlink for each rank.
@@ -99,7 +99,7 @@ class DomainMemory {
   Member* world_ = nullptr;
   Endpoint* endpoints_ = nullptr;
   Window uplink_, downlinks_, mappedSlab_;
-  Bulletin* bulletin_ = nullptr;
+  u64* uplinkHead_ = nullptr;
   Report* reports_ = nullptr;
 };
 

@@ -7,7 +7,7 @@ namespace dcgn::detail {
 
 Port::Port(const DomainMemory& memory)
     : memory_(memory),
-      uplink_(memory.uplink(), memory.bulletin().uplinkHead),
+      uplink_(memory.uplink(), memory.uplinkHead()),
       mapped_(memory.methods().usesMapped ? std::make_unique<MappedBlocks>(memory.mappedSlab()) : nullptr),
       peerStaging_(memory.peerStaging() != nullptr ? std::make_unique<BlockPool>(memory.peerStaging())
                                                    : nullptr),
@@ -110,13 +110,15 @@ void Port::stopRanks() {
 }
 
 void Port::askRanks(u32 round) {
-  store<Scope::system>(&memory_.bulletin().round, round);
+  if (std::exchange(round_, round) == round) return;
+  for (int slot = 0; slot < memory_.rankCount(); ++slot) setWord(downlink(slot).round, round);
   fetchesAtQuestion_ = uplink_.fetches();
 }
 
 // The first fetch to end may have started before the question.
-bool Port::settled() const {
-  return copies_ == 0 && (!memory_.uplink().fetchesByCopy() || uplink_.fetches() >= fetchesAtQuestion_ + 2);
+bool Port::settled(u32 round) const {
+  return round_ == round && copies_ == 0 &&
+         (!memory_.uplink().fetchesByCopy() || uplink_.fetches() >= fetchesAtQuestion_ + 2);
 }
 
 std::optional<Cell> Port::firstUnread(int rank, u32 head) const {

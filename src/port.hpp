@@ -54,7 +54,7 @@ class Port {
   /// Has the ranks that wait echo this round of the search for deadlock.
   void askRanks(u32 round);
   /// Whether the copy engines hold no cell from before that question.
-  bool settled() const;
+  bool settled(u32 round) const;
   u32 streakOf(int rank) const {
     return load<Scope::system>(&memory_.report(rank - memory_.firstRank()).streak);
   }
@@ -81,6 +81,7 @@ class Port {
   std::unique_ptr<Copier> copier_;  ///< for downlinks by dma
   std::vector<u32> ended_;
   std::size_t copies_ = 0;
+  u32 round_ = 0;
   u64 fetchesAtQuestion_ = 0;
   bool unflushed_ = false;
   std::vector<Lane> lanes_;

@@ -46,7 +46,7 @@ DCGN_INLINE u32 takeUplinkTicket(Endpoint& self) {
   const u64 ticket = fetchAdd(&self.domain.counters->uplinkTail, 1);
   DCGN_NO_UNROLL
   for (u32 spins = 0; ticket >= self.uplinkRoom; nap(self.domain, ++spins)) {
-    self.uplinkRoom = load<Scope::system>(&self.domain.bulletin->uplinkHead) + uplinkCells;
+    self.uplinkRoom = load<Scope::system>(self.domain.uplinkHead) + uplinkCells;
     if (spins != 0 && load<Scope::system>(&self.downlink->aborted)) break;
   }
   return static_cast<u32>(ticket);

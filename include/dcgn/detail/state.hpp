@@ -49,6 +49,7 @@ struct alignas(128) Downlink {
   StoredCell cells[laneCells];
   u32 creditsReturned, bouncesReturned;
   u32 aborted;
+  u32 round;  ///< of the search for deadlock; each rank has its own, since loads of one host line queue up
 };
 
 /// What a rank stores for the host to load.
@@ -58,13 +59,7 @@ struct alignas(64) Report {
   u32 waitCall, waitPeer, waitTag;
   u32 straySource, strayTag;  ///< a message that it has not received
   u32 streak;                 ///< counts its long runs of polls that found nothing
-  u32 echo;                   ///< a Bulletin::round that it saw, and has polled in vain since
-};
-
-/// What the comm thread stores, in host memory, for all of a domain's ranks.
-struct Bulletin {
-  u64 uplinkHead;
-  alignas(64) u32 round;  ///< of the search for deadlock
+  u32 echo;                   ///< a Downlink::round that it saw, and has polled in vain since
 };
 
 /// The ring from a domain's ranks up to the comm thread.
@@ -137,13 +132,13 @@ struct Domain : Site {
   int peerCount;
   const Site* peers;  ///< the GPUs that the direct route reaches
   Uplink* uplink;
-  const Bulletin* bulletin;
-  u32 mostSweeps;    ///< nonblocking collectives in progress on a rank
-  u32 pieceBytes;    ///< what a collective holds in scratch at a time; the same in the whole job
-  u32 eagerSpins;    ///< polls before a waiting rank slows down
-  u32 longestNapNs;  ///< grows with the slot count, since all slots poll over one bus
-  bool spread;       ///< downlinks lie across the bus, so they are polled sparingly; see placeIn
-  bool crowded;      ///< the host has fewer cores than busy threads
+  const u64* uplinkHead;  ///< written by the comm thread
+  u32 mostSweeps;         ///< nonblocking collectives in progress on a rank
+  u32 pieceBytes;         ///< what a collective holds in scratch at a time; the same in the whole job
+  u32 eagerSpins;         ///< polls before a waiting rank slows down
+  u32 longestNapNs;       ///< grows with the slot count, since all slots poll over one bus
+  bool spread;            ///< downlinks lie across the bus, so they are polled sparingly; see placeIn
+  bool crowded;           ///< the host has fewer cores than busy threads
   bool errorsReturned;
 
   /// Null for a rank that is no neighbour, which only the comm thread reaches.
@@ -264,7 +259,7 @@ struct alignas(128) Endpoint {
   u32 freeRecords, freshRecords;
   u32 freeNodes, freeNodeCount;
   u32 lender;  ///< the slot that last had a spare node
-  u32 waitSerial, streak, roundSeen;
+  u32 waitSerial, streak, roundSeen, roundEchoed;
   bool lastCameDown;  ///< which lane a wildcard receive should favour
   bool failed;
   Call collective;  ///< the blocking one that the calls in progress serve, or Call::communicator

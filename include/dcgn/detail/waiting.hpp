@@ -61,10 +61,11 @@ DCGN_OUTLINE void checkIn(Endpoint& self) {
     release<Scope::system>();  // Port::waitRecord acquires the serial and the echo
     self.waitSerial |= 1;
     store<Scope::system>(&report->waitSerial, self.waitSerial);
-  } else {
+  } else if (self.roundEchoed != self.roundSeen) {
+    self.roundEchoed = self.roundSeen;
     store<Scope::system>(&report->echo, self.roundSeen);
   }
-  self.roundSeen = load<Scope::system>(&self.domain.bulletin->round);
+  self.roundSeen = load<Scope::system>(&self.downlink->round);
 }
 
 DCGN_INLINE void withdrawWaitRecord(Endpoint& self) {
