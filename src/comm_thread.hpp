@@ -5,7 +5,6 @@
 #include <thread>
 
 #include "activity.hpp"
-#include "census.hpp"
 #include "handover.hpp"
 #include "relay.hpp"
 #include "watchdog.hpp"
@@ -16,7 +15,7 @@ namespace dcgn::detail {
 class CommThread {
  public:
   struct Options {
-    Watchdog::Limits limits;
+    double timeout = 0;
     bool crowded = false;
     bool hasTraffic = true;  ///< false if no message can pass through this thread
     std::function<void()> onStart;
@@ -37,7 +36,6 @@ class CommThread {
   void command(std::function<void()> action);
   void run();
   void relayUntilClosed();
-  void scan();
   void rest(u32 idle) const;
   [[noreturn]] void endJob(int status, bool tellOthers);
 
@@ -46,8 +44,6 @@ class CommThread {
   Activity& activity_;
   Options options_;
   Watchdog watchdog_;
-  Census census_;
-  Clock::time_point nextScan_;
   Handover<std::function<void()>> commands_;
   bool closing_ = false;
   std::thread thread_;

@@ -231,7 +231,7 @@ class FakeSystem final : public detail::GpuSystem {
   int deviceCount() override { return 2; }
   std::string absence() override { return {}; }
   detail::GpuInfo describe(int device) override {
-    return {static_cast<std::uint64_t>(device), "none", mostBlocks * mostThreads, false, device == 0};
+    return {static_cast<std::uint64_t>(device), "none", mostBlocks * mostThreads, false};
   }
   std::unique_ptr<detail::GpuDevice> open(int device) override {
     return std::make_unique<FakeDevice>(device);
