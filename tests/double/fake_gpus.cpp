@@ -69,6 +69,13 @@ Registry& registry() {
 
 Allocation owned(Memory kind, std::size_t bytes) { return {registry().add(kind, bytes), release}; }
 
+// ThreadSanitizer cannot see an order that passes through another process, and would report races.
+#ifdef __SANITIZE_THREAD__
+constexpr bool sharesBetweenProcesses = false;
+#else
+constexpr bool sharesBetweenProcesses = true;
+#endif
+
 /// Exportable memory is a file of its process, which others open through /proc.
 struct Export {
   int process, descriptor;
@@ -162,7 +169,7 @@ class FakeDevice final : public detail::GpuDevice {
 
   bool exportMemory(char* /*memory*/, detail::MemoryHandle& handle) override {
     std::memcpy(handle.data(), &exported_, sizeof exported_);
-    return exported_.bytes != 0;
+    return sharesBetweenProcesses && exported_.bytes != 0;
   }
 
   Allocation importMemory(const detail::MemoryHandle& handle) override {

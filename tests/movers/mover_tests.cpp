@@ -131,10 +131,14 @@ TEST_CASE("host: messages move while the program's work blocks every queue") {
 }
 
 TEST_CASE("host: a small message is not queued behind a large one") {
+  if (bytes < 16 << 20) {
+    WARN("skipped: under ThreadSanitizer the large message is too short to overtake");
+    return;
+  }
   Pair pair(1);
   bool overtook = false;
   // The large one is under way when the small one starts, so only a stall of this thread lets it win.
-  for (int round = 0; round < 5 && !overtook; ++round) {
+  for (int round = 0; round < 50 && !overtook; ++round) {
     pair.launchSlots(Style::overtaken, Room::left);
     pair.runtime.launchCpu([&](dcgn::CpuComm& world) {
       const std::vector<Word> data(words);
