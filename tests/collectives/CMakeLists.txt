@@ -11,10 +11,7 @@ target_include_directories(collective_harness PRIVATE ${PROJECT_SOURCE_DIR}/incl
 target_link_libraries(collective_harness PRIVATE dcgn_catch MPI::MPI_CXX)
 dcgn_enable_warnings(collective_harness)
 
-add_executable(collective_tests ${backends}/double.cpp)
-target_link_libraries(collective_tests PRIVATE collective_harness dcgn_double dcgn_catch_main)
-set_target_properties(collective_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-dcgn_enable_warnings(collective_tests)
+add_double_program(collective_tests ${backends}/double.cpp LINK collective_harness)
 
 if(DCGN_HAS_CUDA)
   dcgn_add_program(collective_tests_gpu ${backends}/cuda.cpp ${backends}/grid.cu ${backends}/block.cu

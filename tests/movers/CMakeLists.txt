@@ -3,10 +3,7 @@ target_include_directories(mover_cases PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(mover_cases PRIVATE dcgn_catch)
 dcgn_enable_warnings(mover_cases)
 
-add_executable(mover_tests absence_tests.cpp double.cpp)
-target_link_libraries(mover_tests PRIVATE mover_cases dcgn_double dcgn_catch_main)
-set_target_properties(mover_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-dcgn_enable_warnings(mover_tests)
+add_double_program(mover_tests absence_tests.cpp double.cpp LINK mover_cases)
 
 if(DCGN_HAS_CUDA)
   dcgn_add_program(mover_tests_gpu cuda.cu)

@@ -5,10 +5,7 @@ target_include_directories(rank_harness PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(rank_harness PRIVATE dcgn_catch)
 dcgn_enable_warnings(rank_harness)
 
-add_executable(rank_tests backends/double.cpp)
-target_link_libraries(rank_tests PRIVATE rank_harness dcgn_double dcgn_catch_main)
-set_target_properties(rank_tests PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
-dcgn_enable_warnings(rank_tests)
+add_double_program(rank_tests backends/double.cpp LINK rank_harness)
 
 if(DCGN_HAS_CUDA)
   find_package(CUDAToolkit REQUIRED)
