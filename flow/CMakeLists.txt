@@ -5,7 +5,14 @@ add_library(dcgn_flow
   src/firing.cpp src/gpu_worker.cpp src/graph.cpp src/invocation.cpp src/lifetime.cpp src/link.cpp
   src/link_worker.cpp src/mailbox.cpp src/pool.cpp src/scheduler.cpp src/store.cpp src/task.cpp src/template.cpp)
 add_library(dcgn::flow ALIAS dcgn_flow)
-target_sources(dcgn_flow PRIVATE $<IF:$<BOOL:${DCGN_HAS_CUDA}>,src/cuda_device.cpp,src/no_device.cpp>)
+if(DCGN_HAS_CUDA)
+  target_sources(dcgn_flow PRIVATE src/cuda_copies.cpp src/cuda_device.cpp src/launch_queue.cpp src/upload_kernel.cu)
+  if(BUILD_SHARED_LIBS)
+    set_target_properties(dcgn_flow PROPERTIES CUDA_RUNTIME_LIBRARY Shared) # as the library's is
+  endif()
+else()
+  target_sources(dcgn_flow PRIVATE src/no_device.cpp)
+endif()
 target_include_directories(dcgn_flow PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 target_link_libraries(dcgn_flow PUBLIC dcgn::dcgn PRIVATE $<BUILD_INTERFACE:Boost::headers> Threads::Threads fmt::fmt)
 set_target_properties(dcgn_flow PROPERTIES

@@ -6,18 +6,16 @@
 #include <limits>
 #include <utility>
 
+#include "cuda_copies.hpp"
 #include "cuda_handles.hpp"
 #include "device.hpp"
+#include "launch_queue.hpp"
 
 namespace dcgn::flow::detail {
 namespace {
 
 /// Pinning takes up to milliseconds whatever the size, so small blocks share a buffer.
 constexpr std::size_t slabBytes = std::size_t{4} << 20U;
-
-dim3 dimensions(Extent extent) {
-  return {static_cast<unsigned>(extent.x), static_cast<unsigned>(extent.y), static_cast<unsigned>(extent.z)};
-}
 
 /// cudaFree would wait for slots' kernels. A pool that keeps what is freed does not.
 MemoryPool newMemoryPool(int device) {
@@ -30,30 +28,6 @@ MemoryPool newMemoryPool(int device) {
   std::uint64_t all = std::numeric_limits<std::uint64_t>::max();
   check(cudaMemPoolSetAttribute(handle, cudaMemPoolAttrReleaseThreshold, &all), "setting up a memory pool");
   return pool;
-}
-
-/// A call costs more than a small copy takes, so they share one where CUDA offers that.
-cudaError_t queueCopies(const std::vector<Copy>& copies, cudaMemcpyKind kind, cudaStream_t stream) {
-#if CUDART_VERSION >= 13000
-  if (copies.size() > 1) {
-    std::vector<void*> to(copies.size());
-    std::vector<const void*> from(copies.size());
-    std::vector<std::size_t> bytes(copies.size());
-    for (std::size_t i = 0; i < copies.size(); ++i)
-      to[i] = copies[i].to, from[i] = copies[i].from, bytes[i] = copies[i].bytes;
-    cudaMemcpyAttributes attributes{};
-    attributes.srcAccessOrder = cudaMemcpySrcAccessOrderStream;
-    attributes.flags = cudaMemcpyFlagPreferOverlapWithCompute;
-    std::size_t first = 0;
-    return cudaMemcpyBatchAsync(to.data(), from.data(), bytes.data(), to.size(), &attributes, &first, 1,
-                                stream);
-  }
-#endif
-  for (const Copy& copy : copies) {
-    const cudaError_t result = cudaMemcpyAsync(copy.to, copy.from, copy.bytes, kind, stream);
-    if (result != cudaSuccess) return result;
-  }
-  return cudaSuccess;
 }
 
 class CudaDevice : public Device {
@@ -119,7 +93,7 @@ class CudaDevice : public Device {
   void download(const std::vector<Copy>& copies) override {
     const OnDevice scope(device_);
     // Some may have been queued even if the call fails.
-    const cudaError_t queued = queueCopies(copies, cudaMemcpyDeviceToHost, downloads_.get());
+    const cudaError_t queued = queueDownloads(copies, downloads_.get());
     check(cudaStreamSynchronize(downloads_.get()), "copying to the host");
     check(queued, "copying to the host");
   }
@@ -127,24 +101,26 @@ class CudaDevice : public Device {
   void begin(const std::vector<Copy>& uploads) override {
     if (!std::exchange(current_, true)) checkQueue(cudaSetDevice(device_), "choosing a device");
     if (!uploads.empty()) {
-      checkQueue(queueCopies(uploads, cudaMemcpyHostToDevice, uploads_.get()), "copying to the GPU");
+      checkQueue(uploader_.queue(uploads, uploads_.get()), "copying to the GPU");
       checkQueue(cudaEventRecord(uploaded_.get(), uploads_.get()), "marking the uploads");
       checkQueue(cudaStreamWaitEvent(stream(), uploaded_.get()), "waiting for the uploads");
     }
     mark();
   }
 
-  void launch(const void* kernel, const Geometry& geometry, void** arguments) override {
-    check(cudaLaunchKernel(kernel, dimensions(geometry.grid), dimensions(geometry.block), arguments,
-                           geometry.sharedBytes, stream()),
-          "launching the kernel");
-  }
+  void launch(const Launch& launch) override { launches_.add(launch); }
+
+  void flush() override { launches_.flush(); }
 
   CUstream_st* stream() const override { return kernels_.get(); }
 
   void checkLaunches() override { check(cudaGetLastError(), "launching a kernel"); }
 
-  void end() override { mark(); }
+  void end() override {
+    launches_.flush();
+    checkQueue(launches_.failure(), "launching kernels");
+    mark();
+  }
 
   std::optional<Seconds> poll() override {
     const cudaError_t state = cudaEventQuery(marks_[1].get());
@@ -189,11 +165,14 @@ class CudaDevice : public Device {
   int device_;
   Traits traits_{};
   MemoryPool pool_ = newMemoryPool(device_);
-  Stream kernels_ = newStream(), uploads_ = newStream(), downloads_ = newStream(), allocations_ = newStream();
+  Stream kernels_ = newStream(), downloads_ = newStream(), allocations_ = newStream();
+  Stream uploads_ = newStream(-1);  // or the uploader's kernel would wait for all of a task's blocks to start
   std::shared_ptr<Buffer<char>> slab_;
   std::size_t slabUsed_ = 0;
 
   bool current_ = false;  // on the feeding thread
+  Uploader uploader_;
+  LaunchQueue launches_{kernels_.get()};
   Event uploaded_ = newEvent(cudaEventDisableTiming);
   std::deque<Event> marks_;  // each batch's start and end
   std::vector<Event> spareMarks_;

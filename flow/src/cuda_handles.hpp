@@ -10,10 +10,13 @@
 
 namespace dcgn::flow::detail {
 
+inline bool succeeded(cudaError_t result) {
+  if (result != cudaSuccess) static_cast<void>(cudaGetLastError());  // or the next launch would be blamed
+  return result == cudaSuccess;
+}
+
 inline void check(cudaError_t result, const char* action) {
-  if (result == cudaSuccess) return;
-  static_cast<void>(cudaGetLastError());  // or the next launch would be blamed
-  refuse("{}: {}", action, cudaGetErrorString(result));
+  if (!succeeded(result)) refuse("{}: {}", action, cudaGetErrorString(result));
 }
 
 /// For where nothing may be thrown. A fault makes every later call fail, so only the first is shown.
@@ -53,10 +56,13 @@ struct Destroyer {
 using Stream = std::unique_ptr<CUstream_st, Destroyer<cudaStreamDestroy>>;
 using Event = std::unique_ptr<CUevent_st, Destroyer<cudaEventDestroy>>;
 using MemoryPool = std::unique_ptr<CUmemPoolHandle_st, Destroyer<cudaMemPoolDestroy>>;
+using CudaGraph = std::unique_ptr<CUgraph_st, Destroyer<cudaGraphDestroy>>;
+using CudaGraphExec = std::unique_ptr<CUgraphExec_st, Destroyer<cudaGraphExecDestroy>>;
 
-inline Stream newStream() {
+/// The blocks of a stream with a lower `priority` start first. CUDA clamps it to what the device has.
+inline Stream newStream(int priority = 0) {
   cudaStream_t stream = nullptr;
-  check(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking), "making a stream");
+  check(cudaStreamCreateWithPriority(&stream, cudaStreamNonBlocking, priority), "making a stream");
   return Stream(stream);
 }
 

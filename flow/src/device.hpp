@@ -21,6 +21,13 @@ struct Copy {
   std::size_t bytes;
 };
 
+struct Launch {
+  const void* kernel;
+  Geometry geometry;
+  void** arguments;
+  View<const std::size_t> sizes;  ///< of the arguments
+};
+
 struct Traits {
   int capability;         ///< 90 for 9.0
   double strength;        ///< in any unit that all devices share
@@ -49,7 +56,10 @@ class Device {
 
   /// Opens a batch. The uploads overlap with earlier batches, and precede this one's kernels.
   virtual void begin(const std::vector<Copy>& uploads) = 0;
-  virtual void launch(const void* kernel, const Geometry& geometry, void** arguments) = 0;
+  /// The kernel may reach stream() only with the next flush or end.
+  virtual void launch(const Launch& launch) = 0;
+  /// If this fails, end throws.
+  virtual void flush() = 0;
   virtual CUstream_st* stream() const = 0;
   /// Throws if a launch that a task made itself on stream() has failed.
   virtual void checkLaunches() = 0;

@@ -137,8 +137,10 @@ class GpuWorker {
     for (Invocation& run : batch.runs) {
       run.attempt([&] {
         failIfBroken();
+        const bool launcher = run.task->code.kernel == nullptr;
+        if (launcher) device_.flush();  // it may use the stream without asking for it again
         run.callBody(&device_);
-        if (run.task->code.kernel == nullptr) device_.checkLaunches();
+        if (launcher) device_.checkLaunches();
       });
     }
     drive([&] { device_.end(); });

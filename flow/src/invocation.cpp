@@ -132,8 +132,9 @@ Geometry Call::geometry() const {
   return detail::geometryOf(*invocation_.task, invocation_.slots[*invocation_.task->iteration].block->count);
 }
 
-void Call::launchBytes(const void* kernel, void** arguments) const {
-  detail::required(device_).launch(kernel, geometry(), arguments);
+void Call::launchBytes(const void* kernel, void** arguments, View<const std::size_t> sizes) const {
+  detail::required(device_).launch({kernel, geometry(), arguments, sizes});
+  if (invocation_.task->code.kernel == nullptr) device_->flush();  // a launcher may queue its own work next
 }
 
 }  // namespace dcgn::flow

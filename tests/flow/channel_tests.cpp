@@ -223,6 +223,29 @@ TEST_CASE("a launcher's exception spares the kernels behind it, and a GPU's faul
   }
 }
 
+TEST_CASE("a launcher's own work follows the kernels before it, on a stream that it has kept") {
+  FakeGpu gpu;
+  flow::Engine engine = engineOn({&gpu});
+  flow::Graph graph(engine);
+  const auto body = [stream = std::optional<CUstream_st*>()](const flow::Call& call) mutable {
+    if (!stream) stream = call.stream();
+    const int* const in = call.in<int>("in").data;
+    int* const out = call.out<int>("out").data;
+    queueOn(*stream, [=] { *out = 10 * *in; });
+    call.launch(fakeKernel(add), in, out, out);
+    queueOn(*stream, [=] { *out *= 2; });
+  };
+  const flow::Task first = addIncrement(graph, "first", true);
+  const flow::Task own = graph.launcher("own", body).input("in", scalar()).output("out", scalar());
+  graph.connect(first["out"], own["in"]);
+  const Ends ends = runBetween(graph, first, own);
+  // The two share a batch once both are known to be short.
+  for (int i = 0; i < 20; ++i) {
+    ends.in.push(scalarOf(engine, i));
+    CHECK(pullScalar(ends.out) == 22 * (i + 1));
+  }
+}
+
 TEST_CASE("terminating wakes all who wait, lets a run finish, and frees the blocks and the bodies") {
   flow::Engine engine = engineOn({});
   flow::Graph graph(engine, "doomed");

@@ -116,16 +116,24 @@ class FakeDevice : public flow::detail::Device {
     });
   }
 
-  void launch(const void* kernel, const flow::Geometry& geometry, void** arguments) override {
-    kernels_.add([geometry, body = binderOf(kernel)(arguments)] {
+  void launch(const flow::detail::Launch& launch) override {
+    held_.emplace_back([geometry = launch.geometry, body = binderOf(launch.kernel)(launch.arguments)] {
       geometryNow = geometry;
       body();
     });
   }
 
-  CUstream_st* stream() const override { return nullptr; }
+  void flush() override {
+    for (std::function<void()>& kernel : std::exchange(held_, {})) kernels_.add(std::move(kernel));
+  }
+
+  CUstream_st* stream() const override { return reinterpret_cast<CUstream_st*>(&kernels_); }
   void checkLaunches() override {}
-  void end() override { batches_.push_back(kernels_.mark()); }
+
+  void end() override {
+    flush();
+    batches_.push_back(kernels_.mark());
+  }
 
   std::optional<flow::Seconds> poll() override {
     if (batches_.front().wait_for(std::chrono::seconds(0)) != std::future_status::ready) return std::nullopt;
@@ -140,13 +148,18 @@ class FakeDevice : public flow::detail::Device {
 
  private:
   FakeGpu& gpu_;
-  Stream uploads_, kernels_;
+  mutable Stream uploads_, kernels_;
+  std::vector<std::function<void()>> held_;
   std::deque<std::shared_future<flow::Seconds>> batches_;
 };
 
 }  // namespace
 
 std::unique_ptr<flow::detail::Device> makeFake(FakeGpu& gpu) { return std::make_unique<FakeDevice>(gpu); }
+
+void queueOn(CUstream_st* stream, std::function<void()> work) {
+  reinterpret_cast<Stream*>(stream)->add(std::move(work));
+}
 
 const flow::Geometry& currentGeometry() { return geometryNow; }
 

@@ -26,6 +26,9 @@ struct FakeGpu {
 
 std::unique_ptr<dcgn::flow::detail::Device> makeFake(FakeGpu& gpu);
 
+/// What a launcher does with Call::stream.
+void queueOn(CUstream_st* stream, std::function<void()> work);
+
 // For kernels, each of which is a host function that runs once for its whole grid.
 
 const dcgn::flow::Geometry& currentGeometry();

@@ -2,9 +2,12 @@
 // 0,0 gives.
 #include <cuda_runtime_api.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <cstdio>
 #include <dcgn/runtime.hpp>
+#include <random>
+#include <stdexcept>
 
 #include "kernels.hpp"
 #include "values.hpp"
@@ -147,6 +150,122 @@ void checkLauncher(flow::Engine& engine) {
   CHECK(valuesOf(out.pull()) == Ints{2});
 }
 
+/// Adds a task that gives 3 * in + step, in one of four ways.
+flow::Task addTripling(flow::Graph& graph, int step, int way, const Template& layout) {
+  const std::string name = std::to_string(step);
+  Table table{{1}};
+  table.values[499] = step - 1;
+  const auto body = [step](const flow::Call& call) {
+    const flow::View<int> out = call.out<int>("out");
+    if (cudaMemsetAsync(out.data, 0xff, out.size() * sizeof(int), call.stream()) != cudaSuccess)
+      throw std::runtime_error("cudaMemsetAsync failed");
+    call.launch(kernels().viaLocal, call.in<int>("in").data, out, static_cast<char>(step));
+  };
+  flow::Task task = way == 0   ? graph.kernel(name, kernels().viaShared, step)
+                    : way == 1 ? graph.kernel(name, kernels().viaLocal, static_cast<char>(step))
+                    : way == 2 ? graph.kernel(name, kernels().viaTable, table)
+                               : graph.launcher(name, body);
+  task.input("in", layout).output("out", layout, "in");
+  const std::size_t threads = 32U << (step % 5U);
+  if (way == 0) task.setGeometry({{layout.most() / threads + 1}, {threads}, threads * sizeof(int)});
+  return task;
+}
+
+/// Kernels of all kinds take each other's places in batches, while earlier batches are still to run.
+void checkMixedKernels(flow::Engine& engine) {
+  constexpr int depth = 9, rounds = 300;
+  const Template layout = Template::stream<int>(5000);
+  std::mt19937 random;
+  for (const int ways : {3, 4}) {
+    flow::Graph graph(engine);
+    std::vector<flow::Task> tasks;
+    for (int step = 0; step < depth; ++step) {
+      tasks.push_back(addTripling(graph, step, step % ways, layout));
+      if (step > 0) graph.connect(tasks[step - 1]["out"], tasks[step]["in"]);
+    }
+    const flow::Inlet in = graph.inlet(tasks.front()["in"], rounds);
+    const flow::Outlet out = graph.outlet(tasks.back()["out"], rounds);
+    std::vector<Ints> values(rounds);
+    for (Ints& each : values) {
+      each = sequence(random() % layout.most(), static_cast<int>(random() % 1000));
+      in.push(engine.blockOf(layout, each));
+      for (int step = 0; step < depth; ++step) {
+        for (int& value : each) value = 3 * value + step;
+      }
+    }
+    graph.run();
+    int wrong = 0;
+    for (const Ints& each : values) wrong += valuesOf(out.pull()) != each;
+    CHECK(wrong == 0);
+  }
+}
+
+/// A launch that CUDA refuses fails its own run alone, also after good ones of the same kernel.
+void checkRefusedLaunch(flow::Engine& engine, int device) {
+  int clusters = 0;
+  REQUIRE(cudaDeviceGetAttribute(&clusters, cudaDevAttrClusterLaunch, device) == cudaSuccess);
+  if (clusters == 0) return;
+  constexpr int rounds = 40;
+  const Template layout = Template::stream<int>(512);
+  flow::Graph graph(engine);
+  const flow::Task first = addTripling(graph, 0, 1, layout);
+  const flow::Task pairs =
+      graph.kernel("pairs", kernels().inPairs, 1).input("in", layout).output("out", layout, "in");
+  graph.connect(first["out"], pairs["in"]);
+  const flow::Inlet in = graph.inlet(first["in"], rounds);
+  const flow::Outlet out = graph.outlet(pairs["out"], rounds);
+  const auto refused = [](int round) { return round % 10 == 8; };
+  for (int round = 0; round < rounds; ++round)
+    in.push(engine.blockOf(layout, sequence(refused(round) ? 256 : 512, 0)));
+  graph.run();
+  for (int round = 0; round < rounds; ++round) {
+    if (refused(round))
+      CHECK_THROWS_WITH(out.pull(), ContainsSubstring("task 'pairs'") && ContainsSubstring("launching"));
+    else
+      CHECK(valuesOf(out.pull()) == sequence(512, 1, 9));
+  }
+}
+
+/// Blocks of any number of bytes arrive whole, in any company, and again when the host has rewritten them.
+void checkUploads(flow::Engine& engine) {
+  constexpr int blocks = 30, ports = 11;
+  const Template layout = Template::stream<char>(1 << 20);
+  const auto body = [](const flow::Call& call) {
+    for (int port = 0; port < ports; ++port) {
+      const flow::View<const char> in = call.in<char>("in" + std::to_string(port));
+      if (cudaMemcpyAsync(call.out<char>("out" + std::to_string(port)).data, in.data, in.size(),
+                          cudaMemcpyDeviceToDevice, call.stream()) != cudaSuccess)
+        throw std::runtime_error("cudaMemcpyAsync failed");
+    }
+  };
+  flow::Graph graph(engine);
+  const flow::Task task = graph.launcher("copy", body);
+  std::vector<std::pair<flow::Inlet, flow::Outlet>> ends;
+  for (int port = 0; port < ports; ++port) {
+    const std::string in = "in" + std::to_string(port), out = "out" + std::to_string(port);
+    task.input(in, layout).output(out, layout, in);
+    ends.emplace_back(graph.inlet(task[in], blocks), graph.outlet(task[out], blocks));
+  }
+  graph.run();
+  std::minstd_rand random;
+  std::vector<flow::Block> inputs(std::size_t{blocks} * ports);
+  for (flow::Block& input : inputs)
+    input = engine.block(layout, random() % (random() % 20 == 0 ? layout.most() : 2U << (random() % 15)));
+  int wrong = 0;
+  for (int pass = 0; pass < 3; ++pass) {
+    for (flow::Block& input : inputs) {
+      for (char& byte : input.write<char>()) byte = static_cast<char>(random());
+    }
+    for (std::size_t i = 0; i < inputs.size(); ++i) ends[i % ports].first.push(inputs[i]);
+    for (std::size_t i = 0; i < inputs.size(); ++i) {
+      const flow::Block output = ends[i % ports].second.pull();
+      const flow::View<const char> got = output.read<char>(), sent = inputs[i].read<char>();
+      wrong += !std::equal(got.begin(), got.end(), sent.begin(), sent.end());
+    }
+  }
+  CHECK(wrong == 0);
+}
+
 /// How many kernels of 3 ms end while a graph of higher priority makes 50 short round trips.
 std::uint64_t longRunsBesideUrgent(dcgn::Runtime& runtime, flow::Policy policy) {
   flow::Options options = optionsFor(1);
@@ -183,6 +302,7 @@ void checkBesideSlot(dcgn::Runtime& runtime) {
     flow::Engine engine(runtime, optionsFor(1, 1 << 20));
     for (const std::size_t count : {20'000, 50'000, 9'000}) checkDoubling(engine, count, 3, 40);
     CHECK(engine.counters().evictions > 0);
+    checkDoubling(engine, 100, 5, 200);  // short enough for long batches
   }
   runtime.launchCpu(
       [slot = runtime.gpus().front().firstRank()](dcgn::CpuComm& world) { world.send(slot, &slot, 1); });
@@ -209,6 +329,13 @@ TEST_CASE("graphs run on CUDA") {
     checkRecords(engine);
     checkLauncher(engine);
     CHECK(engine.counters().liveBlocks == 0);
+  }
+  announce("batches");
+  {
+    flow::Engine engine(runtime, optionsFor(1));
+    checkMixedKernels(engine);
+    checkRefusedLaunch(engine, runtime.gpus().front().device());
+    checkUploads(engine);
   }
   announce("beside a waiting slot");
   checkBesideSlot(runtime);

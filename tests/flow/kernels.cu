@@ -27,6 +27,39 @@ __global__ void sumRecords(const int* elements, View<const Record> records, int*
   for (std::size_t k = 0; k < records[i].length; ++k) sums[i] += elements[records[i].offset + k];
 }
 
+__global__ void viaShared(const int* in, View<int> out, int step) {
+  extern __shared__ int tripled[];
+  const std::size_t i = threadX();
+  const unsigned place = blockDim.x - 1 - threadIdx.x;
+  if (i < out.size()) tripled[place] = 3 * in[i];
+  __syncthreads();
+  if (i < out.size()) out[i] = tripled[place] + step;
+}
+
+__global__ void viaLocal(const int* in, View<int> out, char step) {
+  constexpr int count = 64;
+  const std::size_t i = threadX();
+  if (i >= out.size()) return;
+  volatile int multiples[count];
+  for (int k = 0; k < count; ++k) multiples[(k + i) % count] = k * in[i];
+  out[i] = multiples[(3 + i) % count] + step;
+}
+
+__global__ void viaTable(const int* in, View<int> out, Table steps) {
+  if (const std::size_t i = threadX(); i < out.size())
+    out[i] = 3 * in[i] + steps.values[0] + steps.values[499];
+}
+
+#if __CUDA_ARCH__ >= 900
+#define DCGN_TEST_PAIRED __cluster_dims__(2, 1, 1)
+#else
+#define DCGN_TEST_PAIRED
+#endif
+
+__global__ void DCGN_TEST_PAIRED inPairs(const int* in, View<int> out, int step) {
+  if (const std::size_t i = threadX(); i < out.size()) out[i] = 3 * in[i] + step;
+}
+
 __global__ void countPositive(View<const int> values, std::uint64_t* count) {
   *count = 0;
   for (const int value : values) *count += value > 0;
@@ -55,7 +88,8 @@ __global__ void waiter(dcgn::Slots slots) {
 }  // namespace
 
 const Kernels& kernels() {
-  static const Kernels all{add, number, sumRecords, countPositive, keepPositive, linger, fault};
+  static const Kernels all{add,     number,        sumRecords,   viaShared, viaLocal, viaTable,
+                           inPairs, countPositive, keepPositive, linger,    fault};
   return all;
 }
 

@@ -61,7 +61,8 @@ class Call {
     auto addresses = std::apply(
         [](auto&... value) { return std::array<void*, sizeof...(Parameters)>{std::addressof(value)...}; },
         values);
-    launchBytes(reinterpret_cast<const void*>(kernel), addresses.data());
+    const std::array<std::size_t, sizeof...(Parameters)> sizes{sizeof(Parameters)...};
+    launchBytes(reinterpret_cast<const void*>(kernel), addresses.data(), {sizes.data(), {sizes.size()}});
   }
 
  private:
@@ -75,7 +76,7 @@ class Call {
 
   View<char> find(std::string_view port, const std::type_info& type, bool output) const;
   View<char> argument(std::size_t index) const;
-  void launchBytes(const void* kernel, void** arguments) const;
+  void launchBytes(const void* kernel, void** arguments, View<const std::size_t> sizes) const;
 
   const detail::Invocation& invocation_;
   detail::Device* device_;
