@@ -12,8 +12,8 @@ namespace {
 constexpr std::size_t smallBytes = std::size_t{256} << 10U;
 /// Fewer cost the host less than a launch.
 constexpr std::size_t leastForKernel = 3;
-/// Enough to fill the bus.
-constexpr unsigned uploadBlocks = 32, uploadThreads = 256;
+/// Enough to fill the bus. One warp fits beside slots wherever a task's block does.
+constexpr unsigned uploadBlocks = 256, uploadThreads = 32;
 static_assert(uploadBlocks >= UploadList::most);
 
 /// A call costs more than a small copy takes, so they share one where CUDA offers that.
@@ -66,14 +66,15 @@ cudaError_t queueDownloads(const std::vector<Copy>& copies, cudaStream_t stream)
 
 Uploader::Uploader() : hasKernel_(canLoad(uploadKernel())) {}
 
-cudaError_t Uploader::queue(const std::vector<Copy>& copies, cudaStream_t stream) {
+cudaError_t Uploader::queue(const std::vector<Copy>& copies, bool mayLaunch, cudaStream_t stream) {
   small_.clear();
   large_.clear();
   for (const Copy& copy : copies) (copy.bytes <= smallBytes ? small_ : large_).push_back(copy);
-  if (!hasKernel_ || small_.size() < leastForKernel)
+  if (!mayLaunch || !hasKernel_ || small_.size() < leastForKernel)
     return queueCopies(copies, cudaMemcpyHostToDevice, stream);
-  const cudaError_t result = launchUploads(small_, stream);
-  return result == cudaSuccess ? queueCopies(large_, cudaMemcpyHostToDevice, stream) : result;
+  // The kernel may have to wait for room, and the copy engines need not.
+  const cudaError_t result = queueCopies(large_, cudaMemcpyHostToDevice, stream);
+  return result == cudaSuccess ? launchUploads(small_, stream) : result;
 }
 
 }  // namespace dcgn::flow::detail

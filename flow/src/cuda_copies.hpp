@@ -17,7 +17,7 @@ class Uploader {
  public:
   Uploader();
 
-  cudaError_t queue(const std::vector<Copy>& copies, cudaStream_t stream);
+  cudaError_t queue(const std::vector<Copy>& copies, bool mayLaunch, cudaStream_t stream);
 
  private:
   bool hasKernel_;  // the library may have been compiled for other GPUs

@@ -98,10 +98,10 @@ class CudaDevice : public Device {
     check(queued, "copying to the host");
   }
 
-  void begin(const std::vector<Copy>& uploads) override {
+  void begin(const std::vector<Copy>& uploads, bool hasKernels) override {
     if (!std::exchange(current_, true)) checkQueue(cudaSetDevice(device_), "choosing a device");
     if (!uploads.empty()) {
-      checkQueue(uploader_.queue(uploads, uploads_.get()), "copying to the GPU");
+      checkQueue(uploader_.queue(uploads, hasKernels, uploads_.get()), "copying to the GPU");
       checkQueue(cudaEventRecord(uploaded_.get(), uploads_.get()), "marking the uploads");
       checkQueue(cudaStreamWaitEvent(stream(), uploaded_.get()), "waiting for the uploads");
     }
@@ -110,7 +110,10 @@ class CudaDevice : public Device {
 
   void launch(const Launch& launch) override { launches_.add(launch); }
 
-  void flush() override { launches_.flush(); }
+  void flush() override {
+    launches_.flush();
+    check(launches_.failure(), "launching kernels");
+  }
 
   CUstream_st* stream() const override { return kernels_.get(); }
 

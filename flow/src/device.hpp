@@ -26,6 +26,7 @@ struct Launch {
   Geometry geometry;
   void** arguments;
   View<const std::size_t> sizes;  ///< of the arguments
+  bool mayWait;                   ///< for the next flush or end
 };
 
 struct Traits {
@@ -55,10 +56,11 @@ class Device {
   // failure of begin, end or poll, nothing is still running.
 
   /// Opens a batch. The uploads overlap with earlier batches, and precede this one's kernels.
-  virtual void begin(const std::vector<Copy>& uploads) = 0;
+  /// They need room on the GPU only if the batch is known to.
+  virtual void begin(const std::vector<Copy>& uploads, bool hasKernels) = 0;
   /// The kernel may reach stream() only with the next flush or end.
   virtual void launch(const Launch& launch) = 0;
-  /// If this fails, end throws.
+  /// If this throws, so does end.
   virtual void flush() = 0;
   virtual CUstream_st* stream() const = 0;
   /// Throws if a launch that a task made itself on stream() has failed.

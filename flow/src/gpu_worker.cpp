@@ -127,13 +127,15 @@ class GpuWorker {
 
   void issue(Batch& batch) {
     uploads_.clear();
+    bool hasKernels = false;
     for (Invocation& run : batch.runs) {
       run.attempt([&] {
         failIfBroken();
         stage(run, batch);
+        hasKernels = hasKernels || run.task->code.kernel != nullptr;
       });
     }
-    drive([&] { device_.begin(uploads_); });
+    drive([&] { device_.begin(uploads_, hasKernels); });
     for (Invocation& run : batch.runs) {
       run.attempt([&] {
         failIfBroken();

@@ -133,8 +133,8 @@ Geometry Call::geometry() const {
 }
 
 void Call::launchBytes(const void* kernel, void** arguments, View<const std::size_t> sizes) const {
-  detail::required(device_).launch({kernel, geometry(), arguments, sizes});
-  if (invocation_.task->code.kernel == nullptr) device_->flush();  // a launcher may queue its own work next
+  const bool mayWait = invocation_.task->code.kernel != nullptr;  // a launcher may queue its own work next
+  detail::required(device_).launch({kernel, geometry(), arguments, sizes, mayWait});
 }
 
 }  // namespace dcgn::flow

@@ -36,12 +36,13 @@ void LaunchQueue::add(const Launch& launch) {
   const auto& [grid, block, sharedBytes] = launch.geometry;
   const Kind kind{launch.kernel, block.x, block.y, block.z, sharedBytes};
   const auto known = mayHold_.find(kind);
-  if (known != mayHold_.end() && known->second) {
+  if (launch.mayWait && known != mayHold_.end() && known->second) {
     held_[count_].copy(launch);
     if (++count_ == longestChain) flush();
     return;
   }
   flush();
+  check(failure_, "launching kernels");  // its inputs may not have been written
   check(cudaLaunchKernel(launch.kernel, dimensions(grid), dimensions(block), launch.arguments, sharedBytes,
                          stream_),
         "launching the kernel");

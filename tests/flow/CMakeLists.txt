@@ -17,7 +17,10 @@ if(DCGN_HAS_CUDA)
   dcgn_add_program(flow_manual manual.cu)
   target_link_libraries(flow_manual PRIVATE dcgn::flow)
 endif()
-dcgn_add_test(NAME flow.gpu PROCESSES 0 GPU ENVIRONMENT DCGN_GPU_IDS=0,0 COMMAND flow_tests_gpu --order decl)
+dcgn_add_test(NAME flow.gpu PROCESSES 0 GPU ENVIRONMENT DCGN_GPU_IDS=0,0 COMMAND flow_tests_gpu)
+# A comm thread that polls by copies ends the job at a fault.
+dcgn_add_test(NAME flow.gpu-fault PROCESSES 0 GPU LABELS own-method ENVIRONMENT DCGN_GPU_IDS=0,0 DCGN_TRANSFER=auto
+              COMMAND flow_tests_gpu [fault])
 add_output_test(flow.manual "1000\n4000\n9000" PROCESSES 0 GPU COMMAND flow_manual)
 dcgn_add_test(NAME flow.snippets PROCESSES 0
               COMMAND ${PROJECT_SOURCE_DIR}/tests/embedding/check_snippets.py ${PROJECT_SOURCE_DIR} docs/dataflow.md)

@@ -246,6 +246,24 @@ TEST_CASE("a launcher's own work follows the kernels before it, on a stream that
   }
 }
 
+TEST_CASE("a launcher's uploads take no room on the GPU, which slots may have filled") {
+  FakeGpu gpu;
+  flow::Engine engine = engineOn({&gpu});
+  flow::Graph graph(engine), other(engine);
+  const auto body = [](const flow::Call& call) {
+    queueOn(call.stream(), [in = call.in<int>("in").data, out = call.out<int>("out").data] { *out = *in; });
+  };
+  const flow::Task copy = graph.launcher("copy", body).input("in", scalar()).output("out", scalar());
+  const flow::Task kernel = addIncrement(other, "kernel", true);
+  const Ends ofCopy = runBetween(graph, copy, copy), ofKernel = runBetween(other, kernel, kernel);
+  ofCopy.in.push(scalarOf(engine, 5));
+  CHECK(pullScalar(ofCopy.out) == 5);
+  CHECK(gpu.batchesWithKernels == 0);
+  ofKernel.in.push(scalarOf(engine, 5));
+  CHECK(pullScalar(ofKernel.out) == 6);
+  CHECK(gpu.batchesWithKernels == 1);
+}
+
 TEST_CASE("terminating wakes all who wait, lets a run finish, and frees the blocks and the bodies") {
   flow::Engine engine = engineOn({});
   flow::Graph graph(engine, "doomed");

@@ -108,7 +108,8 @@ class FakeDevice : public flow::detail::Device {
     ++gpu_.downloads;
   }
 
-  void begin(const std::vector<Copy>& uploads) override {
+  void begin(const std::vector<Copy>& uploads, bool hasKernels) override {
+    if (hasKernels) ++gpu_.batchesWithKernels;
     uploads_.add([this, uploads] { copyAll(uploads, gpu_.uploadedBytes); });
     kernels_.add([uploaded = uploads_.mark(), gate = gpu_.gate] {
       uploaded.wait();
@@ -121,6 +122,7 @@ class FakeDevice : public flow::detail::Device {
       geometryNow = geometry;
       body();
     });
+    if (!launch.mayWait) flush();
   }
 
   void flush() override {

@@ -22,6 +22,7 @@ struct FakeGpu {
 
   std::atomic<bool> faulty{false};
   std::atomic<std::size_t> heldBytes{0}, mostHeldBytes{0}, uploadedBytes{0}, downloadedBytes{0}, downloads{0};
+  std::atomic<std::size_t> batchesWithKernels{0};  ///< whose uploads may take room on the GPU
 };
 
 std::unique_ptr<dcgn::flow::detail::Device> makeFake(FakeGpu& gpu);

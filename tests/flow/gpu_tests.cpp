@@ -304,6 +304,10 @@ void checkBesideSlot(dcgn::Runtime& runtime) {
     CHECK(engine.counters().evictions > 0);
     checkDoubling(engine, 100, 5, 200);  // short enough for long batches
   }
+  {
+    flow::Engine engine(runtime, optionsFor(1));
+    checkMixedKernels(engine);
+  }
   runtime.launchCpu(
       [slot = runtime.gpus().front().firstRank()](dcgn::CpuComm& world) { world.send(slot, &slot, 1); });
   runtime.wait();
@@ -341,8 +345,8 @@ TEST_CASE("graphs run on CUDA") {
   checkBesideSlot(runtime);
 }
 
-// Last, since CUDA does not work afterwards.
-TEST_CASE("a kernel's fault reaches the pull, and so does every later run") {
+// In a process of its own, since CUDA does not work afterwards.
+TEST_CASE("a kernel's fault reaches the pull, and so does every later run", "[.][fault]") {
   dcgn::Runtime runtime;
   flow::Engine engine(runtime, optionsFor(1));
   const Template one = Template::array<int>(1);

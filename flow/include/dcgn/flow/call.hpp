@@ -61,6 +61,7 @@ class Call {
     auto addresses = std::apply(
         [](auto&... value) { return std::array<void*, sizeof...(Parameters)>{std::addressof(value)...}; },
         values);
+    // NOLINTNEXTLINE(bugprone-sizeof-expression): a parameter may be a pointer
     const std::array<std::size_t, sizeof...(Parameters)> sizes{sizeof(Parameters)...};
     launchBytes(reinterpret_cast<const void*>(kernel), addresses.data(), {sizes.data(), {sizes.size()}});
   }
