@@ -126,10 +126,11 @@ void Roster::Table::seatMembers(bool whole) {
         seated <= mostInRow ? seated : std::clamp(parts(seated, mostInRow), rowColumns, mostInRow);
     for (u32 first = 0; first < seated; first += width) {
       RowSeat seat{};
-      seat.row = reinterpret_cast<u64*>(toAddress(rowBytes_));
       seat.round = seat.verdicts = firstRound;
       seat.count = static_cast<u8>(std::min(width, seated - first));
       seat.spans = whole && width == seated;
+      if (seat.spans) rowBytes_ += counterBytes;
+      seat.row = reinterpret_cast<u64*>(toAddress(rowBytes_));
       seat.ranks = reinterpret_cast<const int*>(toAddress(sizeof(int) * first * spacing));
       seat.spacing = spacing;
       rowBytes_ += rowBytes(seat.count);

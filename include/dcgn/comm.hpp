@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <type_traits>
 
+#include "dcgn/detail/counted_barrier.hpp"
 #include "dcgn/detail/exchanges.hpp"
 #include "dcgn/detail/gpu_groups.hpp"
 #include "dcgn/detail/quick_row.hpp"
@@ -182,8 +183,12 @@ class BasicComm {
   }
 
   DCGN_INLINE CommStatus barrier() const {
-    if (readsOneRow() && detail::QuickRow<Group>::attempt(*self_, member(), context_, nullptr, nullptr))
+    if (DCGN_USUALLY(!Group::onHost && soleRow_ == detail::SoleRow::withinDomain)) {
+      if (DCGN_USUALLY(detail::CountedBarrier<Group>::attempt(*self_, member(), context_))) return {};
+    } else if (readsOneRow() &&
+               detail::QuickRow<Group>::attempt(*self_, member(), context_, nullptr, nullptr)) {
       return {};
+    }
     return withError(Exchanges::barrier(join(Call::barrier)));
   }
 
@@ -205,6 +210,7 @@ class BasicComm {
     using Element = detail::ElementOf<T, I, O>;
     if constexpr (detail::fitsQuickRow<Element, Op>)
       if (readsOneRow() && count == 1 && b.in != nullptr && b.out != nullptr &&
+          (detail::toWord(b.in) | detail::toWord(b.out)) % alignof(Element) == 0 &&
           detail::QuickRow<Group, Element, Op>::attempt(*self_, member(), context_, b.in, b.out))
         return {};
     return withError(
@@ -351,13 +357,13 @@ class BasicComm {
     self_ = slots.endpoints_ + index;
     rank_ = slots.firstRank_ + index;
     slot_ = index;
-    oneRow_ = self_->world.hasOneRow();
+    soleRow_ = self_->world.soleRow();
     if (!Group::onHost && leader()) detail::checkIn(*self_, slots.launch_, threadCount(), slots.helpedBytes_);
   }
 
   DCGN_INLINE detail::Member& member() const { return member_ != nullptr ? *member_ : self_->world; }
 
-  DCGN_INLINE bool readsOneRow() const { return oneRow_ && Group::hasWarp(*self_); }
+  DCGN_INLINE bool readsOneRow() const { return soleRow_ != detail::SoleRow::none && Group::hasWarp(*self_); }
 
   static DCGN_INLINE void refuse(const Slots& slots, detail::Failure failure, int value) {
     detail::refuseSlot(*slots.endpoints_, failure, value);
@@ -399,7 +405,7 @@ class BasicComm {
     part.context_ = entry->context;
     part.rank_ = entry->rank;
     part.size_ = entry->size;
-    part.oneRow_ = entry->hasOneRow();
+    part.soleRow_ = entry->soleRow();
     return part;
   }
 
@@ -409,7 +415,7 @@ class BasicComm {
   detail::Member* member_ = nullptr;  ///< null for the world, so that its calls compile to less
   detail::u64 context_ = detail::worldContext;
   int rank_ = noRank, size_ = 0, slot_ = -1;
-  bool oneRow_ = false;
+  detail::SoleRow soleRow_ = detail::SoleRow::none;
 };
 
 using CpuComm = BasicComm<detail::CpuGroup>;

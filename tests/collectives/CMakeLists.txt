@@ -41,6 +41,7 @@ add_collective_test(turnover      cpu   0 2+0x0 [turnover])
 # More ranks than one row takes; and GPUs that all reach one another, whose first ranks form a row.
 add_collective_test(two-levels    cpu   0 170+0x0 [rows])
 add_collective_test(two-levels-np2 cpu  2 161+0x0,2+0x0 [rows])
+add_collective_test(one-row       team  0 0+1x5 [rows])
 add_collective_test(peers         team  2 0+2x2,0+1x1 [rows])
 
 # The crowds fill an H100. In `unequal`, six processes only play the oracle and do not open the GPU.

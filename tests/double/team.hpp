@@ -20,6 +20,7 @@ void blockQueues(bool blocked);
 /// A thread's stack plays its local memory.
 struct TeamGroup {
   static constexpr bool onHost = false;
+  static constexpr detail::Front front = detail::Front::leader;
 
   static int threadRank(const detail::Endpoint&);
   static int threadCount(const detail::Endpoint&);

@@ -53,6 +53,7 @@ TEST_CASE("a rank's identity and threads", "[ranks]") {
     job.run(Case::syncOrdersMemory);
     job.run(Case::sendsToSelf);
     job.run(Case::unequalSendRecv);
+    job.run(Case::barrierWaits);
   }
 }
 

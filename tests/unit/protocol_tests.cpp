@@ -5,7 +5,7 @@
 #include <thread>
 
 #include "catch.hpp"
-#include "dcgn/detail/sending.hpp"
+#include "dcgn/detail/counted_barrier.hpp"
 #include "handover.hpp"
 
 namespace dcgn::detail {
@@ -50,6 +50,38 @@ TEST_CASE("the cells of a spread ring share no word, and a cell's pairs share no
   CHECK(pairs.size() == 4 * laneCells);
   CHECK(*pairs.begin() == lane->cells[0].words);
   CHECK(*pairs.rbegin() == lane->cells[laneCells - 1].words + 6);
+}
+
+TEST_CASE("a barrier's counter reaches its total only with every slot, and all at one sequence") {
+  std::mt19937 random(2);
+  for (int trial = 0; trial < 2000; ++trial) {
+    const u32 count = 3 + random() % (mostInRow - 2), own = random(), apart = 1 + random() % 127;
+    const u64 total = weightOf(own) * count;
+    REQUIRE(weightOf(own) * (count - 1) != total);
+    REQUIRE(weightOf(own) * (count - 1) + weightOf(own + apart) != total);
+    REQUIRE(weightOf(own) * (count - 2) + weightOf(own + apart) + weightOf(own - apart) != total);
+  }
+}
+
+TEST_CASE("a slot counts once in a barrier, whether it leaves the straight line early, late or never") {
+  constexpr u32 slots = 2;
+  std::vector<u64> table((counterBytes + rowBytes(slots)) / sizeof(u64));
+  const auto self = std::make_unique<Endpoint>();
+  self->domain.plainRanks = slots;
+  self->domain.eagerSpins = 2;
+  Member members[slots]{};
+  for (u8 slot = 0; slot < slots; ++slot)
+    members[slot].seats[0] = {
+        table.data() + counterBytes / sizeof(u64), firstRound, slot, slots, true, false, nullptr, 1, 0};
+  const auto attempt = [&](Member& member) {
+    return CountedBarrier<LoneThread>::attempt(*self, member, worldContext);
+  };
+  for (int round = 0; round < 6; ++round) {
+    if (round % 3 != 0) REQUIRE_FALSE(attempt(members[0]));
+    countIn(members[0]);
+    REQUIRE(attempt(members[1]));
+    leaveRow(members[0], RowSeat(members[0].seats[0]), members[0].sequence);
+  }
 }
 
 TEST_CASE("an inbox keeps the order through overflows and its counters' wrap") {

@@ -11,36 +11,32 @@ template <class Group>
 struct Attempts {
   using Driver = detail::Driver<Group>;
 
-  /// Where it is half of a sendRecv, `other` is the receive, which must be valid before anything is sent.
-  static DCGN_INLINE bool sendSmall(Endpoint& self, Call call, const Operation& send,
-                                    const Operation* other = nullptr) {
+  /// How far a small sendRecv has come.
+  enum class Sides { none, send, both };
+
+  static DCGN_INLINE bool sendSmall(Endpoint& self, Call call, const Operation& send) {
     if (isSynchronous(call) || !isSmall(send)) return false;
     Group::sync(self);
-    return Group::tell(self, Driver::leads(self) && allows(self, other) && tryPostSmall(self, send));
+    return Group::tell(self, Driver::leads(self) && tryPostSmall(self, asSmall(send), true));
   }
 
   /// After a sync.
   static DCGN_INLINE bool receiveSmall(Endpoint& self, const Operation& receive, CommStatus& status) {
-    const bool replicated = Group::isReplicated(receive.buffer);
-    const auto bytes = static_cast<u32>(receive.bytes);
-    Brief brief{noRank, 0, 0};
-    if (Driver::leads(self))
-      tryReceiveAtOnce<Wanted::small>(self, receive, [&](const RawCell& cell, const Reach& from, bool) {
-        brief = {cell.origin(), cell.tag(), cell.word(4)};
-        if (!replicated) writeInline(receive.buffer, cell.body(), bytes);
-        returnCredit(self, from, cell.source(), cell.request());
-      });
-    brief = Group::tell(self, brief);
-    status = {brief.origin, brief.tag, bytes, Error::none};
-    if (replicated && brief.origin != noRank) {
-      writeInline(receive.buffer, {{brief.word}}, lesser<u32>(bytes, sizeof brief.word));
-      Group::sync(self);
-    }
-    return brief.origin != noRank;
+    return takesSmall(receive) &&
+           receiveSmallAfter(self, receive, status, [](Crew) { return true; }) == Sides::both;
   }
 
-  static DCGN_INLINE bool takesSmall(const Operation& receive) {
-    return isSmall(receive) && (receive.bytes <= sizeof(Brief::word) || !Group::isReplicated(receive.buffer));
+  /// The receive must be valid before anything is sent.
+  static DCGN_INLINE Sides exchangeSmall(Endpoint& self, const Operation& send, const Operation& receive,
+                                         CommStatus& status) {
+    if (!allOf(isSmall(send), takesSmall(receive))) return Sides::none;
+    Group::sync(self);
+    return receiveSmallAfter(self, receive, status, [&](Crew front) {
+      const bool posted =
+          front.index != 0 || tryPostSmall(self, asSmall(send), isPlain(self, asSmall(receive), true));
+      syncAmong(front);
+      return allAmong(front, posted);
+    });
   }
 
   /// Returns a SendStart::outcome, and leaves the arguments in the endpoint.
@@ -51,7 +47,7 @@ struct Attempts {
     if (Driver::leads(self)) {
       self.outgoing = send;
       if (other != nullptr) self.incoming = *other;
-      if (allows(self, other)) start = tryStartSend(self, send, call);
+      if (other == nullptr || isPlain(self, *other, true)) start = tryStartSend(self, send, call);
     }
     start = Group::tell(self, start);
     if (start.bounce == nullptr) return start.outcome;
@@ -65,6 +61,8 @@ struct Attempts {
       const Operation& kept = self.outgoing;
       postFilled(self, kept.context, kept.peer, kept.tag, kept.origin, static_cast<u32>(kept.bytes));
     }
+    if (const Crew front = Driver::frontOf(self); front.index < front.size)
+      syncAmong(front);  // a receive may follow
     return sent;
   }
 
@@ -74,16 +72,19 @@ struct Attempts {
     Arrival arrival{};
     int sender = noRank;
     u32 request = nil;
-    if (Driver::leads(self))
-      tryReceiveAtOnce<wanted>(self, receive, [&](const RawCell& cell, const Reach&, bool endsBatch) {
-        const Body body = cell.body();
-        memcpy(self.arrived.body, &body, sizeof body);
-        self.result = {Step::finished, Error::none, 1, cell.origin(), cell.tag(), cell.length()};
-        arrival = {body.words[1], cell.length(), static_cast<u32>(body.words[2]), cell.flags(), endsBatch};
-        sender = cell.source();
-        request = cell.request();
-      });
-    arrival = Group::tell(self, arrival);
+    const auto note = [&](const RawCell& cell, bool endsBatch) {
+      arrival = {cell.word(5), cell.length(), static_cast<u32>(cell.word(6)), cell.flags(), endsBatch};
+    };
+    const auto take = [&](const RawCell& cell, const Reach&) {
+      DCGN_UNROLL
+      for (u32 i = 0; i < 4; ++i) self.arrived.body[i] = cell.body().words[i];
+      self.result = {Step::finished, Error::none, 1, cell.origin(), cell.tag(), cell.length()};
+      sender = cell.source();
+      request = cell.request();
+    };
+    if (const Crew front = Driver::frontOf(self); front.index < front.size)
+      tryReceiveAtOnce<wanted>(self, front, receive, note, take);
+    arrival = announce(self, arrival);
     if (DCGN_RARELY(arrival.flags == 0)) return false;
     const char* const payload = toAddress(arrival.address);
     if (arrival.flags & marked) {
@@ -105,9 +106,10 @@ struct Attempts {
   }
 
  private:
-  /// What the leader's polls found.
+  /// What the polls found.
   struct alignas(16) Brief {
-    int origin, tag;  ///< noRank if nothing came
+    static constexpr int notSent = -2, nothingCame = -1;
+    int origin, tag;
     u64 word;
   };
   struct Arrival {
@@ -117,12 +119,55 @@ struct Attempts {
     bool endsBatch;
   };
 
-  static DCGN_INLINE bool isSmall(const Operation& side) {
-    return side.bytes <= inlineBytes && (!onGpu || (toWord(side.buffer) | side.bytes) % 4 == 0);
+  template <class Send>
+  static DCGN_INLINE Sides receiveSmallAfter(Endpoint& self, const Operation& receive, CommStatus& status,
+                                             Send send) {
+    const bool replicated = Group::isReplicated(receive.buffer);
+    const auto bytes = static_cast<u32>(receive.bytes);
+    Brief brief{Brief::notSent, 0, 0};
+    const auto note = [&](const RawCell& cell, bool) { brief = {cell.origin(), cell.tag(), cell.word(4)}; };
+    const auto take = [&](const RawCell& cell, const Reach& from) {
+      if (!replicated) writeInline(receive.buffer, cell.body(), bytes);
+      returnCredit(self, from, cell.source(), cell.request());
+    };
+    if (const Crew front = Driver::frontOf(self); front.index < front.size && DCGN_USUALLY(send(front))) {
+      brief.origin = Brief::nothingCame;
+      tryReceiveAtOnce<Wanted::small>(self, front, asSmall(receive), note, take);
+    }
+    brief = announce(self, brief);
+    if (DCGN_RARELY(brief.origin < 0)) return brief.origin == Brief::notSent ? Sides::none : Sides::send;
+    status = {brief.origin, brief.tag, bytes, Error::none};
+    if (replicated) {
+      writeInline(receive.buffer, {{brief.word}}, lesser<u32>(bytes, sizeof brief.word));
+      Group::sync(self);
+    }
+    return Sides::both;
   }
 
-  static DCGN_INLINE bool allows(const Endpoint& self, const Operation* receive) {
-    return receive == nullptr || isPlain(self, *receive, true);
+  /// Group::tell, of a value that all of the front has.
+  template <class T>
+  static DCGN_INLINE T announce(Endpoint& self, const T& value) {
+    if constexpr (Group::front != Front::everyone) return Group::tell(self, value);
+    Group::sync(self);
+    return value;
+  }
+
+  static DCGN_INLINE bool isSmall(const Operation& side) {
+    return allOf(side.bytes <= inlineBytes, !onGpu || (toWord(side.buffer) | side.bytes) % 4 == 0);
+  }
+
+  static DCGN_INLINE bool takesSmall(const Operation& receive) {
+    return allOf(isSmall(receive),
+                 anyOf(receive.bytes <= sizeof(Brief::word), !Group::isReplicated(receive.buffer)));
+  }
+
+  /// Changes nothing, but shows the compiler what isSmall has found.
+  static DCGN_INLINE Operation asSmall(Operation side) {
+    side.bytes %= 2 * inlineBytes;
+#ifdef __CUDA_ARCH__
+    __builtin_assume((toWord(side.buffer) | side.bytes) % 4 == 0);
+#endif
+    return side;
   }
 };
 

@@ -67,19 +67,10 @@ struct Calls : Driver<Group> {
     return Attempts::receive(self, receive);
   }
 
-  static DCGN_INLINE bool tryReceive(Endpoint& self, Call call, const Operation& receive,
-                                     CommStatus& status) {
-    if (DCGN_USUALLY(Attempts::takesSmall(receive) && Attempts::receiveSmall(self, receive, status)))
-      return true;
-    if (!beginReceive(self, call, receive)) return false;
-    status = self.result.status();
-    return true;
-  }
-
   static DCGN_INLINE CommStatus receive(Endpoint& self, const Operation& receive) {
     Group::sync(self);
-    CommStatus status;
-    return tryReceive(self, Call::recv, receive, status) ? status : drive(self).status();
+    if (CommStatus status; DCGN_USUALLY(Attempts::receiveSmall(self, receive, status))) return status;
+    return beginReceive(self, Call::recv, receive) ? self.result.status() : drive(self).status();
   }
 
   static DCGN_INLINE Request startReceive(Endpoint& self, const Operation& receive) {
@@ -114,10 +105,12 @@ struct Calls : Driver<Group> {
 
   static DCGN_INLINE CommStatus sendReceive(Endpoint& self, Call call, const Operation& send,
                                             const Operation& receive) {
-    const u32 outcome =
-        Attempts::sendSmall(self, call, send, &receive) ? sent : beginSendReceive(self, call, send, receive);
     CommStatus status;
-    const bool received = outcome != declined && tryReceive(self, call, receive, status);
+    const auto over = Attempts::exchangeSmall(self, send, receive, status);
+    if (DCGN_USUALLY(over == Attempts::Sides::both)) return status;
+    const u32 outcome = over == Attempts::Sides::send ? sent : beginSendReceive(self, call, send, receive);
+    const bool received = outcome != declined && beginReceive(self, call, receive);
+    if (received) status = self.result.status();
     if (DCGN_USUALLY(outcome == blockingSend ? sendEndsToo(self, call, received) : received)) return status;
     const Step step = drive(self);
     return received ? status : step.status();

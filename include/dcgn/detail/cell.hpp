@@ -117,14 +117,14 @@ template <Scope scope>
 DCGN_INLINE void storeCell(Place<u64> place, const Cell& cell) {
   const u32 mark = place.mark;
   u64 words[8];
-  memcpy(words, &cell, sizeof words);
-  u32 marks = mark;
+  copyAligned(words, &cell, sizeof words);
+  u32 marks = 0;
   DCGN_UNROLL
   for (int i = 1; i < 8; ++i) {
     marks |= (static_cast<u32>(words[i]) & 1) << i;
     words[i] = (words[i] & ~u64{1}) | mark;
   }
-  words[0] = (words[0] & ~u64{0xff}) | marks;
+  words[0] = (words[0] & ~u64{0xff}) | withDifference(marks, mark, 0);  // the mark may come last
   DCGN_UNROLL
   for (u32 i = 0; i < 8; i += 2) storePair<scope>(place.words + i / 2 * place.stride, words[i], words[i + 1]);
 }
@@ -178,7 +178,7 @@ DCGN_INLINE bool loadCell(Place<Word> place, Cell& cell) {
   if (!loadCell<scope>(place, raw)) return false;
   DCGN_UNROLL
   for (u32 i = 1; i < 8; ++i) raw.words[i] = raw.word(i);
-  memcpy(&cell, raw.words, sizeof cell);
+  copyAligned(&cell, raw.words, sizeof cell);
   return true;
 }
 

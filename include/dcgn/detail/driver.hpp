@@ -21,6 +21,14 @@ struct Driver {
     return {static_cast<u32>(Group::threadRank(self)), Group::hasWarp(self) ? 32U : 1U};
   }
 
+  /// The same for Group::front, whose warp may be short of lanes.
+  static DCGN_INLINE Crew frontOf(const Endpoint& self) {
+    // Where a grid's blocks are smaller than a warp, its first 32 threads are in several.
+    const bool alone =
+        Group::front == Front::leader || (Group::extent(self) == Extent::blocks && !Group::hasWarp(self));
+    return {static_cast<u32>(Group::threadRank(self)), alone ? 1U : 32U};
+  }
+
   /// For callers that have no registers to spare for another nested call.
   static DCGN_INLINE void copyInline(Endpoint& self, char* to, const char* from, u64 bytes) {
     Group::copy(self, to, from, bytes);

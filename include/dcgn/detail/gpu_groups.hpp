@@ -65,6 +65,7 @@ struct ThreadGroup : LoneThread {
 };
 
 struct WarpGroup : ThreadGroup {
+  static constexpr Front front = Front::everyone;
   static DCGN_GPU int threadRank(const Endpoint&) { return threadInBlock() % 32; }
   static DCGN_GPU int threadCount(const Endpoint&) {
     return lesser(32U, threadsPerBlock() - threadInBlock() / 32 * 32);
@@ -101,6 +102,7 @@ struct WarpGroup : ThreadGroup {
 };
 
 struct BlockGroup : ThreadGroup {
+  static constexpr Front front = Front::leadersWarp;
   static DCGN_GPU int threadRank(const Endpoint&) { return threadInBlock(); }
   static DCGN_GPU int threadCount(const Endpoint&) { return threadsPerBlock(); }
   static DCGN_GPU void sync(Endpoint&) { syncBlock(); }
@@ -173,6 +175,7 @@ struct BlockGroup : ThreadGroup {
 };
 
 struct GridGroup : ThreadGroup {
+  static constexpr Front front = Front::leadersWarp;
   static DCGN_GPU u32 blocks(const Endpoint& self) { return blocksInGrid() / self.domain.rankCount; }
   static DCGN_GPU u32 block(const Endpoint& self) { return blockInGrid() % blocks(self); }
   static DCGN_GPU int threadRank(const Endpoint& self) {

@@ -7,6 +7,7 @@
 //   isPrivate(p)              whether other ranks cannot address p
 //   isReplicated(p)           whether p names a different object in some of its threads
 //   extent                    whether it has its blocks to itself
+//   front                     which of its threads poll
 //   hasWarp                   whether the leader's whole warp is in it
 //   crewOf(to, from)          the threads that share a copy; it may change `to` to the caller's own
 //   copy(to, from, bytes)     its part of a copy from the leader's `from` to everyone's `to`
@@ -19,9 +20,14 @@
 
 namespace dcgn::detail {
 
+/// A leader that spins alone leaves its warp divided, and joining it again takes longer than a trip to
+/// memory. So the whole warp polls, and each of its threads reaches the same decision.
+enum class Front { leader, leadersWarp, everyone };
+
 /// What CpuGroup and ThreadGroup have in common.
 struct LoneThread {
   static constexpr bool onHost = false;
+  static constexpr Front front = Front::leader;
   static DCGN_INLINE int threadRank(const Endpoint&) { return 0; }
   static DCGN_INLINE int threadCount(const Endpoint&) { return 1; }
   static DCGN_INLINE void sync(Endpoint&) {}

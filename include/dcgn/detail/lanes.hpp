@@ -26,11 +26,12 @@ DCGN_INLINE Place<const u64> nextPlace(const Endpoint& self, bool down) {
   return placeIn(lane, laneCells, down ? self.downlinkHead : self.inboxHead, down && self.domain.spread);
 }
 
-DCGN_INLINE void lookUp(Endpoint& self, int rank) {
-  const Site* site = self.domain.peerWith(rank);
-  const bool noPeers = self.domain.peerCount == 0;
-  self.recent = site != nullptr ? site->reach()
-                                : Reach{noPeers ? 0 : rank, noPeers ? self.domain.worldSize : 1, nullptr, 0};
+/// For a rank of another domain.
+DCGN_INLINE Reach lookUp(const Domain& domain, int rank) {
+  const Site* site = domain.peerWith(rank);
+  const bool noPeers = domain.peerCount == 0;
+  return site != nullptr ? site->reach()
+                         : Reach{noPeers ? 0 : rank, noPeers ? domain.worldSize : 1, nullptr, 0};
 }
 
 /// It holds the rank only if that needs no search.
@@ -43,8 +44,7 @@ DCGN_INLINE Reach knownReach(const Endpoint& self, int rank) {
 
 DCGN_INLINE Reach reachOf(Endpoint& self, int rank) {
   if (const Reach known = knownReach(self, rank); DCGN_USUALLY(known.holds(rank))) return known;
-  lookUp(self, rank);
-  return self.recent;
+  return self.recent = lookUp(self.domain, rank);
 }
 
 /// One atomic gives the ticket, and says whether its cell is free.
@@ -52,8 +52,6 @@ struct Ticket {
   u64 gate;
 
   DCGN_INLINE explicit Ticket(Inbox& inbox) : gate(fetchAdd(&inbox.gate, u64{1} << 32)) {}
-  /// For a cell that is known to be free.
-  DCGN_INLINE explicit Ticket(u32 number) : gate(u64{number} << 32 | number) {}
   DCGN_INLINE u32 number() const { return static_cast<u32>(gate >> 32); }
   DCGN_INLINE bool hasRoom() const { return number() - static_cast<u32>(gate) < laneCells; }
 };
@@ -94,7 +92,7 @@ DCGN_OUTLINE void tellHost(Endpoint& self, Kind kind, int destination, u32 reque
 
 DCGN_INLINE Cell failureCell(int rank, const FailureRecord& failure) {
   Cell cell = makeCell(Kind::failure, rank, rank);
-  memcpy(cell.body, &failure, sizeof failure);
+  copyAligned(cell.body, &failure, sizeof failure);
   return cell;
 }
 

@@ -29,6 +29,8 @@ constexpr DCGN_INLINE u32 rowStride(u32 count) { return (count + 8) / 8 * 8; }
 constexpr DCGN_INLINE u32 rowBytes(u32 count) {
   return 4 * rowStride(count) * 2 * static_cast<u32>(sizeof(u64));
 }
+/// A line for the counters of barriers lies before a row that is a whole communicator within a domain.
+inline constexpr u32 counterBytes = 128;
 /// An even lap, and short of the wrap, so that every test crosses it.
 inline constexpr u32 firstRound = 0U - 8;
 
@@ -46,8 +48,12 @@ struct alignas(16) RowSeat {
   DCGN_INLINE int rankAt(u32 place) const { return ranks[place * spacing]; }
 };
 
+/// Where one row is a whole communicator.
+enum class SoleRow : u8 { none, withinDomain, amongPeers };
+
 struct alignas(32) Member {
   RowSeat seats[mostSeats];
+  u64 totals[2];  ///< what the counters come to with the rank's last barriers; the leader writes them
   u64 context;
   const RankRun* runs;
   int runCount;
@@ -64,10 +70,14 @@ struct alignas(32) Member {
 
   // Only the rank's leader writes these.
   bool released;
+  bool counted;  ///< in the barrier that it is making
   u32 sequence;  ///< of its next collective
   u32 users;     ///< the program, and each nonblocking collective
 
-  DCGN_INLINE bool hasOneRow() const { return seatCount == 1 && seats[0].spans; }
+  DCGN_INLINE SoleRow soleRow() const {
+    if (seatCount != 1 || !seats[0].spans) return SoleRow::none;
+    return seats[0].amongPeers ? SoleRow::amongPeers : SoleRow::withinDomain;
+  }
 };
 
 DCGN_OUTLINE int worldRankOf(const Member& member, int rank) {

@@ -78,6 +78,16 @@ DCGN_INLINE void assign(T& to, const T& from) {
   ::new (static_cast<void*>(&to)) T(from);
 }
 
+/// memcpy for objects in memory. nvcc takes no alignment from their types, and would move single bytes.
+template <class To, class From>
+DCGN_INLINE void copyAligned(To* to, const From* from, std::size_t bytes) {
+  // nvcc 13.0 cannot compile the hint on a typed pointer.
+  const auto aligned = [](const void* at) {
+    return __builtin_assume_aligned(at, alignof(To) < alignof(From) ? alignof(To) : alignof(From));
+  };
+  memcpy(aligned(to), aligned(from), bytes);
+}
+
 #ifdef __CUDA_ARCH__
 
 inline constexpr bool onGpu = true;
@@ -152,10 +162,21 @@ DCGN_INLINE u32 withDifference(u32 bits, u32 a, u32 b) {
   return bits;
 }
 
+/// Keeps a condition in one piece. The compiler would branch on each term, and load the next only then.
+DCGN_INLINE bool asOne(bool condition) {
+  u32 bits = condition;
+  asm("" : "+r"(bits));
+  return bits != 0;
+}
+
 // For a crew that is one thread or one whole warp.
 
 DCGN_INLINE void syncAmong(Crew lanes) {
   if (lanes.size != 1) __syncwarp();
+}
+
+DCGN_INLINE bool allAmong(Crew lanes, bool value) {
+  return lanes.size == 1 ? value : __all_sync(~0U, value) != 0;
 }
 
 DCGN_INLINE u32 leastAmong(Crew lanes, u32 value) {
@@ -202,6 +223,10 @@ DCGN_INLINE u64 fetchAdd(u64* word, u64 amount) {
                : "l"(word + zeroOfLane()), "l"(amount)
                : "memory");
   return old;
+}
+
+DCGN_INLINE void add(u64* word, u64 amount) {
+  asm volatile("red.relaxed.sys.global.add.u64 [%0], %1;" ::"l"(word + zeroOfLane()), "l"(amount) : "memory");
 }
 
 DCGN_INLINE void flip(u32* word, u32 bits) {
@@ -286,7 +311,11 @@ DCGN_INLINE void yieldOnHost(u32 spins) { hostPause(spins, true); }
 
 DCGN_INLINE u32 withDifference(u32 bits, u32 a, u32 b) { return bits | (a ^ b); }
 
+DCGN_INLINE bool asOne(bool condition) { return condition; }
+
 DCGN_INLINE void syncAmong(Crew) {}
+
+DCGN_INLINE bool allAmong(Crew, bool value) { return value; }
 
 DCGN_INLINE u32 leastAmong(Crew, u32 value) { return value; }
 
@@ -297,6 +326,8 @@ template <Scope>
 DCGN_INLINE void release() {}
 
 DCGN_INLINE u64 fetchAdd(u64* word, u64 amount) { return __atomic_fetch_add(word, amount, __ATOMIC_ACQ_REL); }
+
+DCGN_INLINE void add(u64* word, u64 amount) { fetchAdd(word, amount); }
 
 DCGN_INLINE void flip(u32* word, u32 bits) { __atomic_fetch_xor(word, bits, __ATOMIC_ACQ_REL); }
 

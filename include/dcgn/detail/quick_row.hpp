@@ -1,5 +1,6 @@
-// A straight-line attempt at a barrier, or an allReduce of one element, where one row is the whole
-// communicator and the rank has a warp to read it. It posts what row_check.hpp would, which can take over.
+// A straight-line attempt at an allReduce of one element, or a barrier among peers, where one row is the
+// whole communicator and the rank has a warp to read it. It posts what row_check.hpp would, which can take
+// over.
 #pragma once
 
 #include "dcgn/detail/gpu_groups.hpp"
@@ -39,7 +40,7 @@ struct QuickRow {
   };
 
   static DCGN_INLINE void storeValue(char* out, u64 value) {
-    if constexpr (folds) memcpy(reinterpret_cast<T*>(out), &value, bytes);
+    if constexpr (folds) copyAligned(reinterpret_cast<T*>(out), &value, bytes);
   }
 
   /// By the arithmetic of the other paths, whose bits `Op` itself need not give.
@@ -54,20 +55,17 @@ struct QuickRow {
 
   static __device__ __forceinline__ Outcome meet(Endpoint& self, Member& member, u64 context, const char* in,
                                                  u32 lane) {
-    Ballot own{bytes, 0, Call::barrier, OpCode::none, false, 0, {}};
+    Ballot own = barrierBallot();
     if constexpr (folds) {
       own = {bytes, 0, Call::allReduce, codeOf<Op>, true, bytes, {}};
-      if (lane == 0) memcpy(own.payload, reinterpret_cast<const T*>(in), bytes);
+      if (lane == 0) copyAligned(own.payload, reinterpret_cast<const T*>(in), bytes);
     }
     // A barrier has emptied the L1 cache, so all loads start together, and before the fence.
     const RowSeat seat = member.seats[0];
     const u32 sequence = member.sequence, patience = self.domain.eagerSpins;
-    const bool alone = self.domain.domainCount == 1;
-    const bool declines = anyOf(member.context != context, member.released, hasTraffic(self),
-                                self.domain.plainRanks == 0, (seat.round + 1) % cellsPerCheck == 0);
-    if (!folds) release<Scope::domain>();  // pairs with the acquire below, or in RowCheck
+    const bool declines = declinesRow(self, member, context, seat);
+    if (!folds) release<Scope::system>();  // pairs with the acquire below, or in RowCheck
     if (declines) return {};
-    if (!folds && !alone) release<Scope::system>();
     const RowEntry mine = entryOf(own, sequence, seat.round);
     if (lane == 0) postEntry(self, seat, mine);
 
@@ -92,10 +90,7 @@ struct QuickRow {
       if (!__any_sync(allLanes, difference != 0)) break;
       if (spins == patience) return {};
     }
-    if (lane == 0) {
-      member.seats[0].round = seat.round + 1;
-      member.sequence = sequence + 1;
-    }
+    if (lane == 0) leaveRow(member, seat, sequence);
     if constexpr (!folds) {
       acquire<Scope::system>();
       return {0, true};

@@ -20,12 +20,15 @@ DCGN_INLINE Operation ballotMessage(const Sweep& sweep, int peer, Ballot& ballot
 
 DCGN_OUTLINE bool hearAtOnce(Endpoint& self, int peer, Ballot& ballot) {
   // A message that is no ballot shows a disagreement, which the loop reports.
-  return tryReceiveAtOnce<Wanted::ballot>(self, ballotMessage(*self.sweeps, peer, ballot),
-                                          [&](const RawCell& cell, const Reach&, bool endsBatch) {
-                                            ballot = bitCast<Ballot>(cell.body());
-                                            acknowledge(self, peer, cell.flags(), cell.request(), nullptr);
-                                            if (endsBatch) reopenInbox(self, {0, 1});
-                                          });
+  bool reopens = false;
+  const auto note = [&](const RawCell&, bool endsBatch) { reopens = endsBatch; };
+  const auto take = [&](const RawCell& cell, const Reach&) {
+    ballot = bitCast<Ballot>(cell.body());
+    acknowledge(self, peer, cell.flags(), cell.request(), nullptr);
+    if (reopens) reopenInbox(self, {0, 1});
+  };
+  return tryReceiveAtOnce<Wanted::ballot>(self, {0, 1}, ballotMessage(*self.sweeps, peer, ballot), note,
+                                          take);
 }
 
 DCGN_OUTLINE bool tellAtOnce(Endpoint& self, int peer) {
@@ -46,7 +49,7 @@ DCGN_OUTLINE void takeIntoBallot(Endpoint& self, Sweep& sweep, int child) {
 
 DCGN_INLINE void loadPayload(Ballot& own, const SweepPlan& plan) {
   const Body body = readInline(plan.in, static_cast<u32>(lesser<u64>(plan.bytes, ballotPayload)));
-  memcpy(own.payload, body.words, ballotPayload);
+  copyAligned(own.payload, body.words, ballotPayload);
 }
 
 /// For a sweep that has just begun. If this finishes it, any result is the payload of its own ballot.

@@ -1,7 +1,7 @@
 // A row is ranks that share memory and check a blocking collective in one step: each posts its ballot, and
 // reads those of all the others. This file is the format, and row_check.hpp the steps.
 //
-// Rounds use two sets of entries in turn. A rank posts for the round after next only when it has read all of
+// Rounds use two sets of entries in turn. A rank posts for the round after next only when all have come to
 // the next, so nobody can still be reading what it overwrites.
 #pragma once
 
@@ -75,6 +75,23 @@ DCGN_INLINE bool loadEntry(const RowSeat& seat, u32 index, u32 round, RowEntry& 
   for (int i = 3; i >= 0; --i) stale = withDifference(stale, entry.stamp(i), lapMark(round));
   return (stale & 1) == 0;
 }
+
+// Slots that all poll all entries slow the L2 cache down. So in a barrier each also adds to a counter, whose
+// total shows that all have come. Rounds use two in turn, as they do entries.
+
+DCGN_INLINE u64* counterOf(const RowSeat& seat) {
+  return seat.row - counterBytes / sizeof(u64) + seat.round % 2;
+}
+
+/// What a slot adds. The sums of 1, x and x * x are `count` times its own only if all have come with the same
+/// x, which is as much of the sequence as an entry has.
+DCGN_INLINE u64 weightOf(u32 sequence) {
+  const u32 x = sequence << sequenceShift >> sequenceShift;
+  return u64{1} << 40 | x * x << 16 | x;
+}
+static_assert(sequenceShift == 24 && mostInRow <= 256);
+
+DCGN_INLINE Ballot barrierBallot() { return {0, 0, Call::barrier, OpCode::none, false, 0, {}}; }
 
 DCGN_INLINE bool agree(const RowEntry& a, const RowEntry& b) {
   u64 difference = 0;

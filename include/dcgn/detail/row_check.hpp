@@ -15,6 +15,28 @@ DCGN_INLINE u32 rowPatience(const Endpoint& self) {
   return hasTraffic(self) || self.domain.plainRanks == 0 ? 0 : self.domain.eagerSpins;
 }
 
+/// Whether a straight line must leave this round of a sole row to RowCheck.
+DCGN_INLINE bool declinesRow(const Endpoint& self, const Member& member, u64 context, const RowSeat& seat) {
+  return anyOf(member.context != context, member.released, hasTraffic(self), self.domain.plainRanks == 0,
+               (seat.round + 1) % cellsPerCheck == 0);
+}
+
+/// The end of such a line.
+DCGN_INLINE void leaveRow(Member& member, const RowSeat& seat, u32 sequence) {
+  member.seats[0].round = seat.round + 1;
+  member.sequence = sequence + 1;
+}
+
+/// For the slots that poll the counter, unless CountedBarrier has done it.
+DCGN_INLINE void countIn(Member& member) {
+  const RowSeat& seat = member.seats[0];
+  if (!member.counted) {
+    add(counterOf(seat), weightOf(member.sequence));
+    member.totals[seat.round % 2] += weightOf(member.sequence) * seat.count;
+  }
+  member.counted = false;
+}
+
 DCGN_INLINE bool pollEntry(const Endpoint& self, const RowSeat& seat, u32 index, u32 round, RowEntry& entry) {
   const u32 patience = rowPatience(self);
   DCGN_NO_UNROLL
@@ -127,6 +149,7 @@ struct RowCheck {
       if (posted == level && Calls::leads(self)) {
         ++posted;
         orderIfBarrier(self, *self.sweeps);
+        if (!Group::onHost && isBarrier(own) && member.soleRow() == SoleRow::withinDomain) countIn(member);
         postEntry(self, seat, entryOf(self.sweeps->own, member.sequence, seat.round));
       }
       if (lanes.index < lanes.size) other = readRow(self, seat, own, member.sequence, how, bytes, lanes);

@@ -57,13 +57,19 @@ DCGN_INLINE void post(Endpoint& self, const Reach& reach, const Operation& send,
   // Publishes the payload and the record's state to crewCopy, or to the acquire in UplinkReader::take.
   if (!(flags & (near ? onCredit | marked : inlined)))
     self.domain.holds(send.peer) ? release<Scope::domain>() : release<Scope::system>();
-  // A GPU thread reads the payload while its ticket is on the way. A CPU's read may wait for a copy engine.
+  // A GPU thread makes the cell while its ticket is on the way, which it could not past a join of the two
+  // routes. A CPU's read of the payload may wait for a copy engine.
   Cell cell;
   if (!onGpu) cell = envelopeOf(self, send, flags, request, mark);
-  const Ticket ticket = near ? Ticket(reach.inboxOf(send.peer)) : Ticket(takeUplinkTicket(self));
-  if (onGpu) cell = envelopeOf(self, send, flags, request, mark);
-  Place<u64> place = placeIn(near ? reach.inboxOf(send.peer).cells : self.domain.uplink->cells,
-                             near ? laneCells : uplinkCells, ticket.number());
+  const auto envelope = [&] { return onGpu ? envelopeOf(self, send, flags, request, mark) : cell; };
+  if (DCGN_RARELY(!near)) {
+    const u32 ticket = takeUplinkTicket(self);
+    return postUp(self, ticket, envelope());
+  }
+  Inbox& inbox = reach.inboxOf(send.peer);
+  const Ticket ticket(inbox);
+  cell = envelope();
+  Place<u64> place = placeIn(inbox, ticket.number());
   if (!ticket.hasRoom()) place.words = self.leaving.words;
   storeCell<Scope::system>(place, cell);
   if (DCGN_RARELY(!ticket.hasRoom())) overflow(self, send.peer, ticket.number());

@@ -1,6 +1,7 @@
 // Straight-line attempts at the commonest cases. A lone GPU thread pays about 100 cycles for each
 // decision that it reads from memory, so these keep the call's arguments in registers. One that
-// declines has changed nothing, and the leader's loop takes the call. Only a rank's leader runs them.
+// declines has sent and taken nothing, and the leader's loop takes the call. Only a rank's leader runs them,
+// or where they take a `front`, those threads in step.
 #pragma once
 
 #include "dcgn/detail/completion.hpp"
@@ -49,9 +50,11 @@ struct SendStart {
 };
 
 /// The shortest line of all: a payload that fits the cell, to a rank that is known, on a credit in hand.
-DCGN_INLINE bool tryPostSmall(Endpoint& self, const Operation& send) {
+DCGN_INLINE bool tryPostSmall(Endpoint& self, const Operation& send, bool allowed) {
   const Reach reach = knownReach(self, send.peer);
-  if (DCGN_RARELY(!allOf(isPlain(self, send, false), reach.holds(send.peer), !collectsCredits(self))))
+  const bool plain = allOf(allowed, isPlain(self, send, false), reach.holds(send.peer));
+  if (DCGN_RARELY(!asOne(allOf(plain, !collectsCredits(self)))) &&
+      !(plain && findsCredit(self, 0, Call::send)))
     return false;
   postOnCredit(self, reach, send);
   return true;
@@ -83,26 +86,28 @@ enum class Wanted {
 
 /// With a constant stride, the four loads share one address.
 template <bool spread>
-DCGN_INLINE bool pollCell(const Endpoint& self, const StoredCell* lane, u32 head, RawCell& cell) {
+DCGN_INLINE bool pollCell(const Endpoint& self, Crew front, const StoredCell* lane, u32 head, RawCell& cell) {
   const Place<const u64> place = placeIn(lane, laneCells, head, spread);
   const u32 patience = self.domain.eagerSpins;
   DCGN_NO_UNROLL
   for (u32 spins = 0;; ++spins) {
-    const bool arrived = loadCell<Scope::system>(place, cell);
+    const bool arrived = allAmong(front, loadCell<Scope::system>(place, cell));
     if (anyOf(arrived, spins == patience)) return arrived;
     if (!onGpu) nap(self.domain, spins);
   }
 }
 
 /// Polls briefly for a message that this rank can take by itself, if it has nothing else in progress.
-/// `take(cell, from, endsBatch)` then takes the payload, and sees to it that the message is acknowledged, and
-/// the inbox reopened after a batch. Were the cell returned, ptxas would keep its registers through every
-/// call before.
-template <Wanted wanted, class Take>
-DCGN_INLINE bool tryReceiveAtOnce(Endpoint& self, const Operation& receive, Take take) {
+/// All of the front then calls `note(cell, endsBatch)`, and the leader `take(cell, from)`. The caller sees to
+/// it that the message is acknowledged, and the inbox reopened after a batch. Were the cell returned, ptxas
+/// would keep its registers through every call before.
+template <Wanted wanted, class Note, class Take>
+DCGN_INLINE bool tryReceiveAtOnce(Endpoint& self, Crew front, const Operation& receive, Note note,
+                                  Take take) {
   // What can be worked out before the message comes adds nothing to its latency.
   const int source = receive.peer, near = source == anySource ? self.rank : source;
-  const Reach from = wanted == Wanted::small ? knownReach(self, near) : reachOf(self, near);
+  Reach from = knownReach(self, near);
+  if (wanted != Wanted::small && DCGN_RARELY(!from.holds(near))) from = lookUp(self.domain, near);
   const bool down = from.inboxes == nullptr, spread = allOf(down, self.domain.spread);
   const StoredCell *const inbox = self.inbox->cells, *const downlink = self.downlink->cells,
                           *const lane = down ? downlink : inbox;
@@ -116,8 +121,8 @@ DCGN_INLINE bool tryReceiveAtOnce(Endpoint& self, const Operation& receive, Take
                         wanted == Wanted::small && anyOf(endsBatch, !from.holds(near)))))
     return false;
   RawCell cell;
-  if (DCGN_RARELY(
-          !(spread ? pollCell<true>(self, lane, head, cell) : pollCell<false>(self, lane, head, cell))))
+  if (DCGN_RARELY(!(spread ? pollCell<true>(self, front, lane, head, cell)
+                           : pollCell<false>(self, front, lane, head, cell))))
     return false;
 
   const u8 flags = wanted == Wanted::small ? inlined | onCredit : cell.flags();
@@ -133,11 +138,13 @@ DCGN_INLINE bool tryReceiveAtOnce(Endpoint& self, const Operation& receive, Take
   // Pairs with the release in post or Port::post.
   if ((flags & (reachable | marked)) == reachable && from.inboxes != self.domain.inboxes)
     acquire<Scope::system>();
+  note(cell, endsBatch && !down);
+  if (front.index != 0) return true;
   if (wanted != Wanted::small && down)
     consumeDownlink(self);
   else
     (down ? self.downlinkHead : self.inboxHead) = head + 1;
-  take(cell, from, endsBatch && !down);
+  take(cell, from);
   return true;
 }
 

@@ -68,9 +68,21 @@ RANK_FUNCTION void sameNan(Rank<Comm>& r) {
 }
 
 template <class Comm>
+RANK_FUNCTION void unalignedValue(Rank<Comm>& r) {
+  alignas(double) char bytes[2 * sizeof(double)];
+  double value = r.me;
+  memcpy(bytes + 1, &value, sizeof value);
+  auto* const at = reinterpret_cast<double*>(bytes + 1);
+  r.world.allReduce(at, at, 1, dcgn::Sum{});
+  memcpy(&value, bytes + 1, sizeof value);
+  EXPECT(value == r.size * (r.size - 1) / 2.0);
+}
+
+template <class Comm>
 RANK_FUNCTION void smallValues(Rank<Comm>& r) {
   if (r.size > 1) lastRankStillMatches(r);
   sameNan(r);
+  unalignedValue(r);
   smallValuesOn(r, r.world);
   Comm part = r.world.split(r.me % 7 == 3, -r.me);
   smallValuesOn(r, part);

@@ -24,7 +24,8 @@ RANK_FUNCTION void barrierWaits(Rank<Comm>& r) {
   }
 }
 
-// Ranks read the memory of a sibling: another CPU rank of the process, or another slot of the GPU.
+// Ranks read the memory of a sibling: another CPU rank of the process, or another slot of the GPU. In the
+// later rounds, some are off the straight line, since they have a receive posted or another is late.
 template <class Comm>
 RANK_FUNCTION void barrierOrdersMemory(Rank<Comm>& r) {
   constexpr std::size_t bytes = 500;
@@ -32,9 +33,12 @@ RANK_FUNCTION void barrierOrdersMemory(Rank<Comm>& r) {
   const int sibling = (r.index + 1) % r.task.rankCount;
   Buffer theirs = mine;
   theirs.data += (sibling - r.index) * static_cast<std::ptrdiff_t>(r.task.own.bytesEach);
-  for (int round = 0; round < 10; ++round) {
+  for (int round = 0; round < 20; ++round) {
+    Request posted = round >= 5 && draw(r.me, round) % 4 == 0 ? r.irecv(r.me, nullptr, 0) : Request{};
+    if (round % 6 == 5 && r.me == round % r.size) linger();
     r.compose(mine, bytes, round);
     r.barrier();
+    r.world.cancel(posted);
     EXPECT_CONTENTS(theirs, seedOf(r.task.firstRank + sibling, round), bytes, bytes);
     r.barrier();
   }
