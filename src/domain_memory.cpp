@@ -145,6 +145,8 @@ DomainMemory::DomainMemory(const DomainPlan& plan, const RankMap& ranks, const R
   world_.resize(count);
   std::memcpy(world_.data(), image.data(), count * sizeof(Member));
   uplink_ = window(methods().uplink, sizeof(Uplink));
+  // Or on the first lap, each page's fault would hold up a message.
+  if (!onGpu()) std::memset(uplink_.device(), 0, sizeof(Uplink));
   domain_.uplink = reinterpret_cast<Uplink*>(uplink_.device());
   domain_.uplinkHead = uplinkHead_ = shared<u64>(1);
   domain_.refusal = shared<StoredCell>(1);

@@ -16,6 +16,14 @@ std::size_t payloadOf(const Cell& cell) {
   return cell.kind == Kind::message && (cell.flags & bounced) != 0 ? cell.body[0] : 0;
 }
 
+constexpr std::size_t headBytes = offsetof(Cell, body);
+
+/// The words that a short message does not use stay behind, which can save MPI a cache line.
+std::size_t bodyOf(const Cell& cell) {
+  const bool carries = cell.kind == Kind::message && (cell.flags & inlined) != 0;
+  return carries ? (cell.inlineLength + sizeof(u64) - 1) / sizeof(u64) * sizeof(u64) : sizeof cell.body;
+}
+
 bool isOver(MPI_Request& request, MPI_Status* status = MPI_STATUS_IGNORE) {
   int over = 0;
   checkMpi(MPI_Test(&request, &over, status), "MPI_Test");
@@ -46,14 +54,16 @@ Wire::Wire(const Communicator& world, bool hasRanks)
   mostTag_ = known != 0 ? *bound : 32767;
   for (std::size_t buffer = 0; buffer < inboundBuffers; ++buffer) {
     inbound_[buffer].resize(batchBytes);
-    listen(buffer);
+    checkMpi(MPI_Recv_init(inbound_[buffer].data(), batchBytes, MPI_BYTE, MPI_ANY_SOURCE, 0, cells_.handle(),
+                           &listening_[buffer]),
+             "MPI_Recv_init");
   }
+  listen();
 }
 
-void Wire::listen(std::size_t buffer) {
-  checkMpi(MPI_Irecv(inbound_[buffer].data(), batchBytes, MPI_BYTE, MPI_ANY_SOURCE, 0, cells_.handle(),
-                     &listening_[buffer]),
-           "MPI_Irecv");
+void Wire::listen() {
+  for (; receivesStarted_ != batchesReceived_ + inboundBuffers; ++receivesStarted_)
+    checkMpi(MPI_Start(&listening_[receivesStarted_ % inboundBuffers]), "MPI_Start");
 }
 
 void Wire::post(int process, const Cell& cell, bool urgent) {
@@ -62,7 +72,7 @@ void Wire::post(int process, const Cell& cell, bool urgent) {
   if (batch.bytes.empty()) open_.push_back(process);
   if (batch.bytes.size() + sizeof cell + payload > batchBytes) sendBatch(process);
   const auto* start = reinterpret_cast<const char*>(&cell);
-  batch.bytes.insert(batch.bytes.end(), start, start + sizeof cell);
+  batch.bytes.insert(batch.bytes.end(), start, start + headBytes + bodyOf(cell));
   if (payload != 0)
     batch.bytes.insert(batch.bytes.end(), toAddress(cell.body[1]), toAddress(cell.body[1]) + payload);
   if (isTraffic(cell)) ++cellsSent_;
@@ -104,20 +114,20 @@ void Wire::flush() {
 // sender's order.
 bool Wire::receive(const Receiver& receiver) {
   MPI_Status status;
-  const std::size_t buffer = batchesReceived_ % inboundBuffers,
-                    last = (batchesReceived_ + inboundBuffers - 1) % inboundBuffers;
-  // Only now, so that the last batch's cells did not wait for it.
-  if (listening_[last] == MPI_REQUEST_NULL) listen(last);
+  const std::size_t buffer = batchesReceived_ % inboundBuffers;
+  listen();  // only now, so that the last batch's cells did not wait for it
   if (!isOver(listening_[buffer], &status)) return false;
   int length = 0;
   checkMpi(MPI_Get_count(&status, MPI_BYTE, &length), "MPI_Get_count");
   const char* at = inbound_[buffer].data();
   for (const char* end = at + length; at < end;) {
-    Cell cell;
-    std::memcpy(&cell, at, sizeof cell);
+    Cell cell{};
+    std::memcpy(&cell, at, headBytes);
+    std::memcpy(cell.body, at + headBytes, bodyOf(cell));
+    at += headBytes + bodyOf(cell);
     if (isTraffic(cell)) ++cellsReceived_;
-    receiver(cell, at + sizeof cell, status.MPI_SOURCE);
-    at += sizeof cell + payloadOf(cell);
+    receiver(cell, at, status.MPI_SOURCE);
+    at += payloadOf(cell);
   }
   ++batchesReceived_;
   return true;
@@ -189,8 +199,11 @@ void Wire::close(const Receiver& receiver) {
   meet();
   drainUntil([&] { return met(); });
   for (MPI_Request& request : requests_) cancel(request);
-  for (MPI_Request& request : listening_)
-    if (request != MPI_REQUEST_NULL) cancel(request);
+  listen();
+  for (MPI_Request& request : listening_) {
+    cancel(request);
+    checkMpi(MPI_Request_free(&request), "MPI_Request_free");
+  }
 }
 
 }  // namespace dcgn::detail

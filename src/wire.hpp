@@ -58,7 +58,8 @@ class Wire {
 
   void sendBatch(int process);
   MPI_Request* track(Pending pending);
-  void listen(std::size_t buffer);
+  /// Starts the receive of each buffer that has been read.
+  void listen();
 
   Communicator cells_, chunks_, broadcasts_;
   u32 mostTag_ = 0;
@@ -66,7 +67,7 @@ class Wire {
   std::vector<int> open_;  ///< processes whose batch is not empty
   std::vector<std::vector<char>> spare_;
   std::vector<u64> batchesSent_;
-  u64 batchesReceived_ = 0, cellsSent_ = 0, cellsReceived_ = 0;
+  u64 receivesStarted_ = 0, batchesReceived_ = 0, cellsSent_ = 0, cellsReceived_ = 0;
   std::array<std::vector<char>, inboundBuffers> inbound_;
   std::array<MPI_Request, inboundBuffers> listening_{};
   std::vector<MPI_Request> requests_;
