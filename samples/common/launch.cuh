@@ -30,8 +30,7 @@ __global__ void __launch_bounds__(threads, 512 / threads)
     runOnSlots(dcgn::Slots slots, const Task* tasks, int reportingRank, Report* report) {
   Comm world(slots);
   if (!world) return;
-  const Task task = tasks[world.slot()];
-  runTimed(world, task, reportingRank, report);
+  runTimed(world, tasks[world.slot()], reportingRank, report);
 }
 
 template <class Task>

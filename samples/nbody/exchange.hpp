@@ -8,7 +8,7 @@ namespace samples {
 /// Recursive doubling: groups of ranks pair off, swap all the bodies that they know, and merge. Unlike
 /// allGatherV, it takes one exchange for each doubling and passes nothing through a root.
 template <class Comm>
-DCGN_RANK void exchangeBodies(Comm& world, Body* bodies, int bodyCount) {
+[[gnu::noinline]] DCGN_RANK void exchangeBodies(Comm& world, Body* bodies, int bodyCount) {
   const int ranks = world.size();
   if (ranks == 1) return world.sync();  // a message would have shown each thread what the others moved
 
@@ -19,12 +19,13 @@ DCGN_RANK void exchangeBodies(Comm& world, Body* bodies, int bodyCount) {
   int level = 0;
   while (1 << level < ranks) ++level;
 
-  // shareOf for 2^level groups, without the divisions that are slow on a GPU.
+  // There are 2^level groups, and each is two of the level before.
   const auto ranksOf = [&](int group) {
     const auto first = static_cast<int>(std::int64_t{ranks} * group >> level);
     return Share{first, static_cast<int>(std::int64_t{ranks} * (group + 1) >> level) - first};
   };
-  for (int group = ownerOf(world.rank(), 1 << level, ranks); level > 0; --level, group /= 2) {
+  const auto ownGroup = static_cast<int>(((std::int64_t{world.rank() + 1} << level) - 1) / ranks);
+  for (int group = ownGroup; level > 0; --level, group /= 2) {
     const Share ours = ranksOf(group);
     const Share theirs = ranksOf(group ^ 1);
     if (theirs.count == 0) continue;

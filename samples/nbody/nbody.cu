@@ -51,8 +51,10 @@ DCGN_RANK void leap(Comm& world, const NbodyTask& task, int step) {
   }
 }
 
+/// Not inlined, like exchangeBodies: what they kept in registers from step to step, the force loop would
+/// lack.
 template <class Comm>
-DCGN_RANK double totalEnergy(Comm& world, const NbodyTask& task) {
+[[gnu::noinline]] DCGN_RANK double totalEnergy(Comm& world, const NbodyTask& task) {
   double ofThread = 0;
   for (int i = world.threadRank(); i < task.own.count; i += world.threadCount()) {
     ofThread += energyOf(task.bodies[task.own.first + i].mass, task.velocities[i], task.fields[i]);

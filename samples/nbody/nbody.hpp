@@ -30,15 +30,10 @@ struct Share {
   int count;
 };
 
+/// The first ranks have a body more. One division serves all shares, since a GPU is slow at them.
 DCGN_RANK inline Share shareOf(int rank, int ranks, int bodies) {
-  const auto first = static_cast<int>(std::int64_t{bodies} * rank / ranks);
-  const auto end = static_cast<int>(std::int64_t{bodies} * (rank + 1) / ranks);
-  return {first, end - first};
-}
-
-/// The rank whose share holds a body.
-DCGN_RANK inline int ownerOf(int body, int ranks, int bodies) {
-  return static_cast<int>((std::int64_t{body + 1} * ranks - 1) / bodies);
+  const int each = bodies / ranks, larger = bodies % ranks;
+  return rank < larger ? Share{rank * (each + 1), each + 1} : Share{rank * each + larger, each};
 }
 
 struct Energies {
