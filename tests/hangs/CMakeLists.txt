@@ -84,7 +84,10 @@ add_hang(gpu-send-first 2 "^  cycle: 0 -> 1 -> 0$" GPU ARGUMENTS sendFirst ${slo
 add_hang(gpu-dma 0 "^  cycle: 0 -> 1 -> 0$" GPU ARGUMENTS ring --gpus 1 --dcgn-transfer dma)
 add_hang(gpu-no-mps 2 "2 processes share device 0 without MPS" GPU ARGUMENTS ring ${slots} 1)
 add_hang(gpu-forgotten 0 "finished or never launched: rank 1$" GPU ARGUMENTS computes/none --gpus 1)
-add_hang(gpu-warp-leaves 0 "finished or never launched: rank 4223$" GPU ARGUMENTS lastLeaves ${slots} 4224)
+add_hang(gpu-warp-leaves 0 "finished or never launched: rank 4199$" GPU ARGUMENTS lastLeaves ${slots} 4200)
+# A full GPU has no room for the probe, so only the timeout names the rank.
+add_hang(gpu-warp-leaves-full 0 "outside the library, or polling: rank 4223$" GPU
+         ARGUMENTS lastLeaves ${slots} 4224 --dcgn-timeout 2)
 add_hang(gpu-grid-leaves 2 "finished or never launched: rank 5$" GPU ARGUMENTS lastLeaves/grid --gpus 1 --slots-per-gpu 2)
 foreach(scene takesTurns/grid computesLong/packed computesLong/signalling)
   get_filename_component(kind ${scene} NAME)
