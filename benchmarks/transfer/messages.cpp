@@ -2,6 +2,7 @@
 // payload one way is timed with an empty message the other way, less half of an empty round trip.
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <map>
 
 #include "transfer/cuda_support.hpp"
@@ -69,7 +70,11 @@ void timeMethod(Session& session, Transfer method, Timings& timings) {
     for (const Direction direction : directions) {
       Sweep sweep(session.budget);
       for (const std::size_t bytes : session.sizes()) {
-        const auto oneWay = [&] { return client.roundTrip(direction, bytes) - empty.median / 2; };
+        // Polling by copies makes round trips jump between two values, so a later one may be the shorter.
+        const auto oneWay = [&] {
+          const double trip = client.roundTrip(direction, bytes);
+          return trip - std::min(empty.median, trip) / 2;
+        };
         const auto timing = sweep.at(bytes, [&] { return measure(session.budget, oneWay); });
         std::optional<Timing>& best = timings[{direction, bytes}];
         if (timing && (!best || timing->median < best->median)) best = timing;
