@@ -90,7 +90,7 @@ void timeMethod(Session& session, Transfer method, Timings& timings) {
 void runMessages(Session& session) {
   std::map<Transfer, Timings> timings;
   // The host's memory speed drifts by more than the methods differ, so they take turns.
-  for (int pass = 0; pass < (session.quick ? 1 : 3); ++pass) {
+  for (int pass = 0; pass < (session.quick ? 1 : 7); ++pass) {
     timeMethod(session, Transfer::automatic, timings[Transfer::automatic]);
     for (const Transfer method : session.methods) timeMethod(session, method, timings[method]);
   }
