@@ -13,7 +13,7 @@ endfunction()
 add_sample_objects(sample_host common/command_line.cpp common/host.cpp common/job.cpp common/rank_memory.cu)
 target_link_libraries(sample_host PRIVATE CLI11::CLI11)
 add_sample_objects(cannon_host cannon/main.cpp cannon/matrices.cpp)
-add_sample_objects(nbody_host nbody/main.cpp nbody/cluster.cpp)
+add_sample_objects(nbody_host nbody/main.cpp nbody/cluster.cpp nbody/exchange.cpp)
 add_sample_objects(mandelbrot_host mandelbrot/main.cpp mandelbrot/picture.cpp mandelbrot/reference.cpp)
 target_link_libraries(mandelbrot_host PUBLIC PNG::PNG)
 

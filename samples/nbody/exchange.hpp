@@ -1,47 +1,37 @@
 // How every rank learns where all bodies are.
 #pragma once
 
+#include <vector>
+
 #include "nbody/nbody.hpp"
 
 namespace samples {
 
+struct Swap {
+  int partner;
+  bool sends, receives;
+  Share out, in;
+};
+
 /// Recursive doubling: groups of ranks pair off, swap all the bodies that they know, and merge. Unlike
-/// allGatherV, it takes one exchange for each doubling and passes nothing through a root.
+/// allGatherV, it takes one exchange for each doubling and passes nothing through a root. It is planned once,
+/// since its divisions would cost a slot microseconds in each step.
+std::vector<Swap> planSwaps(int rank, int ranks, int bodyCount);
+
 template <class Comm>
-[[gnu::noinline]] DCGN_RANK void exchangeBodies(Comm& world, Body* bodies, int bodyCount) {
-  const int ranks = world.size();
-  if (ranks == 1) return world.sync();  // a message would have shown each thread what the others moved
-
-  const auto bodiesOf = [&](Share group) {
-    const int first = shareOf(group.first, ranks, bodyCount).first;
-    return Share{first, shareOf(group.first + group.count, ranks, bodyCount).first - first};
-  };
-  int level = 0;
-  while (1 << level < ranks) ++level;
-
-  // There are 2^level groups, and each is two of the level before.
-  const auto ranksOf = [&](int group) {
-    const auto first = static_cast<int>(std::int64_t{ranks} * group >> level);
-    return Share{first, static_cast<int>(std::int64_t{ranks} * (group + 1) >> level) - first};
-  };
-  const auto ownGroup = static_cast<int>(((std::int64_t{world.rank() + 1} << level) - 1) / ranks);
-  for (int group = ownGroup; level > 0; --level, group /= 2) {
-    const Share ours = ranksOf(group);
-    const Share theirs = ranksOf(group ^ 1);
-    if (theirs.count == 0) continue;
-
-    const Share out = bodiesOf(ours);
-    const Share in = bodiesOf(theirs);
-    // One group may have a rank more, which the other's first rank serves as well.
-    const int place = world.rank() - ours.first;
-    if (place < theirs.count) {
-      const int partner = theirs.first + place;
-      world.sendRecv(partner, bodies + out.first, out.count, partner, bodies + in.first, in.count);
+[[gnu::noinline]] DCGN_RANK void exchangeBodies(Comm& world, const NbodyTask& task) {
+  if (task.swapCount == 0)
+    return world.sync();  // a message would have shown each thread what the others moved
+  for (int i = 0; i < task.swapCount; ++i) {
+    const Swap swap = task.swaps[i];
+    Body *const out = task.bodies + swap.out.first, *const in = task.bodies + swap.in.first;
+    if (swap.sends && swap.receives) {
+      world.sendRecv(swap.partner, out, swap.out.count, swap.partner, in, swap.in.count);
+    } else if (swap.sends) {
+      world.send(swap.partner, out, swap.out.count);
     } else {
-      world.recv(theirs.first, bodies + in.first, in.count);
+      world.recv(swap.partner, in, swap.in.count);
     }
-    if (place == 0 && theirs.count > ours.count)
-      world.send(theirs.first + ours.count, bodies + out.first, out.count);
   }
 }
 

@@ -11,6 +11,7 @@
 #include "common/host.hpp"
 #include "common/job.hpp"
 #include "nbody/cluster.hpp"
+#include "nbody/exchange.hpp"
 #include "nbody/nbody.hpp"
 
 namespace samples {
@@ -32,6 +33,7 @@ std::size_t historyLength(int bodyCount, int steps) {
 
 NbodyTask makeTask(Job& job, int rank, int bodyCount, int steps, bool records) {
   const Share own = shareOf(rank, job.size(), bodyCount);
+  const std::vector<Swap> swaps = planSwaps(rank, job.size(), bodyCount);
   RankMemory& memory = job.memory();
   return {bodyCount,
           steps,
@@ -40,7 +42,9 @@ NbodyTask makeTask(Job& job, int rank, int bodyCount, int steps, bool records) {
           memory.allocate<Velocity>(rank, own.count),
           memory.allocate<Field>(rank, own.count),
           memory.allocate<Energies>(rank, 1),
-          memory.allocate<Body>(rank, records ? historyLength(bodyCount, steps) : 0)};
+          memory.allocate<Body>(rank, records ? historyLength(bodyCount, steps) : 0),
+          memory.upload(rank, swaps),
+          static_cast<int>(swaps.size())};
 }
 
 void reset(RankMemory& memory, int rank, const NbodyTask& task) {

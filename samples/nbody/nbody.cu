@@ -73,7 +73,7 @@ DCGN_RANK void NbodyTask::operator()(Comm& world, Progress progress) const {
   double before = 0;
   for (int step = 0; step <= steps; ++step) {
     if (step % stepsPerReport == 0) progress.reached(step, steps + 1);
-    exchangeBodies(world, bodies, bodyCount);
+    exchangeBodies(world, *this);
     record(world, *this, step);
     computeFields(world, *this, progress.part(step, steps + 1));
     if (step == 0) before = totalEnergy(world, *this);

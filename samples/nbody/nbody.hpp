@@ -30,8 +30,8 @@ struct Share {
   int count;
 };
 
-/// The first ranks have a body more. One division serves all shares, since a GPU is slow at them.
-DCGN_RANK inline Share shareOf(int rank, int ranks, int bodies) {
+/// The first ranks have a body more.
+inline Share shareOf(int rank, int ranks, int bodies) {
   const int each = bodies / ranks, larger = bodies % ranks;
   return rank < larger ? Share{rank * (each + 1), each + 1} : Share{rank * each + larger, each};
 }
@@ -40,6 +40,8 @@ struct Energies {
   double before;
   double after;
 };
+
+struct Swap;
 
 struct NbodyTask {
   int bodyCount;
@@ -50,6 +52,8 @@ struct NbodyTask {
   Field* fields;         // at its own
   Energies* energies;    // of the whole system
   Body* history;         // all bodies at the start and after each step, or null
+  const Swap* swaps;     // of each step
+  int swapCount;
 
   template <class Comm>
   DCGN_RANK void operator()(Comm& world, Progress progress) const;
