@@ -16,21 +16,15 @@ if(NOT DCGN_BUILD_TESTS)
   return()
 endif()
 
-function(add_twin_test sample case processes)
-  cmake_parse_arguments(PARSE_ARGV 3 arg "" "" "ARGUMENTS")
-  dcgn_add_test(NAME twins.${sample}.${case} PROCESSES ${processes} LABELS samples TIMEOUT 60
-                ${arg_UNPARSED_ARGUMENTS} COMMAND ${sample}_twin ${arg_ARGUMENTS})
-endfunction()
-
 foreach(sample IN LISTS twinned)
   # Each way runs in a job of its own, where no earlier run has left the right data in its buffers.
   foreach(way staged overlapped pinned)
-    add_twin_test(${sample} gpu-${way} 4 GPU ARGUMENTS --size 601 --way ${way} --verify)
+    add_sample_test(${sample}_twin gpu-${way} 4 GPU ARGUMENTS --size 601 --way ${way} --verify)
   endforeach()
-  add_twin_test(${sample} gpu-alone 0 GPU ARGUMENTS --size 601 --verify)
-  add_twin_test(${sample} help 0 ARGUMENTS --help)
-  add_twin_test(${sample} refuses-no-gpu 2 FAILS_WITH "needs a GPU")
+  add_sample_test(${sample}_twin gpu-alone 0 GPU ARGUMENTS --size 601 --verify)
+  add_sample_test(${sample}_twin help 0 ARGUMENTS --help)
+  add_sample_test(${sample}_twin refuses-no-gpu 2 FAILS_WITH "needs a GPU")
 endforeach()
 # From a side of three, a step refills the buffers that an earlier one read.
-add_twin_test(cannon gpu-np9 9 GPU ARGUMENTS --size 801 --way overlapped --verify)
-add_twin_test(cannon refuses-bad-way 0 FAILS_WITH "way must be fastest, staged, " ARGUMENTS --way stage)
+add_sample_test(cannon_twin gpu-np9 9 GPU ARGUMENTS --size 801 --way overlapped --verify)
+add_sample_test(cannon_twin refuses-bad-way 0 FAILS_WITH "way must be fastest, staged, " ARGUMENTS --way stage)
