@@ -24,10 +24,15 @@ u32 bounceSize(std::size_t budget, int ranks, std::size_t most) {
   return shareOf(budget / bounceBuffers, ranks, 256, most);
 }
 
-u32 defaultSweeps(int slots) {
-  return static_cast<u32>(
-      std::clamp<std::size_t>(64 * mib / (sizeof(Sweep) + sizeof(RequestRecord)) / slots, 32, 256));
+// A slot's rings, requests and nodes take more than its 64 KiB of device memory. So where slots are many, the
+// two budgets below shrink, to keep a GPU within that for each slot and 256 MiB.
+
+u32 nearBounceSize(int ranks, bool onGpu) {
+  return onGpu ? bounceSize((ranks <= 576 ? 72 : 33) * mib, ranks, mib)
+               : bounceSize(72 * mib, ranks, 16 * kib);
 }
+
+u32 defaultSweeps(int slots) { return slots <= 1024 ? 256 : std::max(32, 128 * 1024 / slots); }
 
 }  // namespace
 
@@ -124,7 +129,7 @@ void DomainMemory::makeJournals() {
 DomainMemory::DomainMemory(const DomainPlan& plan, const RankMap& ranks, const Roster& world)
     : plan_(plan),
       methods_(onGpu() ? plan.gpu->methods : Methods{}),
-      nearBounceBytes_(bounceSize(72 * mib, plan.rankCount, onGpu() ? mib : 16 * kib)),
+      nearBounceBytes_(nearBounceSize(plan.rankCount, onGpu())),
       nearBounceStride_(onGpu() ? markedBytes(nearBounceBytes_) : nearBounceBytes_) {
   const auto count = static_cast<std::size_t>(plan_.rankCount);
   domain_.mostRequests = plan_.requests;

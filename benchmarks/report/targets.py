@@ -148,13 +148,13 @@ def samples(results: Results) -> list[Target]:
     ]
 
 
-def memory(results: Results) -> Target:
+def memory(results: Results, where: str, *keys: str) -> Target:
     """At the slot count that uses most of its allowance."""
-    blank = Target("library memory, device and host", None, "≤", 1, "64 KiB a slot and 256 MiB")
+    blank = Target(f"library memory, {where}", None, "≤", 1, "64 KiB a slot and 256 MiB")
     each = [
         replace(
             blank,
-            figure=Figure((row["device_bytes"] + row["host_bytes"]) / MIB, "MiB", f"{row['ranks']:,} slots"),
+            figure=Figure(sum(row[key] for key in keys) / MIB, "MiB", f"{row['ranks']:,} slots"),
             baseline=Figure(256 + row["ranks"] * 64 * KIB / MIB, "MiB"),
         )
         for row in results.rows("footprint", "memory")
@@ -170,7 +170,8 @@ def costs(results: Results) -> list[Target]:
     return [
         Target("send and recv, registers", most("registers", "registers"), "≤", 64, unit=""),
         Target("send and recv, stack and spills", most("local_bytes", "B"), "≤", 0, unit=" B"),
-        memory(results),
+        memory(results, "on the device", "device_bytes"),
+        memory(results, "device and host", "device_bytes", "host_bytes"),
     ]
 
 

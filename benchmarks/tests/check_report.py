@@ -60,7 +60,7 @@ class WithFolder(unittest.TestCase):
 
 class Table(WithFolder):
     def test_nothing_is_met_without_figures(self) -> None:
-        self.assertIn("0 met, 0 missed, 31 not measured", self.report())
+        self.assertIn("0 met, 0 missed, 32 not measured", self.report())
 
     def test_a_ratio_is_against_the_best_baseline(self) -> None:
         self.store("mpi.bound", ping(0.5))
@@ -96,6 +96,7 @@ class Table(WithFolder):
             row("memory", ranks=4096, device_bytes=300 * MIB, host_bytes=100 * MIB),
         )
         self.assertEqual(self.cells("library memory, device and host")[2::2], ["1.17×", "**missed**"])
+        self.assertEqual(self.cells("library memory, on the device")[2::2], ["0.78×", "met"])
 
     def test_unsound_figures_are_not_used(self) -> None:
         self.store("nvshmem", ping(2))

@@ -204,6 +204,23 @@ TEST_CASE("the library copies while the program captures a graph") {
   CHECK((received == countingFrom(0, count)));
 }
 
+// Apart from the rest, since it needs the GPU to itself. The counts are the last before a budget is divided
+// again.
+TEST_CASE("device-memory", "[.]") {
+  const auto freeBytes = [] {
+    std::size_t free = 0, total = 0;
+    CUDA(cudaMemGetInfo(&free, &total));
+    return free;
+  };
+  startMpi();
+  const std::size_t before = freeBytes();
+  for (const int slots : {9, 144, 576, 1024, 2112, 4224, 4843, 8448}) {
+    const dcgn::Runtime runtime(MPI_COMM_SELF, layout(1, slots));
+    CAPTURE(slots);
+    CHECK((before - freeBytes()) / 1024 <= 256 * 1024 + slots * 64U);
+  }
+}
+
 TEST_CASE("two-streams", "[.][fatal]") {
   const auto first = makeStream(), second = makeStream();
   dcgn::Runtime runtime(layout(0, 1));

@@ -1,4 +1,5 @@
 // The protocol's parts, at edges that whole programs seldom reach.
+#include <algorithm>
 #include <memory>
 #include <random>
 #include <set>
@@ -81,6 +82,40 @@ TEST_CASE("a slot counts once in a barrier, whether it leaves the straight line 
     countIn(members[0]);
     REQUIRE(attempt(members[1]));
     leaveRow(members[0], RowSeat(members[0].seats[0]), members[0].sequence);
+  }
+}
+
+TEST_CASE("a receive takes the earliest unmatched envelope that fits, wherever that is in its bucket") {
+  constexpr u32 most = 40;
+  std::mt19937 random(3);
+  const auto inbox = std::make_unique<Inbox>();
+  const auto self = std::make_unique<Endpoint>();
+  std::vector<Node> nodes(1 + most);
+  Counters counters{};
+  self->inbox = self->domain.inboxes = inbox.get();
+  self->domain.nodes = nodes.data();
+  self->domain.nodeCount = 1 + most;
+  self->domain.counters = &counters;
+
+  std::vector<Cell> waiting;
+  for (u32 turn = 0; turn < 20'000; ++turn) {
+    Cell cell = makeCell(Kind::message, static_cast<int>(random() % 2 + random() % 2 * sourceBuckets), 0);
+    cell.tag = static_cast<int>(random() % 4);
+    cell.request = turn;
+    if (random() % most >= waiting.size()) {
+      keepUnmatched(*self, waiting.emplace_back(cell));
+      continue;
+    }
+    const int source = random() % 2 == 0 ? anySource : cell.source,
+              tag = random() % 4 == 0 ? anyTag : cell.tag;
+    const auto earliest = std::find_if(waiting.begin(), waiting.end(),
+                                       [&](const Cell& each) { return matches(each, 0, source, tag); });
+    const Found found = findUnmatched(*self, 0, source, tag);
+    REQUIRE((found.node == nil) == (earliest == waiting.end()));
+    if (found.node == nil) continue;
+    REQUIRE(nodes[found.node].cell.request == earliest->request);
+    dropUnmatched(*self, found);
+    waiting.erase(earliest);
   }
 }
 

@@ -84,7 +84,7 @@ DCGN_INLINE bool reachedAll(Endpoint& self) {
 }
 
 DCGN_INLINE bool reachedMessage(Endpoint& self) {
-  const u32 node = findUnmatched(self, self.incoming.context, self.incoming.peer, self.incoming.tag);
+  const u32 node = findUnmatched(self, self.incoming.context, self.incoming.peer, self.incoming.tag).node;
   if (node == nil) return false;
   const Cell& envelope = self.domain.nodes[node].cell;
   self.result.source = envelope.origin;

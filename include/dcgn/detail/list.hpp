@@ -5,19 +5,19 @@
 
 namespace dcgn::detail {
 
-template <auto links, class Record>
+template <class Record>
 DCGN_INLINE void append(List& list, Record* records, u32 index) {
   const u32 last = list.last;
-  records[index].*links = {last, nil};
-  (last == nil ? list.first : (records[last].*links).next) = index;
+  records[index].links = {last, nil};
+  (last == nil ? list.first : records[last].links.next) = index;
   list.last = index;
 }
 
-template <auto links, class Record>
+template <class Record>
 DCGN_INLINE void unlink(List& list, Record* records, u32 index) {
-  const Links around = records[index].*links;
-  (around.previous == nil ? list.first : (records[around.previous].*links).next) = around.next;
-  (around.next == nil ? list.last : (records[around.next].*links).previous) = around.previous;
+  const Links around = records[index].links;
+  (around.previous == nil ? list.first : records[around.previous].links.next) = around.next;
+  (around.next == nil ? list.last : records[around.next].links.previous) = around.previous;
 }
 
 }  // namespace dcgn::detail

@@ -33,7 +33,7 @@ DCGN_INLINE u32 takeSharedNode(const Site& site, Inbox& inbox, u32& lender) {
 
 DCGN_INLINE u32 takeCachedNode(Endpoint& self) {
   const u32 cached = self.freeNodes;
-  self.freeNodes = self.domain.nodes[cached].arrival.next;
+  self.freeNodes = self.domain.nodes[cached].next;
   --self.freeNodeCount;
   return cached;
 }
@@ -55,7 +55,7 @@ DCGN_INLINE void pushSpare(const Domain& domain, Inbox& inbox, u32 node) {
 
 DCGN_INLINE void freeNode(Endpoint& self, u32 node) {
   if (self.freeNodeCount == cachedNodes) return pushSpare(self.domain, *self.inbox, node);
-  self.domain.nodes[node].arrival.next = self.freeNodes;
+  self.domain.nodes[node].next = self.freeNodes;
   self.freeNodes = node;
   ++self.freeNodeCount;
 }

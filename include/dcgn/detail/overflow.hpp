@@ -6,8 +6,6 @@
 
 namespace dcgn::detail {
 
-// A node here holds a `stored` cell. Its `bucket.previous` is the ticket and `bucket.next` the link.
-
 /// Leaves `self.leaving` for the inbox's owner.
 DCGN_OUTLINE void overflow(Endpoint& self, int destination, u32 ticket) {
   const Site& site = *self.domain.siteOf(destination);
@@ -17,12 +15,11 @@ DCGN_OUTLINE void overflow(Endpoint& self, int destination, u32 ticket) {
   Node& node = site.nodes[index];
   DCGN_NO_UNROLL
   for (u32 i = 0; i < 8; ++i) node.stored[i] = load<Scope::domain>(&self.leaving.words[i]);
-  node.owner = owner;
-  node.bucket.previous = ticket;
+  node.parking = {ticket, owner};
   u64* stack = &site.inboxOf(destination).overflow[ticket % laneCells];
   DCGN_NO_UNROLL
   for (u64 top = nil;;) {
-    node.bucket.next = static_cast<u32>(top);
+    node.next = static_cast<u32>(top);
     releaseToNeighbours(self.domain);  // pairs with the acquire in claimOverflow
     const u64 seen = compareExchange(stack, top, index);
     if (seen == top) return;
@@ -36,10 +33,10 @@ DCGN_INLINE u32 claimOverflow(Endpoint& self, u32 ticket) {
   u32& claimed = self.overflowed[ticket % laneCells];
   DCGN_NO_UNROLL
   for (u32 spins = 0; !self.failed; ++spins) {
-    for (u32* link = &claimed; *link != nil; link = &nodes[*link].bucket.next) {
+    for (u32* link = &claimed; *link != nil; link = &nodes[*link].next) {
       const u32 node = *link;
-      if (nodes[node].bucket.previous != ticket) continue;
-      *link = nodes[node].bucket.next;
+      if (nodes[node].parking.ticket != ticket) continue;
+      *link = nodes[node].next;
       return node;
     }
     if (spins != 0) nap(self.domain, spins);
@@ -48,8 +45,8 @@ DCGN_INLINE u32 claimOverflow(Endpoint& self, u32 ticket) {
     acquire<Scope::system>();  // pairs with the release in overflow
     // Reversing the stack puts the oldest first.
     while (node != nil) {
-      const u32 below = nodes[node].bucket.next;
-      nodes[node].bucket.next = claimed;
+      const u32 below = nodes[node].next;
+      nodes[node].next = claimed;
       claimed = node;
       node = below;
     }
@@ -76,7 +73,7 @@ DCGN_OUTLINE void reopenInbox(Endpoint& self, Crew lanes) {
     DCGN_NO_UNROLL
     for (u32 i = 0; i < 8; i += 2) storePair<Scope::system>(cell + i, stored[i], stored[i + 1]);
     // Back to where it came from, or a flood would drain its senders of nodes.
-    pushSpare(self.domain, self.domain.inboxOf(self.domain.nodes[node].owner), node);
+    pushSpare(self.domain, self.domain.inboxOf(self.domain.nodes[node].parking.owner), node);
   }
   syncAmong(lanes);
   if (lanes.index == 0 && head % cellsPerCheck == 0) noticeAbort(self);

@@ -132,25 +132,25 @@ DCGN_INLINE u32 claimPosted(Endpoint& self, const Cell& envelope) {
   u32 index = self.posted.first;
   while (index != nil && !matches(envelope, records[index].context, records[index].peer, records[index].tag))
     index = records[index].links.next;
-  if (index != nil) unlink<&RequestRecord::links>(self.posted, records, index);
+  if (index != nil) unlink(self.posted, records, index);
   return index;
 }
 
 DCGN_INLINE void postReceive(Endpoint& self, u32 index) {
   self.records[index].state = posted;
-  append<&RequestRecord::links>(self.posted, self.records, index);
+  append(self.posted, self.records, index);
 }
 
 /// Posts a filled record, unless an envelope is waiting for it: that becomes the one that arrived.
 DCGN_OUTLINE bool tryPostReceive(Endpoint& self, u32 index) {
   RequestRecord& receive = self.records[index];
-  const u32 node = findUnmatched(self, receive.context, receive.peer, receive.tag);
-  if (node == nil) {
+  const Found found = findUnmatched(self, receive.context, receive.peer, receive.tag);
+  if (found.node == nil) {
     postReceive(self, index);
     return true;
   }
-  self.arrived = self.domain.nodes[node].cell;
-  dropUnmatched(self, node);
+  self.arrived = self.domain.nodes[found.node].cell;
+  dropUnmatched(self, found);
   return false;
 }
 

@@ -63,7 +63,7 @@ DCGN_INLINE void stageSend(Endpoint& self) {
 }
 
 DCGN_INLINE void withdrawReceive(Endpoint& self, u32 index) {
-  unlink<&RequestRecord::links>(self.posted, self.records, index);
+  unlink(self.posted, self.records, index);
   freeRecord(self, index);
 }
 

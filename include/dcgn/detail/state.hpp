@@ -89,16 +89,26 @@ struct alignas(128) Counters {
   alignas(128) u64 freshNodes;
 };
 
+/// Of an envelope that found no room.
+struct Parking {
+  u32 ticket;
+  int owner;  ///< the rank that gets the node back
+};
+
 /// An envelope that arrived before its receive, or that found no room in an inbox.
 struct alignas(16) Node {
   union {
     Cell cell;
     u64 stored[8];
   };
-  Links arrival, bucket;
-  int owner;
+  union {
+    Links links;  ///< in the order of arrival
+    Parking parking;
+  };
+  u32 next;       ///< in a source's bucket, among a cell's overflow, or in a rank's cache
   u32 nextSpare;  ///< atomic: a rank that loses the race for a spare may still load it
 };
+static_assert(sizeof(Node) == 80);
 
 enum RequestState : u32 { idle, posted, moving, done };
 

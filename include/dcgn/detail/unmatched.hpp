@@ -22,25 +22,40 @@ DCGN_INLINE void keepUnmatched(Endpoint& self, const Cell& envelope) {
   if (node == nil) return fail(self, self.goal.call, Failure::tooManyUnmatched, self.domain.maxUnmatched);
   Node* nodes = self.domain.nodes;
   nodes[node].cell = envelope;
-  append<&Node::arrival>(self.unmatched, nodes, node);
-  append<&Node::bucket>(bucketOf(self, envelope.source), nodes, node);
+  nodes[node].next = nil;
+  append(self.unmatched, nodes, node);
+  List& bucket = bucketOf(self, envelope.source);
+  (bucket.last == nil ? bucket.first : nodes[bucket.last].next) = node;
+  bucket.last = node;
 }
 
-/// The earliest match, or nil.
-DCGN_INLINE u32 findUnmatched(Endpoint& self, u64 context, int source, int tag) {
+struct Found {
+  u32 node;
+  u32 before;  ///< in its bucket; nil if the search did not come that way
+};
+
+/// The earliest match; its node is nil if there is none.
+DCGN_INLINE Found findUnmatched(Endpoint& self, u64 context, int source, int tag) {
   const Node* nodes = self.domain.nodes;
   const bool anyone = source == anySource;
-  u32 node = anyone ? self.unmatched.first : bucketOf(self, source).first;
-  while (node != nil && !matches(nodes[node].cell, context, source, tag))
-    node = anyone ? nodes[node].arrival.next : nodes[node].bucket.next;
-  return node;
+  Found at{anyone ? self.unmatched.first : bucketOf(self, source).first, nil};
+  while (at.node != nil && !matches(nodes[at.node].cell, context, source, tag))
+    at = anyone ? Found{nodes[at.node].links.next, nil} : Found{nodes[at.node].next, at.node};
+  return at;
 }
 
-DCGN_INLINE void dropUnmatched(Endpoint& self, u32 node) {
+/// A bucket is linked one way, to keep nodes small. The walk here passes only nodes that the search has
+/// passed.
+DCGN_INLINE void dropUnmatched(Endpoint& self, Found found) {
   Node* nodes = self.domain.nodes;
-  unlink<&Node::arrival>(self.unmatched, nodes, node);
-  unlink<&Node::bucket>(bucketOf(self, nodes[node].cell.source), nodes, node);
-  freeNode(self, node);
+  List& bucket = bucketOf(self, nodes[found.node].cell.source);
+  u32* link = found.before == nil ? &bucket.first : &nodes[found.before].next;
+  DCGN_NO_UNROLL
+  for (; *link != found.node; link = &nodes[found.before].next) found.before = *link;
+  *link = nodes[found.node].next;
+  if (bucket.last == found.node) bucket.last = found.before;
+  unlink(self.unmatched, nodes, found.node);
+  freeNode(self, found.node);
 }
 
 }  // namespace dcgn::detail

@@ -46,7 +46,7 @@ DCGN_INLINE void publishStray(const Endpoint& self) {
       source = envelope.source;
       tag = envelope.tag;
     }
-    node = nodes[node].arrival.next;
+    node = nodes[node].links.next;
   }
   store<Scope::system>(&self.report->straySource, static_cast<u32>(source));
   store<Scope::system>(&self.report->strayTag, static_cast<u32>(tag));
