@@ -43,15 +43,10 @@ GpuInfo query(int device) {
   checkCuda(cudaGetDeviceProperties(&properties, device), "cudaGetDeviceProperties");
   int underMps = 0;
   checkCuda(cudaDeviceGetAttribute(&underMps, cudaDevAttrMpsEnabled, device), "cudaDeviceGetAttribute");
-  // With this variable, CUDA already reports only this process's part of the GPU.
-  const bool partitioned =
-      std::getenv("CUDA_MPS_ACTIVE_THREAD_PERCENTAGE") != nullptr;  // NOLINT(concurrency-mt-unsafe)
   return {std::hash<std::string_view>{}({properties.uuid.bytes, sizeof properties.uuid.bytes}),
           fmt::format("{:04x}:{:02x}:{:02x}.0", properties.pciDomainID, properties.pciBusID,
                       properties.pciDeviceID),
-          properties.multiProcessorCount * properties.maxThreadsPerMultiProcessor,
-          underMps != 0 && !partitioned,
-          underMps != 0,
+          properties.multiProcessorCount * properties.maxThreadsPerMultiProcessor, underMps != 0,
           properties.name};
 }
 

@@ -88,6 +88,8 @@ foreach(ranks 3 5 6 7 11)
 endforeach()
 add_sample_test(nbody gpu-few-bodies 1 GPU ARGUMENTS --cpu-ranks 0 --gpus 1 --slots-per-gpu 3 --size 5003 --verify)
 add_sample_test(nbody gpu-one-block 1 GPU ARGUMENTS --cpu-ranks 0 --gpus 1 --slots-per-gpu 3 --size 301 --verify)
+add_sample_test(nbody gpu-mps-limit 4 GPU ENVIRONMENT CUDA_MPS_ACTIVE_THREAD_PERCENTAGE=25
+                ARGUMENTS --cpu-ranks 0 --slots-per-gpu 1 --size 5003 --verify)
 add_sample_test(nbody refuses-bad-steps 0 FAILS_WITH "steps must be a whole number" ARGUMENTS --steps 0)
 add_sample_test(nbody refuses-too-much-memory 2 FAILS_WITH "GiB of host memory"
                 ARGUMENTS --size 16000000 --steps 1000000 --verify)

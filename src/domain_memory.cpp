@@ -25,7 +25,7 @@ u32 bounceSize(std::size_t budget, int ranks, std::size_t most) {
 }
 
 // A slot's rings, requests and nodes take more than its 64 KiB of device memory. So where slots are many, the
-// two budgets below shrink, to keep a GPU within that for each slot and 256 MiB.
+// two budgets below shrink, to keep a job's only GPU within that for each slot and 256 MiB.
 
 u32 nearBounceSize(int ranks, bool onGpu) {
   return onGpu ? bounceSize((ranks <= 576 ? 72 : 33) * mib, ranks, mib)

@@ -39,8 +39,7 @@ struct GpuInfo {
   std::uint64_t identity = 0;  ///< the same in every process of the node
   std::string pciAddress;
   int residentThreads = 0;
-  bool sharedWithProcesses = false;  ///< other processes' kernels take room beside ours, as under MPS
-  bool underMps = false;
+  bool underMps = false;  ///< so other processes' kernels take room beside ours
   std::string name;
 };
 

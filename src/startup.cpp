@@ -87,7 +87,8 @@ std::vector<GpuShare> claimGpus(const MpiSession& mpi, Config& config) {
   mpi.together([&] {
     for (const int device : devices) {
       const GpuInfo info = gpuSystem().describe(device);
-      const int sharers = occurrences(info.sharedWithProcesses ? node : mine, info.identity);
+      // Also where MPS limits each process to a part of the GPU: it does not reserve that part.
+      const int sharers = occurrences(info.underMps ? node : mine, info.identity);
       if (config.slotsPerGpu > info.residentThreads / sharers)
         throw std::runtime_error(
             fmt::format("{} slots cannot all be resident: the limit on device {} is {}, even with one thread "

@@ -173,7 +173,8 @@ std::string describeStall(const Whereabouts& where, const RankMap& ranks) {
        "\n    likely causes: other work takes the GPU's room, or is ahead of the kernel on its stream or the "
        "default stream");
   list("outside the library, or polling", where.outside,
-       "\n    likely causes: a long computation; a loop of tests; a slot that has left its kernel");
+       "\n    likely causes: a long computation; a loop of tests; a slot that has left its kernel, "
+       "or has blocks that found no room to start");
   if (where.hostMayBlock)
     text +=
         "\n  a call on the host that waits for the kernel, such as cudaFree or cudaDeviceSynchronize, never "

@@ -264,11 +264,7 @@ class FakeSystem final : public detail::GpuSystem {
   int deviceCount() override { return 2; }
   std::string absence() override { return {}; }
   detail::GpuInfo describe(int device) override {
-    return {static_cast<std::uint64_t>(device),
-            "none",
-            mostBlocks * mostThreads,
-            false,
-            device == 0,
+    return {static_cast<std::uint64_t>(device), "none", mostBlocks * mostThreads, device == 0,
             "a fake device"};
   }
   std::unique_ptr<detail::GpuDevice> open(int device) override {
