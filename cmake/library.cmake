@@ -21,7 +21,7 @@ add_library(dcgn_host OBJECT
   src/block_pool.cpp src/buffer.cpp src/engine_thread.cpp src/helper.cpp src/movers.cpp src/peer_links.cpp
   src/census.cpp src/environment.cpp src/inquest.cpp src/leftovers.cpp src/signals.cpp
   src/description.cpp src/observer.cpp src/pulse.cpp src/stream_comm.cpp src/timeline.cpp src/wait_report.cpp
-  src/default_stream_order.cpp src/exiting.cpp src/kinds_check.cpp src/openmp.cpp src/retired_windows.cpp
+  src/default_stream_order.cpp src/exiting.cpp src/kinds_check.cpp src/openmp.cpp src/own_launch.cpp src/retired_windows.cpp
   src/spelling.cpp src/roster.cpp src/splits.cpp src/uplink_reader.cpp gpu/methods.cpp gpu/window.cpp
   src/comm_thread.cpp src/diagnostics.cpp src/domain_memory.cpp src/geometry.cpp
   src/gpu_worker.cpp src/host_memory.cpp src/host_platform.cpp src/mpi_session.cpp src/placement.cpp

@@ -6,8 +6,10 @@ namespace dcgn::detail {
 
 std::unique_ptr<GpuDevice> openCudaDevice(int device);
 std::unique_ptr<Copier> makeCudaCopier();
-/// See GpuSystem::markDefaultStream.
+// See GpuSystem's markDefaultStream, markAllStreams and streamBeingLaunchedOn.
 std::function<bool()> markCudaDefaultStream(int device);
+std::function<bool()> markAllCudaStreams(int device);
+std::optional<CUstream_st*> streamOfCudaLaunch();
 /// Its one parameter is a HelperLaunch.
 const void* helperKernel();
 /// Its parameters are an Endpoint's address and a StreamCall.

@@ -126,6 +126,8 @@ class CudaSystem final : public GpuSystem {
   std::unique_ptr<Copier> makeCopier() override { return makeCudaCopier(); }
 
   std::function<bool()> markDefaultStream(int device) override { return markCudaDefaultStream(device); }
+  std::function<bool()> markAllStreams(int device) override { return markAllCudaStreams(device); }
+  std::optional<CUstream_st*> streamBeingLaunchedOn() override { return streamOfCudaLaunch(); }
 
   int exportDmaBuf(int device, char* memory, std::size_t bytes) override {
     const DeviceScope scope(device);

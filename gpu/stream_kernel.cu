@@ -38,7 +38,7 @@ __global__ void __launch_bounds__(1024)
     if (leads) postRefusal(self, {0, 0, 0, 0, Failure::slotInUse, call.call});
     return;
   }
-  if (leads) checkIn(self, ownLaunch, Group::threadCount(self), impossibleBytes);
+  if (leads) checkIn(self, call.launch, Group::threadCount(self));
   Group::sync(self);
   const CommStatus status = make(self, call);
   Group::sync(self);

@@ -2,8 +2,6 @@
 #include <unistd.h>
 #include <vulkan/vulkan.h>
 
-#include <cstdio>
-#include <cstdlib>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -119,12 +117,7 @@ OpenGpus& openGpus() {
 
 /// The driver's exit handlers come next. They crash in a child, which has none of the driver's threads, and
 /// can damage the heap if a device still has memory.
-void closeAtExit(int status, void* /*unused*/) {
-  if (isForkedChild()) {
-    static_cast<void>(std::fflush(nullptr));
-    std::_Exit(status);
-  }
-  endRuntimeForExit(status);
+void closeVulkan() {
   OpenGpus& gpus = openGpus();
   const std::lock_guard lock(gpus.mutex);
   if (std::exchange(gpus.closed, true)) return;
@@ -154,7 +147,7 @@ VulkanGpu openGpu(int device) {
   request.ppEnabledExtensionNames = &extension;
   checkVulkan(DCGN_VK(vulkan, vkCreateDevice)(gpu, &request, nullptr, &result.handle),
               "Vulkan could not open the GPU");
-  if (on_exit(closeAtExit, nullptr) != 0) throw std::runtime_error("no room for an exit handler");
+  closeAtExit(closeVulkan);
   return gpus.byDevice[device] = result;
 }
 

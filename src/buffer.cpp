@@ -4,7 +4,6 @@
 
 #include <stdexcept>
 
-#include "default_stream_order.hpp"
 #include "exiting.hpp"
 #include "gpu_worker.hpp"
 #include "retired_windows.hpp"
@@ -25,9 +24,7 @@ std::size_t countIn(std::size_t size, std::size_t first, std::size_t count, cons
 
 Window takeWindow(GpuDevice& gpu, Transfer placement, std::size_t bytes) {
   RetiredWindows::Offer offer = RetiredWindows::instance().reuse(gpu.number(), placement, bytes);
-  if (offer.window) {
-    DefaultStreamOrder::await(gpu.number(), noRank, "Buffer");  // a kernel there may still use it
-  } else {
+  if (!offer.window) {
     try {
       offer.window.emplace(gpu, placement, offer.bytes, Window::Contents::any);
     } catch (const std::runtime_error&) {

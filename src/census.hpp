@@ -26,6 +26,8 @@ class Census {
   void hear(const Cell& cell);
   /// Every tenth of a second or so. `closing`: the runtime's destructor is waiting for the other processes.
   void step(Clock::time_point now, bool closing, u64 cellsRead);
+  /// For another question to the ranks, which share one word for them all.
+  u32 newRound() { return ++round_; }
 
  private:
   /// In a cell's `request`.

@@ -70,12 +70,13 @@ void CommThread::command(std::function<void()> action) {
   activity_.rouse();
 }
 
-void CommThread::catchUp() {
+void CommThread::catchUp(const std::function<void(Relay&, Census&)>& action) {
   if (isClosed()) return;
   const auto caughtUp = std::make_shared<std::promise<void>>();
   std::future<void> done = caughtUp->get_future();
-  command([this, caughtUp] {
+  command([this, caughtUp, action] {
     relay_.drainUplinks();
+    if (action) action(relay_, census_);
     caughtUp->set_value();
   });
   done.wait();

@@ -38,7 +38,8 @@ class CommThread {
   void stopForExit(const std::string& message, int status);
 
   /// Returns once all that the ranks have posted is read; so it does not return if one has failed.
-  void catchUp();
+  /// The comm thread then runs `action`, if there is one.
+  void catchUp(const std::function<void(Relay&, Census&)>& action = {});
   void endJobSoon(const std::string& message, int status);
   /// Prints the message and ends the job. Any other thread may call it.
   [[noreturn]] void fail(const std::string& message);

@@ -4,137 +4,130 @@
 
 #include <algorithm>
 
+#include "dcgn/detail/calls.hpp"
+#include "own_launch.hpp"
+
 namespace dcgn::detail {
 namespace {
 
-/// A slot that waits for another rank than the caller more likely just has a late peer.
-constexpr std::chrono::seconds firstPatience{3}, firstPatienceForOthers{30};
-/// Long enough for a slot to take a message that was on its way.
-constexpr std::chrono::milliseconds leastPatience{1};
-/// A slot that has counted no vain tests for this long has left its loop.
-constexpr std::chrono::milliseconds pauseInTests{250};
-constexpr std::chrono::microseconds lookPeriod{200};
+using Caller = DefaultStreamOrder::Caller;
+
+constexpr std::chrono::microseconds shortestLook{100}, longestLook{50'000};
 
 std::atomic<DefaultStreamOrder*> ofRuntime{nullptr};
 
-u32 read(const u32& word) { return load<Scope::system>(&word); }
+/// Whether the slot is in a collective of that communicator which the caller has yet to enter.
+bool awaitsEntry(const Awaited& slot, const Member& member) {
+  return slot.context == (member.context | collectiveContext) &&
+         ((slot.sequence - member.sequence) & maxTag) <= maxTag / 2;
+}
 
-/// One wait of a slot, or one loop of tests.
-struct Sighting {
-  const Report* report;
-  u32 serial, vainTests;
-  Clock::time_point since, lastTested;
+bool awaitsCaller(const Awaited& slot, const Caller& caller) {
+  if (!isDefaultStreamOfThisThread(slot.stream)) return false;
+  if (slot.blocks && slot.peer == caller.self.rank) return true;
+  if (slot.context != 0) return awaitsEntry(slot, caller.member) || awaitsEntry(slot, caller.self.world);
+  const auto isSlot = [&](int peer) {
+    return peer >= 0 && peer < caller.member.size && worldRankOf(caller.member, peer) == slot.rank;
+  };
+  // This slot may go on without the caller, so only a call that is addressed to it shows what it is meant to
+  // get. A wait for any of several requests names no peer.
+  if (slot.peer == anySource) return isSlot(caller.peers.destination);
+  return (slot.peer == noRank || slot.peer == caller.self.rank) &&
+         (isSlot(caller.peers.destination) || isSlot(caller.peers.source));
+}
+
+/// Asks one GPU's slots what they wait for. Its functions run on the comm thread.
+class Question {
+ public:
+  explicit Question(int device) : device_(device) {}
+
+  /// The slots that have polled in vain since the question, with no cell or transfer on its way to them.
+  std::vector<Awaited> answers(Relay& relay) const {
+    std::vector<Awaited> all;
+    if (port_ == nullptr || !port_->settled(round_)) return all;
+    for (int slot = 0; slot < port_->memory().rankCount(); ++slot)
+      if (const std::optional<Awaited> awaited = port_->awaitedSince(slot, round_)) all.push_back(*awaited);
+    relay.drainUplinks();  // a slot may have asked for a transfer before it answered
+    const auto hasNews = [&](const Awaited& awaited) {
+      const int slot = awaited.rank - port_->memory().firstRank();
+      return relay.transferring() || port_->cellsPosted(slot) != cellsPosted_[slot];
+    };
+    all.erase(std::remove_if(all.begin(), all.end(), hasNews), all.end());
+    return all;
+  }
+
+  void ask(Relay& relay, Census& census) {
+    for (Port& port : relay.switchboard().ports())
+      if (port.memory().isLent() && port.memory().gpu()->number() == device_) port_ = &port;
+    if (port_ == nullptr) return;
+    round_ = census.newRound();
+    port_->askRanks(round_);
+    cellsPosted_.clear();
+    for (int slot = 0; slot < port_->memory().rankCount(); ++slot)
+      cellsPosted_.push_back(port_->cellsPosted(slot));
+  }
+
+ private:
+  int device_;
+  Port* port_ = nullptr;
+  u32 round_ = 0;
+  std::vector<u64> cellsPosted_;
 };
+
+/// The caller's open requests may be all that a slot waits for.
+void makeProgress(const Caller& caller) {
+  if (hasTraffic(caller.self))
+    Driver<CpuGroup>::run(caller.self,
+                          [&] { setGoal(caller.self, caller.call, Goal::nothing, false, Goal::drain); });
+}
 
 }  // namespace
 
-struct DefaultStreamOrder::Waiter {
-  std::string name() const { return rank == noRank ? call : fmt::format("rank {}: {}", rank, call); }
-
-  int device, rank;
-  const char* call;
-  std::map<int, Sighting> sightings{};  ///< by the slot's world rank
-};
-
-DefaultStreamOrder::DefaultStreamOrder(const std::vector<std::unique_ptr<DomainMemory>>& domains,
-                                       CommThread& commThread, Watchdog::Limits limits)
-    : domains_(domains), commThread_(commThread), limits_(limits) {
+DefaultStreamOrder::DefaultStreamOrder(CommThread& commThread, Watchdog::Limits limits)
+    : commThread_(commThread), limits_(limits) {
   ofRuntime = this;
 }
 
 DefaultStreamOrder::~DefaultStreamOrder() { ofRuntime = nullptr; }
 
-bool DefaultStreamOrder::holdsStream(Waiter& waiter, int slot, const Report& report, Clock::time_point now) {
-  const Sighting latest{&report, read(report.waitSerial), read(report.vainTests), now, now};
-  Sighting& seen = waiter.sightings.try_emplace(slot, latest).first->second;
-  const bool blocked = latest.serial % 2 != 0, tested = latest.vainTests != seen.vainTests;
-  if (seen.serial != latest.serial || (!blocked && now - seen.lastTested > pauseInTests)) seen = latest;
-  if (tested) {
-    seen.vainTests = latest.vainTests;
-    seen.lastTested = now;
-  }
-  if (!blocked && !tested) return false;
-
-  Findings& own = findings_[std::this_thread::get_id()];
-  const u32 kernel = read(report.kernel);
-  if (const auto known = own.places.find(slot);
-      known != own.places.end() && known->second.kernel == kernel && !known->second.onDefaultStream)
-    return false;
-  const int peer = blocked ? static_cast<int>(read(report.waitPeer)) : anySource;
-  const Clock::duration first = peer < 0 || peer == waiter.rank ? firstPatience : firstPatienceForOthers;
-  Clock::duration& patience = own.patience.try_emplace({slot, peer}, first).first->second;
-  if (now - seen.since < patience) return false;
-
-  if (!std::exchange(warned_, true))
-    warn(fmt::format(
-        "{}: the default stream of device {} has been busy for {:.0f} s while rank {} waits. That rank's "
-        "kernel is taken to be on it, so the call waits no longer. If it is, launch it on another stream to "
-        "save the delay. If not, synchronize the default stream before the call, or its buffer may be stale",
-        waiter.name(), waiter.device, std::chrono::duration<double>(patience).count(), slot));
-  patience = std::max<Clock::duration>(leastPatience, patience / 4);
-  own.places[slot] = {&report, waiter.device, kernel, true};
-  return true;
-}
-
-bool DefaultStreamOrder::isHeldBySlot(Waiter& waiter) {
-  const std::lock_guard lock(mutex_);
-  const Clock::time_point now = Clock::now();
-  for (const auto& memory : domains_) {
-    if (!memory->isLent() || memory->gpu()->number() != waiter.device) continue;
-    for (int slot = 0; slot < memory->rankCount(); ++slot)
-      if (memory->launchOf(slot) == ownLaunch &&
-          holdsStream(waiter, memory->firstRank() + slot, memory->report(slot), now))
-        return true;
-  }
-  return false;
-}
-
-void DefaultStreamOrder::noteEndOfWork(const Waiter& waiter) {
-  const std::lock_guard lock(mutex_);
-  Findings& own = findings_[std::this_thread::get_id()];
-  for (const auto& [slot, place] : own.places)
-    if (place.onDefaultStream && place.device == waiter.device && read(place.report->waitSerial) % 2 != 0 &&
-        read(place.report->kernel) == place.kernel)
-      commThread_.fail(
-          fmt::format("{}: rank {}'s kernel was taken to be on the default stream but is not, so an earlier "
-                      "call used its buffer too soon. Synchronize the default stream before such a call",
-                      waiter.name(), slot));
-  for (const auto& [slot, seen] : waiter.sightings) {
-    if (seen.serial % 2 == 0 || read(seen.report->waitSerial) != seen.serial) continue;
-    own.places[slot] = {seen.report, waiter.device, read(seen.report->kernel), false};
-    own.patience.erase({slot, static_cast<int>(read(seen.report->waitPeer))});
-  }
-}
-
-void DefaultStreamOrder::await(Waiter& waiter, const std::function<bool()>& hasEnded) {
+void DefaultStreamOrder::await(int device, const Caller& caller, const std::function<bool()>& hasEnded) {
+  Question question(device);
+  const auto isAwaited = [&] {
+    makeProgress(caller);
+    std::vector<Awaited> slots;
+    commThread_.catchUp([&](Relay& relay, Census&) { slots = question.answers(relay); });
+    return std::any_of(slots.begin(), slots.end(),
+                       [&](const Awaited& slot) { return awaitsCaller(slot, caller); });
+  };
   const Clock::time_point start = Clock::now();
-  Clock::time_point nextLook = start + lookPeriod;
-  bool caughtUp = false, stalled = false;
-  for (u32 spins = 0; hasEnded && !hasEnded(); hostPause(++spins, true)) {
+  Clock::time_point nextLook = start + shortestLook, nextQuestion = start;
+  bool stalled = false;
+  for (u32 spins = 0; !hasEnded(); hostPause(++spins, true)) {
     const Clock::time_point now = Clock::now();
     if (now < nextLook) continue;
-    // This thread's earlier messages may be all that a slot still waits for.
-    if (!std::exchange(caughtUp, true)) commThread_.catchUp();
-    if (isHeldBySlot(waiter)) return;
-    nextLook = now + std::clamp<Clock::duration>((now - start) / 100, lookPeriod, pauseInTests / 4);
+    nextLook = now + std::clamp<Clock::duration>((now - start) / 100, shortestLook, longestLook);
+    // The first answer's last cells reach the caller only afterwards, and may start a transfer.
+    if (const bool seems = isAwaited(); seems && isAwaited()) return;
+    if (now >= nextQuestion) {
+      commThread_.catchUp([&](Relay& relay, Census& census) { question.ask(relay, census); });
+      nextQuestion = now + (now - start) / 2 + 20 * shortestLook;
+    }
     const double waited = std::chrono::duration<double>(now - start).count();
     const auto text = [&](const char* kind, double limit) {
       return fmt::format(
-          "{}: {}: it has waited for {} s for earlier work on the default stream of device {}. That may be a "
-          "kernel with slots, or need room on the GPU that waiting slots have taken",
-          waiter.name(), kind, limit, waiter.device);
+          "rank {}: {}: {}: it has waited for {} s for earlier work on the default stream of device {}. If a "
+          "kernel there cannot end before this call, launch that kernel on a non-blocking stream",
+          caller.self.rank, nameOf(caller.call), kind, limit, device);
     };
     if (limits_.timeout != 0 && waited >= limits_.timeout) commThread_.fail(text("timeout", limits_.timeout));
     if (limits_.stall != 0 && waited >= limits_.stall && !std::exchange(stalled, true))
       warn(text("stall", limits_.stall));
   }
-  noteEndOfWork(waiter);
 }
 
-void DefaultStreamOrder::await(int device, int rank, const char* call) {
-  Waiter waiter{device, rank, call};
+void DefaultStreamOrder::await(int device, const Caller& caller) {
   if (DefaultStreamOrder* const order = ofRuntime)
-    order->await(waiter, gpuSystem().markDefaultStream(device));
+    if (const auto hasEnded = gpuSystem().markDefaultStream(device)) order->await(device, caller, hasEnded);
 }
 
 }  // namespace dcgn::detail

@@ -250,7 +250,7 @@ void DomainMemory::makeEndpoints(bool allPeers) {
     endpoint.privateRequests.call = privateCalls_ + slot;
     endpoint.privateRequests.tellHost = hadPrivate_;
     endpoint.credits = eagerCredits;
-    endpoint.helpedBytes = impossibleBytes;
+    endpoint.launch.helpedBytes = impossibleBytes;
     endpoint.scratch = {scratch + slot * firstScratchBytes, firstScratchBytes};
     endpoint.sweeps = sweeps + slot * sweepsEach;
     endpoint.world = world_[slot];

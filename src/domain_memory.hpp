@@ -71,8 +71,8 @@ class DomainMemory {
   const Methods& methods() const { return methods_; }
   bool spread() const { return onGpu() && methods().downlink == Transfer::hpin; }
   int domainCount() const { return domain_.domainCount; }
-  Slots slots(u32 launch = 0, u64 helpedBytes = impossibleBytes) const {
-    return {endpoints_, plan_.rankCount, plan_.firstRank, domain_.worldSize, launch, helpedBytes};
+  Slots slots(Launch launch = {0, otherStream, impossibleBytes}) const {
+    return {endpoints_, plan_.rankCount, plan_.firstRank, domain_.worldSize, launch};
   }
 
   Endpoint* endpoints() const { return endpoints_; }

@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <unistd.h>
 
+#include <csignal>
 #include <cstdlib>
 
 #include "diagnostics.hpp"
@@ -43,10 +44,31 @@ void onEarlyExit(int status, void* /*unused*/) {
   if (status != 0 || !ownsRuntime()) onExit(status, nullptr);
 }
 
+/// Other threads may still be writing to a mapped Buffer, whose memory is about to go. They stop there, so
+/// that the process ends with exit's status.
+void stopThreadsThatFault() {
+  struct sigaction action {};
+  action.sa_handler = [](int number) {
+    while (gettid() != exitingThread) pause();
+    static_cast<void>(signal(number, SIG_DFL));
+  };
+  for (const int number : {SIGSEGV, SIGBUS}) sigaction(number, &action, nullptr);
+}
+
+void onClose(int status, void* close) {
+  if (forked) {
+    static_cast<void>(std::fflush(nullptr));
+    std::_Exit(status);
+  }
+  onExit(status, nullptr);
+  if (abandoned) stopThreadsThatFault();
+  reinterpret_cast<void (*)()>(close)();
+}
+
 /// Each thread in exit takes a handler off the list, so the later ones too find one, and stay in it.
-void addHandlers(void (*handler)(int, void*), int threads) {
+void addHandlers(void (*handler)(int, void*), int threads, void* argument = nullptr) {
   for (int thread = 0; thread < threads; ++thread)
-    if (on_exit(handler, nullptr) != 0) return warn("no room for an exit handler");
+    if (on_exit(handler, argument) != 0) return warn("no room for an exit handler");
 }
 
 /// exit first destroys its thread's own variables, so a handler that is added then runs before all others.
@@ -87,7 +109,9 @@ void watchForExit(std::unique_ptr<Process>& owner, int threads) {
   watchThisThread();
 }
 
-void endRuntimeForExit(int status) { onExit(status, nullptr); }
+void closeAtExit(void (*close)()) {
+  addHandlers(onClose, std::max(1, mostThreads.load()), reinterpret_cast<void*>(close));
+}
 
 void watchThisThread() { thread_local const ExitWatch watch; }
 

@@ -16,8 +16,9 @@ void watchThisThread();
 /// Gets ahead of those that are on the list by now, whichever thread does. Only the first call counts.
 void outrunDestructors();
 
-/// What that handler does, for a later one that takes away something which the ranks use.
-void endRuntimeForExit(int status);
+/// For a library whose own exit handlers, which are on the list by now, need something closed first. `close`
+/// runs after the runtime has ended, perhaps several times. A forked child skips those handlers.
+void closeAtExit(void (*close)());
 /// Destroys the process, unless exit has ended its job, or this is a forked child.
 void destroyUnlessGone(std::unique_ptr<Process>& owner);
 /// Null while there is no Runtime.

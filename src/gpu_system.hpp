@@ -143,6 +143,11 @@ class GpuSystem {
   /// The result says whether the work that is now on the calling thread's default stream has ended. It is for
   /// that thread, and empty if there is no such work.
   virtual std::function<bool()> markDefaultStream(int device) = 0;
+  /// The same for the work on all of the device's streams, and for any thread. It is empty if the driver,
+  /// being older than 12.5, cannot tell.
+  virtual std::function<bool()> markAllStreams(int device) = 0;
+  /// Has a value while the calling thread evaluates a kernel's arguments after `<<<>>>`.
+  virtual std::optional<CUstream_st*> streamBeingLaunchedOn() { return std::nullopt; }
   /// Returns a descriptor that the caller owns.
   virtual int exportDmaBuf(int device, char* memory, std::size_t bytes) = 0;
 

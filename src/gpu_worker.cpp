@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "geometry.hpp"
+#include "own_launch.hpp"
 #include "profiled_range.hpp"
 #include "retired_windows.hpp"
 
@@ -41,7 +42,7 @@ void GpuWorker::launch(KernelCall call, const Shape& shape) {
     const std::lock_guard inOrder(launching_);
     const u32 number = ++gpu_.launches->latest;
     *static_cast<Slots*>(call.addresses.front()) =
-        memory_.slots(number, helpedBytes(crew, memory_.rankCount()));
+        memory_.slots({number, otherStream, helpedBytes(crew, memory_.rankCount())});
     RetiredWindows::instance().launchQueued(this);
     const std::function<bool()> earlierHasEnded = queuedLaunches() != 0 ? gpu_.handle->markStream() : nullptr;
     {
@@ -187,9 +188,15 @@ MovedBytes Gpu::moved() const {
 
 std::size_t Gpu::scratchBytes() const { return worker_->gpu().tally->scratch; }
 
-Slots Gpu::slots() {
+Slots Gpu::slots(detail::DefaultStream zero) {
   worker_->lendSlots("slots");
-  return worker_->memory().slots(detail::ownLaunch);
+  const auto stream = detail::gpuSystem().streamBeingLaunchedOn();
+  return worker_->memory().slots(detail::ownLaunchOn(stream, zero));
+}
+
+Slots Gpu::slots(CUstream_st* stream, detail::DefaultStream zero) {
+  worker_->lendSlots("slots");
+  return worker_->memory().slots(detail::ownLaunchOn(stream, zero));
 }
 
 int Gpu::mostSlots(const void* kernel, const Shape& shape) const {

@@ -60,7 +60,8 @@ void relaxCpu() {
 
 }  // namespace
 
-void beginCpuCall(const Endpoint& self, Call call, std::initializer_list<const void*> buffers) {
+void beginCpuCall(Endpoint& self, const Member& member, Call call, Peers peers,
+                  std::initializer_list<const void*> buffers) {
   std::size_t known = 0;
   int awaited = -1;
   for (const void* buffer : buffers) {
@@ -69,7 +70,7 @@ void beginCpuCall(const Endpoint& self, Call call, std::initializer_list<const v
     if (known < buffersOfCall.size()) buffersOfCall[known++] = {buffer, deviceIn(location)};
     if (location.device < 0 || location.device == awaited) continue;
     awaited = location.device;
-    DefaultStreamOrder::await(awaited, self.rank, nameOf(call));
+    DefaultStreamOrder::await(awaited, {self, member, call, peers});
   }
 }
 

@@ -18,6 +18,7 @@ class NoGpu final : public GpuSystem {
   Location locate(const void* /*address*/) override { return {}; }
   std::unique_ptr<Copier> makeCopier() override { throw std::runtime_error(absence()); }
   std::function<bool()> markDefaultStream(int /*device*/) override { return {}; }
+  std::function<bool()> markAllStreams(int /*device*/) override { return {}; }
   int exportDmaBuf(int /*device*/, char* /*memory*/, std::size_t /*bytes*/) override {
     throw std::runtime_error(absence());
   }

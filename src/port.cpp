@@ -4,6 +4,11 @@
 #include <utility>
 
 namespace dcgn::detail {
+namespace {
+
+bool isAtLeast(u32 round, u32 other) { return static_cast<std::int32_t>(round - other) >= 0; }
+
+}  // namespace
 
 Port::Port(const DomainMemory& memory)
     : memory_(memory),
@@ -59,6 +64,7 @@ bool Port::tryPost(int slot, const Cell& cell) {
 
 void Port::post(const Cell& cell) {
   const int slot = cell.destination - memory_.firstRank();
+  ++lanes_[slot].posted;
   const bool behind = !backlogs_.empty() && backlogs_.count(slot) != 0;
   if (behind || !tryPost(slot, cell)) backlogs_[slot].push_back(cell);
 }
@@ -67,7 +73,10 @@ bool Port::postBacklogs() {
   bool moved = false;
   for (auto entry = backlogs_.begin(); entry != backlogs_.end();) {
     auto& [slot, cells] = *entry;
-    for (; !cells.empty() && tryPost(slot, cells.front()); cells.pop_front()) moved = true;
+    for (; !cells.empty() && tryPost(slot, cells.front()); cells.pop_front()) {
+      ++lanes_[slot].posted;
+      moved = true;
+    }
     entry = cells.empty() ? backlogs_.erase(entry) : std::next(entry);
   }
   return moved;
@@ -112,14 +121,24 @@ void Port::stopRanks() {
 void Port::askRanks(u32 round) {
   if (std::exchange(round_, round) != round) fetchesAtQuestion_ = uplink_.fetches();
   for (int slot = 0; slot < memory_.rankCount(); ++slot)
-    if (waitRecord(memory_.firstRank() + slot) && std::exchange(lanes_[slot].round, round) != round)
+    if ((memory_.isLent() || waitRecord(memory_.firstRank() + slot)) &&
+        std::exchange(lanes_[slot].round, round) != round)
       setWord(downlink(slot).round, round);
 }
 
 // The first fetch to end may have started before the question.
 bool Port::settled(u32 round) const {
-  return round_ == round && copies_ == 0 &&
+  return isAtLeast(round_, round) && copies_ == 0 &&
          (!memory_.uplink().fetchesByCopy() || uplink_.fetches() >= fetchesAtQuestion_ + 2);
+}
+
+std::optional<Awaited> Port::awaitedSince(int slot, u32 round) const {
+  const Report& report = memory_.report(slot);
+  const auto read = [](const auto& word) { return load<Scope::system>(&word); };
+  if (!isAtLeast(read(report.echo), round)) return std::nullopt;  // pairs with the release in reportWait
+  return Awaited{memory_.firstRank() + slot, static_cast<int>(read(report.waitPeer)),
+                 read(report.waitStream),    read(report.waitSequence),
+                 read(report.waitContext),   read(report.waitSerial) % 2 != 0};
 }
 
 std::optional<Cell> Port::firstUnread(int rank, u32 head) const {

@@ -19,6 +19,14 @@ struct WaitRecord {
   u32 serial, echo;  ///< as in Report
 };
 
+/// What a slot's wait, or its loop of tests, is for. The fields are those of Report.
+struct Awaited {
+  int rank, peer;
+  u32 stream, sequence;
+  u64 context;
+  bool blocks;
+};
+
 /// The comm thread's end of one domain's uplink and downlinks. Ranks are world ranks.
 class Port {
  public:
@@ -51,10 +59,14 @@ class Port {
   void stopRanks();
   /// The first message for a rank that has read its downlink up to `head`.
   std::optional<Cell> firstUnread(int rank, u32 head) const;
-  /// Has the ranks that wait echo this round of the search for deadlock.
+  /// Has the ranks that wait echo this round. So do slots that test in a kernel of the program's own.
   void askRanks(u32 round);
   bool isEchoed(const WaitRecord& record) const { return record.echo == round_; }
-  /// Whether that round has been asked, and the copy engines hold no cell from before it.
+  /// Empty until the slot has echoed that round or a later one.
+  std::optional<Awaited> awaitedSince(int slot, u32 round) const;
+  /// Grows when a cell for the slot is posted, and when one leaves its backlog.
+  u64 cellsPosted(int slot) const { return lanes_[slot].posted; }
+  /// Whether that round or a later one has been asked, and the copy engines hold no cell from before it.
   bool settled(u32 round) const;
   u32 streakOf(int rank) const { return load<Scope::system>(&reportOf(rank).streak); }
   /// Odd, and the same, for as long as some blocks of the rank have waited long for its others.
@@ -66,6 +78,7 @@ class Port {
   struct Lane {
     u32 tail = firstCount, headSeen = firstCount;
     u32 creditsReturned = 0, bouncesReturned = 0, round = 0;
+    u64 posted = 0;
   };
 
   Downlink& downlink(int slot) const {

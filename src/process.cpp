@@ -196,7 +196,7 @@ void Process::startThreads() {
                                                                  cpuShare_.placement.crowded,
                                                                  hasTraffic_,
                                                                  settle("dcgn-comm", commThreadPlace())});
-  defaultStreamOrder_.emplace(domains_, *commThread_, Watchdog::Limits{config_.stall, config_.timeout});
+  defaultStreamOrder_.emplace(*commThread_, Watchdog::Limits{config_.stall, config_.timeout});
   try {
     for (int index = 0; index < config_.cpuRanks; ++index)
       cpuWorkers_.push_back(

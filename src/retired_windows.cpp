@@ -3,6 +3,12 @@
 #include <algorithm>
 
 namespace dcgn::detail {
+namespace {
+
+/// Of one kind and size, how much is kept back beside a kernel with slots that runs on.
+constexpr std::size_t mostKeptBytes = 64 << 20, mostKeptWindows = 64;
+
+}  // namespace
 
 RetiredWindows& RetiredWindows::instance() {
   static auto* const retired = new RetiredWindows;
@@ -12,6 +18,26 @@ RetiredWindows& RetiredWindows::instance() {
 bool RetiredWindows::haveEnded(const Launches& launches) {
   return std::all_of(launches.begin(), launches.end(),
                      [&](const auto& gpu) { return ended_[gpu.first] >= gpu.second; });
+}
+
+bool RetiredWindows::libraryIsIdle() {
+  return std::all_of(queued_.begin(), queued_.end(),
+                     [&](const auto& gpu) { return gpu.first == this || ended_[gpu.first] >= gpu.second; });
+}
+
+u64 RetiredWindows::firstInUse(int device) {
+  Mark& mark = marks_[device];
+  // One mark at a time, and none behind the library's launches: work that is queued behind a waiting kernel
+  // can hold up the copies that it waits for.
+  for (int look = 0; look < 2; ++look) {
+    if (!mark.hasEnded && mark.passed != retired_ && libraryIsIdle())
+      mark = {gpuSystem().markAllStreams(device), retired_, queued_[this], mark.passed};
+    if (!mark.hasEnded || !mark.hasEnded()) break;
+    mark.hasEnded = nullptr;
+    mark.passed = mark.retired;
+    ended_[this] = std::max(ended_[this], mark.ownLaunches);
+  }
+  return mark.passed;
 }
 
 // Windows are freed under the lock, so that no launch starts meanwhile.
@@ -24,7 +50,7 @@ void RetiredWindows::launchQueued(const void* gpu) {
 void RetiredWindows::launchEnded(const void* gpu) {
   const std::lock_guard lock(mutex_);
   ++ended_[gpu];
-  if (lent_ == 0 && haveEnded(queued_)) windows_.clear();
+  if (lent_ == 0 && libraryIsIdle()) windows_.clear();
 }
 
 void RetiredWindows::lendingBegan() {
@@ -34,12 +60,12 @@ void RetiredWindows::lendingBegan() {
 
 void RetiredWindows::lendingEnded() {
   const std::lock_guard lock(mutex_);
-  if (--lent_ == 0 && haveEnded(queued_)) windows_.clear();
+  if (--lent_ == 0 && libraryIsIdle()) windows_.clear();
 }
 
 void RetiredWindows::ownKernelsEnded() {
   const std::lock_guard lock(mutex_);
-  if (haveEnded(queued_)) windows_.clear();
+  if (libraryIsIdle()) windows_.clear();
 }
 
 RetiredWindows::Launches RetiredWindows::queued() {
@@ -49,29 +75,37 @@ RetiredWindows::Launches RetiredWindows::queued() {
 
 void RetiredWindows::retire(Window window, const Launches& queuedBefore) {
   const std::lock_guard lock(mutex_);
-  Retired& retired = windows_.emplace_back(Retired{std::move(window), {}});
+  Retired& retired = windows_.emplace_back(Retired{std::move(window), {}, retired_++});
   for (const auto& [gpu, count] : queued_)
     if (const auto before = queuedBefore.find(gpu); before == queuedBefore.end() || before->second != count)
       retired.users[gpu] = count;
-  if (lent_ == 0 && haveEnded(queued_)) windows_.clear();
+  if (lent_ == 0 && libraryIsIdle()) windows_.clear();
 }
 
 RetiredWindows::Offer RetiredWindows::reuse(int device, Transfer method, std::size_t bytes) {
   const std::lock_guard lock(mutex_);
   Offer offer{std::nullopt, bytes};
+  std::vector<std::list<Retired>::iterator> fitting;
   for (auto retired = windows_.begin(); retired != windows_.end(); ++retired) {
-    Window& window = retired->window;
+    const Window& window = retired->window;
     if (!window.reusable() || window.deviceNumber() != device || window.method() != method ||
         window.bytes() / 2 > bytes)
       continue;
     // Doubling, as a vector does, keeps buffers that grow from leaving more behind than their last size.
-    if (window.bytes() < bytes) {
+    if (window.bytes() < bytes)
       offer.bytes = std::max(offer.bytes, 2 * window.bytes());
-    } else if (haveEnded(retired->users)) {
-      offer.window = std::move(window);
-      windows_.erase(retired);
-      break;
-    }
+    else
+      fitting.push_back(retired);
+  }
+  if (fitting.empty()) return offer;
+  Retired& oldest = *fitting.front();
+  const bool isUnused = oldest.number < firstInUse(device);
+  const bool areMany =
+      fitting.size() > mostKeptWindows || (fitting.size() - 1) * oldest.window.bytes() >= mostKeptBytes;
+  if (haveEnded(oldest.users) &&
+      (isUnused || (areMany && !haveEnded(queued_) && !gpuSystem().markDefaultStream(device)))) {
+    offer.window = std::move(oldest.window);
+    windows_.erase(fitting.front());
   }
   return offer;
 }

@@ -9,7 +9,12 @@
 namespace dcgn::detail {
 
 /// Freeing CUDA memory waits for kernels, which may be waiting for the caller. So a destroyed buffer's memory
-/// stays here until no kernel can be running, and serves a new buffer once no launch can still use it.
+/// stays here until no kernel can be running. It serves a new buffer once all work that was on the device at
+/// its end has ended too.
+///
+/// CUDA cannot say that of the other streams while a kernel with slots runs on, which it may do for ever. So
+/// that memory stays bounded then, the oldest of many serves as soon as the default stream is idle and the
+/// launches with slots that can have been given it have ended.
 class RetiredWindows {
  public:
   /// For each GPU, a number of launches.
@@ -24,6 +29,7 @@ class RetiredWindows {
   // In between, the program may be running kernels of its own.
   void lendingBegan();
   void lendingEnded();
+  void ownLaunchQueued() { launchQueued(this); }
   /// Those have all just ended.
   void ownKernelsEnded();
 
@@ -40,14 +46,26 @@ class RetiredWindows {
  private:
   struct Retired {
     Window window;
-    Launches users;  ///< it is free when so many have ended
+    Launches users;  ///< the launches with slots that can have been given it
+    u64 number;      ///< in the order of retirement
+  };
+
+  /// Of all work on one device.
+  struct Mark {
+    std::function<bool()> hasEnded;    ///< empty while none is pending
+    u64 retired = 0, ownLaunches = 0;  ///< by the time of the pending one
+    u64 passed = 0;                    ///< windows with a lower number are free
   };
 
   bool haveEnded(const Launches& launches);
+  bool libraryIsIdle();
+  u64 firstInUse(int device);
 
   std::mutex mutex_;
   int lent_ = 0;
   Launches queued_, ended_;
+  u64 retired_ = 0;
+  std::map<int, Mark> marks_;
   std::list<Retired> windows_;
 };
 

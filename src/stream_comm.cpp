@@ -3,6 +3,7 @@
 #include <fmt/format.h>
 
 #include "gpu_worker.hpp"
+#include "own_launch.hpp"
 
 namespace dcgn {
 namespace {
@@ -36,7 +37,9 @@ void StreamComm::enqueue(const detail::StreamCall& call) const {
     for (const detail::StreamSide& side : {call.out, call.in})
       needAddressable(side.data, side.blocks.total != 0, "buffer");
     needAddressable(call.status, true, "status");
-    worker_->gpu().handle->launchCall(stream_, worker_->memory().endpoints() + slot_, call);
+    detail::StreamCall placed = call;
+    placed.launch = detail::ownLaunchOn(stream_, detail::DefaultStream::legacy);
+    worker_->gpu().handle->launchCall(stream_, worker_->memory().endpoints() + slot_, placed);
   });
 }
 

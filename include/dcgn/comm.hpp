@@ -89,26 +89,26 @@ class BasicComm {
 
   template <class T = Deduced>
   DCGN_INLINE CommStatus send(int dst, In<T> data, std::size_t count, int tag = 0) const {
-    const SendScope scope = enter<SendScope>(Call::send, dst, tag, count, data.data);
+    const SendScope scope = enter<SendScope>(Call::send, {dst, noRank}, tag, count, data.data);
     return Calls::send(*self_, scope, Call::send, side(dst, tag, data, count));
   }
 
   template <class T = Deduced>
   DCGN_INLINE CommStatus ssend(int dst, In<T> data, std::size_t count, int tag = 0) const {
-    const SendScope scope = enter<SendScope>(Call::ssend, dst, tag, count, data.data);
+    const SendScope scope = enter<SendScope>(Call::ssend, {dst, noRank}, tag, count, data.data);
     return Calls::send(*self_, scope, Call::ssend, side(dst, tag, data, count));
   }
 
   template <class T = Deduced>
   DCGN_INLINE CommStatus recv(int src, Out<T> data, std::size_t count, int tag = anyTag) const {
-    const Scope scope = enter(Call::recv, src, tag, count, data.data);
+    const Scope scope = enter(Call::recv, {noRank, src}, tag, count, data.data);
     return Calls::receive(*self_, side(src, tag, data, count));
   }
 
   template <class T = Deduced, class U = Deduced>
   DCGN_INLINE CommStatus sendRecv(int dst, In<T> out, std::size_t outCount, int src, Out<U> in,
                                   std::size_t inCount, int sendTag = 0, int recvTag = anyTag) const {
-    const SendScope scope = enter<SendScope>(Call::sendRecv, dst + 3U * src, sendTag + 3U * recvTag,
+    const SendScope scope = enter<SendScope>(Call::sendRecv, {dst, src}, sendTag + 3U * recvTag,
                                              outCount + 3 * inCount, out.data, in.data);
     return Calls::sendReceive(*self_, scope, Call::sendRecv, side(dst, sendTag, out, outCount),
                               side(src, recvTag, in, inCount));
@@ -136,26 +136,26 @@ class BasicComm {
   DCGN_INLINE CommStatus sendRecvReplace(int dst, int src, Out<T> data, std::size_t count, int sendTag = 0,
                                          int recvTag = anyTag) const {
     const SendScope scope =
-        enter<SendScope>(Call::sendRecvReplace, dst + 3U * src, sendTag + 3U * recvTag, count, data.data);
+        enter<SendScope>(Call::sendRecvReplace, {dst, src}, sendTag + 3U * recvTag, count, data.data);
     return Calls::sendReceive(*self_, scope, Call::sendRecvReplace, side(dst, sendTag, data, count),
                               side(src, recvTag, data, count));
   }
 
   template <class T = Deduced>
   DCGN_INLINE Request isend(int dst, In<T> data, std::size_t count, int tag = 0) const {
-    const SendScope scope = enter<SendScope>(Call::isend, dst, tag, count, data.data);
+    const SendScope scope = enter<SendScope>(Call::isend, {dst, noRank}, tag, count, data.data);
     return Calls::startSend(*self_, scope, Call::isend, side(dst, tag, data, count));
   }
 
   template <class T = Deduced>
   DCGN_INLINE Request issend(int dst, In<T> data, std::size_t count, int tag = 0) const {
-    const SendScope scope = enter<SendScope>(Call::issend, dst, tag, count, data.data);
+    const SendScope scope = enter<SendScope>(Call::issend, {dst, noRank}, tag, count, data.data);
     return Calls::startSend(*self_, scope, Call::issend, side(dst, tag, data, count));
   }
 
   template <class T = Deduced>
   DCGN_INLINE Request irecv(int src, Out<T> data, std::size_t count, int tag = anyTag) const {
-    const Scope scope = enter(Call::irecv, src, tag, count, data.data);
+    const Scope scope = enter(Call::irecv, {noRank, src}, tag, count, data.data);
     return Calls::startReceive(*self_, side(src, tag, data, count));
   }
 
@@ -201,12 +201,12 @@ class BasicComm {
   }
 
   DCGN_INLINE CommStatus probe(int src, int tag = anyTag) const {
-    const Scope scope = enter(Call::probe, src, tag, 0);
+    const Scope scope = enter(Call::probe, {noRank, src}, tag, 0);
     return Calls::probe(*self_, Call::probe, side(src, tag, Out<void>(nullptr), 0), nullptr).status();
   }
 
   DCGN_INLINE bool iprobe(int src, int tag = anyTag, CommStatus* status = nullptr) const {
-    const Scope scope = enter(Call::iprobe, src, tag, 0);
+    const Scope scope = enter(Call::iprobe, {noRank, src}, tag, 0);
     return Calls::probe(*self_, Call::iprobe, side(src, tag, Out<void>(nullptr), 0), status).value != 0;
   }
 
@@ -223,13 +223,13 @@ class BasicComm {
 
   template <class T = Deduced>
   DCGN_INLINE CommStatus broadcast(int root, Out<T> data, std::size_t count) const {
-    const Scope scope = enter(Call::broadcast, root, 0, count, data.data);
+    const Scope scope = enter(Call::broadcast, {}, root, count, data.data);
     return withError(Exchanges::broadcast(join(Call::broadcast), root, data.data, data.bytes(count)));
   }
 
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE CommStatus reduce(int root, I in, O out, std::size_t count, Op op) const {
-    const Scope scope = enter(Call::reduce, root, 0, count, in, out);
+    const Scope scope = enter(Call::reduce, {}, root, count, in, out);
     const auto b = foldable<T>(in, out);
     return withError(Reductions<T, I, O, Op>::reduce(join(Call::reduce), root, b.in, b.out, b.bytes(count),
                                                      b.operationFor(op)));
@@ -237,7 +237,7 @@ class BasicComm {
 
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE CommStatus allReduce(I in, O out, std::size_t count, Op op) const {
-    const Scope scope = enter(Call::allReduce, 0, 0, count, in, out);
+    const Scope scope = enter(Call::allReduce, {}, 0, count, in, out);
     const auto b = foldable<T>(in, out);
     using Element = detail::ElementOf<T, I, O>;
     using Operation = detail::OperationFor<Element, Op>;
@@ -252,7 +252,7 @@ class BasicComm {
 
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE CommStatus scan(I in, O out, std::size_t count, Op op) const {
-    const Scope scope = enter(Call::scan, 0, 0, count, in, out);
+    const Scope scope = enter(Call::scan, {}, 0, count, in, out);
     const auto b = foldable<T>(in, out);
     return withError(Reductions<T, I, O, Op>::scan(join(Call::scan), b.in, b.out, b.bytes(count), true,
                                                    b.operationFor(op)));
@@ -261,7 +261,7 @@ class BasicComm {
   /// Leaves rank 0's `out` untouched.
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE CommStatus exclusiveScan(I in, O out, std::size_t count, Op op) const {
-    const Scope scope = enter(Call::exclusiveScan, 0, 0, count, in, out);
+    const Scope scope = enter(Call::exclusiveScan, {}, 0, count, in, out);
     const auto b = foldable<T>(in, out);
     return withError(Reductions<T, I, O, Op>::scan(join(Call::exclusiveScan), b.in, b.out, b.bytes(count),
                                                    false, b.operationFor(op)));
@@ -269,7 +269,7 @@ class BasicComm {
 
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE CommStatus reduceScatter(I in, O out, std::size_t countEach, Op op) const {
-    const Scope scope = enter(Call::reduceScatter, 0, 0, countEach, in, out);
+    const Scope scope = enter(Call::reduceScatter, {}, 0, countEach, in, out);
     const auto b = foldable<T>(in, out);
     return withError(Reductions<T, I, O, Op>::reduceScatter(join(Call::reduceScatter), b.in, b.out,
                                                             b.bytes(countEach), b.operationFor(op)));
@@ -277,7 +277,7 @@ class BasicComm {
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus gather(int root, I in, O out, std::size_t countEach) const {
-    const Scope scope = enter(Call::gather, root, 0, countEach, in, out);
+    const Scope scope = enter(Call::gather, {}, root, countEach, in, out);
     const Buffers<T, I, O> b(in, out);
     const auto each = b.bytes(countEach);
     return withError(Exchanges::gather(join(Call::gather), root, b.in, each, b.out, Parts::equal(each)));
@@ -285,7 +285,7 @@ class BasicComm {
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus scatter(int root, I in, O out, std::size_t countEach) const {
-    const Scope scope = enter(Call::scatter, root, 0, countEach, in, out);
+    const Scope scope = enter(Call::scatter, {}, root, countEach, in, out);
     const Buffers<T, I, O> b(in, out);
     const auto each = b.bytes(countEach);
     return withError(Exchanges::scatter(join(Call::scatter), root, b.in, Parts::equal(each), b.out, each));
@@ -293,7 +293,7 @@ class BasicComm {
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus allGather(I in, O out, std::size_t countEach) const {
-    const Scope scope = enter(Call::allGather, 0, 0, countEach, in, out);
+    const Scope scope = enter(Call::allGather, {}, 0, countEach, in, out);
     const Buffers<T, I, O> b(in, out);
     const auto each = b.bytes(countEach);
     return withError(Exchanges::allGather(join(Call::allGather), b.in, each, b.out, Parts::equal(each)));
@@ -301,7 +301,7 @@ class BasicComm {
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus allToAll(I in, O out, std::size_t countEach) const {
-    const Scope scope = enter(Call::allToAll, 0, 0, countEach, in, out);
+    const Scope scope = enter(Call::allToAll, {}, 0, countEach, in, out);
     const Buffers<T, I, O> b(in, out);
     const Parts parts = Parts::equal(b.bytes(countEach));
     return withError(Exchanges::allToAll(join(Call::allToAll), b.in, parts, b.out, parts));
@@ -310,7 +310,7 @@ class BasicComm {
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus gatherV(int root, I in, std::size_t count, O out, const std::size_t* counts,
                                  const std::size_t* offsets) const {
-    const Scope scope = enter(Call::gatherV, root, 0, count, in, out, counts, offsets);
+    const Scope scope = enter(Call::gatherV, {}, root, count, in, out, counts, offsets);
     const Buffers<T, I, O> b(in, out);
     return withError(Exchanges::gather(join(Call::gatherV), root, b.in, b.bytes(count), b.out,
                                        {counts, offsets, b.bytes(1), true}));
@@ -319,7 +319,7 @@ class BasicComm {
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus scatterV(int root, I in, const std::size_t* counts, const std::size_t* offsets,
                                   O out, std::size_t count) const {
-    const Scope scope = enter(Call::scatterV, root, 0, count, in, out, counts, offsets);
+    const Scope scope = enter(Call::scatterV, {}, root, count, in, out, counts, offsets);
     const Buffers<T, I, O> b(in, out);
     return withError(Exchanges::scatter(join(Call::scatterV), root, b.in, {counts, offsets, b.bytes(1), true},
                                         b.out, b.bytes(count)));
@@ -328,7 +328,7 @@ class BasicComm {
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus allGatherV(I in, std::size_t count, O out, const std::size_t* counts,
                                     const std::size_t* offsets) const {
-    const Scope scope = enter(Call::allGatherV, 0, 0, count, in, out, counts, offsets);
+    const Scope scope = enter(Call::allGatherV, {}, 0, count, in, out, counts, offsets);
     const Buffers<T, I, O> b(in, out);
     return withError(Exchanges::allGather(join(Call::allGatherV), b.in, b.bytes(count), b.out,
                                           {counts, offsets, b.bytes(1), true}));
@@ -337,7 +337,7 @@ class BasicComm {
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus allToAllV(I in, const std::size_t* inCounts, const std::size_t* inOffsets, O out,
                                    const std::size_t* outCounts, const std::size_t* outOffsets) const {
-    const Scope scope = enter(Call::allToAllV, 0, 0, 0, in, out, inCounts, inOffsets, outCounts, outOffsets);
+    const Scope scope = enter(Call::allToAllV, {}, 0, 0, in, out, inCounts, inOffsets, outCounts, outOffsets);
     const Buffers<T, I, O> b(in, out);
     return withError(Exchanges::allToAll(join(Call::allToAllV), b.in, {inCounts, inOffsets, b.bytes(1), true},
                                          b.out, {outCounts, outOffsets, b.bytes(1), true}));
@@ -351,7 +351,7 @@ class BasicComm {
 
   template <class T = Deduced>
   DCGN_INLINE Request ibroadcast(int root, Out<T> data, std::size_t count) const {
-    const Scope scope = enter(Call::ibroadcast, root, 0, count, data.data);
+    const Scope scope = enter(Call::ibroadcast, {}, root, count, data.data);
     auto c = join(Call::ibroadcast);
     const auto plan = Exchanges::planBroadcast(c, root, data.data, data.bytes(count));
     return c.start(c.ballot(root, plan.bytes), plan);
@@ -360,7 +360,7 @@ class BasicComm {
   /// Takes the built-in operations and their standard counterparts only.
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE Request iallReduce(I in, O out, std::size_t count, Op) const {
-    const Scope scope = enter(Call::iallReduce, 0, 0, count, in, out);
+    const Scope scope = enter(Call::iallReduce, {}, 0, count, in, out);
     const auto b = foldable<T>(in, out);
     return Reductions<T, I, O, Op>::startAllReduce(join(Call::iallReduce), b.in, b.out, b.bytes(count));
   }
@@ -406,7 +406,7 @@ class BasicComm {
     slot_ = index;
     soleRow_ = self_->world.soleRow();
     if (!Group::onHost && Group::threadRank(*self_) == 0)
-      detail::checkIn(*self_, slots.launch_, Group::threadCount(*self_), slots.helpedBytes_);
+      detail::checkIn(*self_, slots.launch_, Group::threadCount(*self_));
   }
 
   /// A null handle of this rank. No member has its context, so calls refuse it as they do a released one.
@@ -428,9 +428,9 @@ class BasicComm {
 
   /// The numbers are arguments that all of the rank's threads must share.
   template <class Result = Scope, class... Pointers>
-  DCGN_INLINE Result enter(Call call, detail::u32 peer = 0, detail::u32 tag = 0, std::size_t count = 0,
-                           Pointers... buffers) const {
-    return Result(endpoint(call), call, detail::signatureOf(peer, tag, count), buffers...);
+  DCGN_INLINE Result enter(Call call, detail::Peers peers = {}, detail::u32 tagOrRoot = 0,
+                           std::size_t count = 0, Pointers... buffers) const {
+    return Result(endpoint(call), member_, call, peers, tagOrRoot, count, buffers...);
   }
 
   DCGN_INLINE detail::Member& member() const { return member_ != nullptr ? *member_ : self_->world; }
@@ -451,8 +451,8 @@ class BasicComm {
   template <class From, class To>
   DCGN_INLINE CommStatus exchange(Call call, int dst, int sendTag, From out, Strided outLayout, int src,
                                   int recvTag, To in, Strided inLayout) const {
-    const Scope scope = enter(call, dst + 3U * src, sendTag + 3U * recvTag,
-                              outLayout.count + 3 * inLayout.count, out.data, in.data);
+    const Scope scope = enter(call, {dst, src}, sendTag + 3U * recvTag, outLayout.count + 3 * inLayout.count,
+                              out.data, in.data);
     const detail::Blocks sent = detail::blocksOf(outLayout, out.each),
                          received = detail::blocksOf(inLayout, in.each);
     return detail::StridedCalls<Group>::exchange(

@@ -13,8 +13,6 @@
 #include "dcgn/config.hpp"
 #include "dcgn/shape.hpp"
 
-struct CUstream_st;  // cudaStream_t points to this
-
 namespace dcgn {
 
 namespace detail {
@@ -70,8 +68,10 @@ class Gpu {
   std::size_t scratchBytes() const;
 
   /// For a kernel that the program launches itself. From now on Runtime::wait also waits for all work on the
-  /// device.
-  Slots slots();
+  /// device. The argument says what stream 0 means to the caller.
+  Slots slots(detail::DefaultStream zero = detail::defaultStream);
+  /// The same for a kernel that is launched on that stream without `<<<>>>`.
+  Slots slots(CUstream_st* stream, detail::DefaultStream zero = detail::defaultStream);
 
   /// The most slots that the kernel holds in that shape, on this process's share of the device.
   template <class... Parameters>

@@ -7,16 +7,6 @@ namespace dcgn {
 
 namespace detail {
 
-/// The values of cudaStreamLegacy and cudaStreamPerThread.
-enum class DefaultStream : std::uintptr_t { legacy = 1, perThread = 2 };
-
-// Each source file has its own, as `--default-stream` is an option for one.
-#ifdef CUDA_API_PER_THREAD_DEFAULT_STREAM
-static constexpr DefaultStream defaultStream = DefaultStream::perThread;
-#else
-static constexpr DefaultStream defaultStream = DefaultStream::legacy;
-#endif
-
 /// A count, or a Strided.
 struct Elements : Strided {
   Elements(std::size_t contiguous) : Strided{1, contiguous, contiguous} {}
@@ -36,6 +26,7 @@ struct StreamCall {
   StreamSide out, in;
   BuiltIn how;
   CommStatus* status;
+  Launch launch{};
 };
 
 }  // namespace detail

@@ -122,7 +122,7 @@ class FakeStream {
 };
 
 /// Made by its first work.
-std::atomic<FakeStream*> defaultStream{nullptr};
+std::atomic<FakeStream*> defaultStream{nullptr}, otherStream{nullptr};
 
 std::atomic<std::size_t> mappable{SIZE_MAX};
 
@@ -284,6 +284,13 @@ class FakeSystem final : public detail::GpuSystem {
     return [stream] { return stream->isIdle(); };
   }
 
+  std::function<bool()> markAllStreams(int /*device*/) override {
+    return [] {
+      const auto isIdle = [](FakeStream* stream) { return stream == nullptr || stream->isIdle(); };
+      return isIdle(defaultStream) && isIdle(otherStream);
+    };
+  }
+
   int exportDmaBuf(int /*device*/, char* /*memory*/, std::size_t /*bytes*/) override {
     throw std::runtime_error("a fake device exports nothing");
   }
@@ -310,6 +317,12 @@ void queueOnDefaultStream(std::function<void()> work) {
   static auto* const stream = new FakeStream;
   stream->enqueue(std::move(work));
   defaultStream = stream;
+}
+
+void queueOnOtherStream(std::function<void()> work) {
+  static auto* const stream = new FakeStream;
+  stream->enqueue(std::move(work));
+  otherStream = stream;
 }
 
 bool isShared(const void* address) { return registry().kindOf(address) == Memory::shared; }

@@ -22,6 +22,8 @@ void limitMappedMemory(std::size_t bytes);
 
 /// Holds the fake default stream until that work has run, on a thread of its own.
 void queueOnDefaultStream(std::function<void()> work);
+/// The same for a non-blocking stream.
+void queueOnOtherStream(std::function<void()> work);
 
 /// A thread's stack plays its local memory.
 struct TeamGroup {

@@ -21,12 +21,13 @@ function(add_case name processes)
 endfunction()
 
 foreach(case idleRanksAskedFor numbers threadsTakeTurns afterDefaultStream ownKernelOnAnotherStream bufferOutOfScope
-             growingBuffers longWorkBesideOwnKernel longWorkAfterTests bufferOfPlainKernel)
+             growingBuffers longWorkAfterTests bufferOfPlainKernel bufferOfOtherStream buffersBesideLongKernel
+             ownKernelOnDefaultStream waysToAwaitCaller kernelAwaitsOthers)
   add_case(${case} 0)
 endforeach()
 add_case(cpuRankOfOneProcess 2)
-add_case(ownKernelOnDefaultStream 0 SAYS "while rank 1 waits. That rank's kernel is taken to be on it")
-add_case(streamMistaken 0 FAILS_WITH "send: rank 1's kernel was taken to be on the default stream but is not")
+add_case(kernelAwaitsCallerThroughAnother 0 ENVIRONMENT DCGN_TIMEOUT=1 DCGN_STALL=0.3
+         FAILS_WITH "rank 0: send: stall: .*default stream.*launch that kernel on a non-blocking stream")
 add_case(fullBar 0 SAYS "BAR1 window. Messages go through pinned memory")
 add_case(onlyKernels 0 FAILS_WITH "CPU ranks that were never launched.*Config::kinds to Kinds::gpuOnly")
 add_case(onlyCpuRanks 2 FAILS_WITH "slots that were never launched.*Config::kinds to Kinds::cpuOnly")
@@ -87,7 +88,7 @@ endif()
 dcgn_add_test(NAME everyday.gpu.build-flags PROCESSES 0 GPU COMMAND test_build_flags)
 
 foreach(case laterWork bufferOutOfScope afterDefaultStream ownKernelOnDefaultStream ownKernelOnAnotherStream numbers
-             queuedBehind manyStreamsBesideQueue)
+             queuedBehind manyStreamsBesideQueue ownKernelByEachLaunch bufferOfOtherStream buffersBesideOwnKernel)
   add_case(${case} 0 GPU)
 endforeach()
 add_case(queuedBehind-np2 2 GPU)
@@ -97,6 +98,7 @@ add_case(madeBeforeMain 0 GPU ENVIRONMENT BEFORE_MAIN=1 ${finished})
 add_case(returnUnderGlobal 0 GPU ${finished})
 add_case(returnUnderGlobal-np2 2 GPU ${finished})
 add_case(exitInRanks 2 GPU FAILS_WITH "^exit status 3$")
+add_case(exitWhileWriting 0 GPU FAILS_WITH "^exit status 3$")
 add_case(launchAfterReset 0 GPU ENVIRONMENT DCGN_TRANSFER=auto FAILS_WITH "launch: cudaDeviceReset has destroyed the slots")
 add_case(launchBlocking 0 GPU ENVIRONMENT CUDA_LAUNCH_BLOCKING=1 FAILS_WITH "launch: CUDA_LAUNCH_BLOCKING is set")
 add_case(leftForNextKernel 0 GPU FAILS_WITH "${left_behind}")

@@ -5,6 +5,7 @@
 #include <cmath>
 #include <dcgn/classic.hpp>
 #include <memory>
+#include <set>
 #include <vector>
 
 #include "everyday/cuda.cuh"
@@ -162,6 +163,73 @@ EVERYDAY_CASE(ownKernelOnAnotherStream) {
   feedOwnKernels(stream, 10'000);
 }
 
+struct Wrapped {
+  Slots slots;
+  int* data;
+};
+
+__global__ void receiveInto(Wrapped arguments) { BlockComm(arguments.slots).recv(0, arguments.data, 1); }
+
+EVERYDAY_CASE(ownKernelByEachLaunch) {
+  Runtime runtime(layout(1, 1));
+  dcgn::Gpu& gpu = runtime.gpus()[0];
+  const dcgn::AttachedComm world = runtime.attach();
+  int *const word = onDevice<int>(1), *const got = onDevice<int>(1);
+  const Wrapped kept{gpu.slots(), got};
+  Wrapped named{gpu.slots(nullptr), got};
+  void* address = &named;
+  for (int way = 1; way <= 4; ++way) {
+    storeLate<<<1, 1>>>({}, word, way, 20'000);
+    if (way == 1) receiveInto<<<1, 32>>>(kept);
+    if (way == 2) receiveInto<<<1, 32, 0, cudaStreamPerThread>>>(kept);
+    if (way == 3)
+      CUDA(cudaLaunchKernel(reinterpret_cast<const void*>(receiveInto), 1, 32, &address, 0, nullptr));
+    if (way == 4) dcgn::StreamComm(gpu, nullptr).recv(0, got, 1);
+    CUDA(cudaGetLastError());
+    world.send(1, word, 1);
+    REQUIRE(fetch(got) == way);
+  }
+}
+
+EVERYDAY_CASE(bufferOfOtherStream) {
+  Runtime runtime(layout(0, 1));
+  dcgn::Gpu& gpu = runtime.gpus()[0];
+  cudaStream_t stream = nullptr;
+  CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  constexpr int rounds = 100;
+  int* const results = onDevice<int>(rounds);
+  gpu.slots();
+  for (int round = 0; round < rounds; ++round) {
+    const dcgn::Buffer<int> input(gpu, 1, dcgn::Transfer::hpin);
+    *input.host() = round + 1;
+    storeLate<<<1, 1, 0, stream>>>({}, results + round, 0, 3000);
+    copyLate<<<1, 1, 0, stream>>>({}, input.device(), results + round);
+  }
+  runtime.wait();
+  for (int round = 0; round < rounds; ++round) REQUIRE(fetch(results + round) == round + 1);
+}
+
+// The library asks CUDA about the waiting kernel, which must hold up neither new buffers nor copies.
+EVERYDAY_CASE(buffersBesideOwnKernel) {
+  Runtime runtime(layout(1, 1));
+  dcgn::Gpu& gpu = runtime.gpus()[0];
+  const dcgn::AttachedComm world = runtime.attach();
+  cudaStream_t stream = nullptr;
+  CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+  constexpr std::size_t count = 1 << 20;
+  int* const data = onDevice<int>(count);
+  echo<<<1, 256, 0, stream>>>(gpu.slots(), data, count);
+  std::set<const int*> allocations;
+  for (int round = 0; round < 100; ++round) {
+    const dcgn::Buffer<int> buffer(gpu, count, dcgn::Transfer::dma);
+    allocations.insert(buffer.device());
+    if (round != 99) continue;
+    world.send(1, buffer.device(), count);
+    world.recv(1, buffer.device(), count);
+  }
+  REQUIRE(allocations.size() <= 20);
+}
+
 template <class Comm>
 __global__ void __launch_bounds__(256) reduceNumbers(Slots slots, Numbers* buffers, float nan) {
   Comm world(slots);
@@ -272,6 +340,16 @@ EVERYDAY_CASE(exitInRanks) {
   if (global->process() == global->processCount() - 1)
     global->launchCpu([](dcgn::CpuComm&) { std::exit(3); });
   global->wait();
+}
+
+EVERYDAY_CASE(exitWhileWriting) {
+  Runtime runtime(layout(1, 1));
+  const dcgn::Buffer<int> buffer(runtime.gpus()[0], 1, dcgn::Transfer::automatic);
+  runtime.launchCpu([](dcgn::CpuComm&) {
+    sleepMilliseconds(100);
+    std::exit(3);
+  });
+  for (volatile int* const word = buffer.host();;) *word = 1;
 }
 
 }  // namespace

@@ -1,4 +1,5 @@
 // Launching, and the ranks' own calls, on the GPU's double.
+#include <array>
 #include <atomic>
 #include <cmath>
 #include <set>
@@ -146,7 +147,7 @@ EVERYDAY_CASE(afterDefaultStream) {
 EVERYDAY_CASE(ownKernelOnDefaultStream) {
   Runtime runtime(layout(1, 1));
   const dcgn::AttachedComm world = runtime.attach();
-  const dcgn::Slots slots = runtime.gpus()[0].slots();
+  const dcgn::Slots slots = runtime.gpus()[0].slots(nullptr);
   int* const word = deviceInts(1);
   for (int round = 1; round <= 10; ++round) {
     storeLate(word, round);
@@ -168,30 +169,14 @@ EVERYDAY_CASE(ownKernelOnAnotherStream) {
   Runtime runtime(layout(1, 1));
   const dcgn::AttachedComm world = runtime.attach();
   int* const word = deviceInts(1);
-  std::thread kernel(dcgn::test::runTeams, runtime.gpus()[0].slots(), 1, [](TeamComm& slot) {
-    int got = 0;
-    slot.recv(0, &got, 1);
-    REQUIRE(got == 1);
-  });
-  queueOnDefaultStream([] { sleepMilliseconds(700); });
-  storeLate(word, 1);
-  world.send(1, word, 1);
-  kernel.join();
-}
-
-/// A kernel on another stream takes what the default stream makes in these times.
-void feedKernelElsewhere(const std::vector<int>& milliseconds, bool checks) {
-  Runtime runtime(layout(1, 1));
-  const dcgn::AttachedComm world = runtime.attach();
-  int* const word = deviceInts(1);
   std::thread kernel(dcgn::test::runTeams, runtime.gpus()[0].slots(), 1, [&](TeamComm& slot) {
-    for (const int wanted : milliseconds) {
+    for (const int wanted : {3300, 1, 2}) {
       int got = 0;
       slot.recv(0, &got, 1);
-      REQUIRE(!checks || got == wanted);
+      REQUIRE(got == wanted);
     }
   });
-  for (const int time : milliseconds) {
+  for (const int time : {3300, 1, 2}) {
     queueOnDefaultStream([=] { sleepMilliseconds(time); });
     storeLate(word, time);
     world.send(1, word, 1);
@@ -199,20 +184,94 @@ void feedKernelElsewhere(const std::vector<int>& milliseconds, bool checks) {
   kernel.join();
 }
 
-EVERYDAY_CASE(longWorkBesideOwnKernel) { feedKernelElsewhere({300, 3500, 20}, true); }
+void queueKernel(Runtime& runtime, const std::function<void(TeamComm&)>& body) {
+  queueOnDefaultStream(
+      [slots = runtime.gpus()[0].slots(nullptr), body] { dcgn::test::runTeams(slots, 1, body); });
+}
 
-EVERYDAY_CASE(streamMistaken) { feedKernelElsewhere({3300, 1, 2}, false); }
+// Rank 2, the slot, waits for rank 0 in each way. The late store tells that the call has not gone on too
+// soon.
+EVERYDAY_CASE(waysToAwaitCaller) {
+  Runtime runtime(layout(2, 1));
+  int* const word = deviceInts(1);
+  std::thread third([&] {
+    const dcgn::AttachedComm world = runtime.attach(1);
+    int sum = 0;
+    world.allReduce(&sum, &sum, 1, dcgn::Sum{});
+    world.barrier();
+  });
+  const dcgn::AttachedComm world = runtime.attach();
+  storeLate(word, 7);
+  queueKernel(runtime, [](TeamComm& slot) {
+    std::array<int, 4> got{};
+    slot.allReduce(got.data(), got.data(), 1, dcgn::Sum{});
+    slot.recv(dcgn::anySource, &got[1], 1);
+    for (dcgn::Request request = slot.irecv(0, &got[2], 1); !slot.test(request);) {
+    }
+    dcgn::Request request = slot.irecv(0, &got[3], 1);
+    slot.waitAny(&request, 1);
+    REQUIRE((got == std::array{7, 7, 7, 7}));
+    slot.barrier();
+  });
+  int sum = 0;
+  world.allReduce(word, &sum, 1, dcgn::Sum{});
+  for (int way = 0; way < 3; ++way) world.send(2, word, 1);
+  world.send(dcgn::noRank, word, 1);
+  world.barrier();
+  third.join();
+}
+
+// The kernel waits long, but not for the call, and then writes its buffer.
+EVERYDAY_CASE(kernelAwaitsOthers) {
+  Runtime runtime(layout(2, 1));
+  int* const word = deviceInts(1);
+  std::thread late([&] {
+    const dcgn::AttachedComm world = runtime.attach(1);
+    for (int round = 0; round < 2; ++round) {
+      sleepMilliseconds(300);
+      world.send(2, nullptr, 0);
+    }
+  });
+  const dcgn::AttachedComm world = runtime.attach();
+  std::vector<int> large(1 << 22);
+  int* const inbox = deviceInts(large.size());
+  // These open requests are all that the kernel needs of rank 0.
+  dcgn::Request requests[] = {world.isend(2, large.data(), large.size()), world.irecv(2, nullptr, 0)};
+  queueKernel(runtime, [&](TeamComm& slot) {
+    slot.recv(0, inbox, large.size());
+    slot.ssend(0, nullptr, 0);
+    slot.recv(1, nullptr, 0);
+    slot.recv(dcgn::anySource, nullptr, 0);
+    *word = 7;
+  });
+  int got = 0;
+  world.sendRecv(0, word, 1, 0, &got, 1);
+  REQUIRE(got == 7);
+  world.waitAll(requests, 2);
+  late.join();
+}
+
+EVERYDAY_CASE(kernelAwaitsCallerThroughAnother) {
+  Runtime runtime(layout(2, 1));
+  queueKernel(runtime, [](TeamComm& slot) { slot.recv(1, nullptr, 0); });
+  runtime.launchCpu([word = deviceInts(1)](CpuComm& world) {
+    int got = 0;
+    if (world.rank() == 0) return static_cast<void>(world.send(1, word, 1));
+    world.recv(0, &got, 1);
+    world.send(2, nullptr, 0);
+  });
+}
 
 EVERYDAY_CASE(longWorkAfterTests) {
   Runtime runtime(layout(1, 1));
   const dcgn::AttachedComm world = runtime.attach();
   int* const word = deviceInts(1);
-  queueOnDefaultStream([slots = runtime.gpus()[0].slots()] {
+  queueOnDefaultStream([slots = runtime.gpus()[0].slots(nullptr)] {
     sleepMilliseconds(20);
     dcgn::test::runTeams(slots, 1, [](TeamComm& slot) {
       for (int test = 0; test < 5000; ++test) REQUIRE(!slot.iprobe(0));
     });
-    sleepMilliseconds(3500);
+    sleepMilliseconds(300);
   });
   storeLate(word, 7);
   int got = 0;
@@ -220,13 +279,13 @@ EVERYDAY_CASE(longWorkAfterTests) {
   REQUIRE(got == 7);
 }
 
-// The launch keeps the buffers' memory from being freed, so each one is made of the last.
+// The launch keeps the buffers' memory from being freed, and they are enough for it to be used again.
 EVERYDAY_CASE(bufferOfPlainKernel) {
   Runtime runtime(layout(1, 1));
   const dcgn::AttachedComm world = runtime.attach();
   launchTeams(runtime.gpus()[0], 1, [](TeamComm& slot) { slot.barrier(); });
   std::atomic<int> read{0};
-  for (int round = 1; round <= 5; ++round) {
+  for (int round = 1; round <= 100; ++round) {
     const dcgn::Buffer<int> input(runtime.gpus()[0], 1, dcgn::Transfer::hpin);
     *input.host() = round;
     queueOnDefaultStream([&read, round, word = input.device()] {
@@ -235,7 +294,37 @@ EVERYDAY_CASE(bufferOfPlainKernel) {
       ++read;
     });
   }
-  while (read != 5) std::this_thread::yield();
+  while (read != 100) std::this_thread::yield();
+  world.barrier();
+}
+
+// The host is far ahead of a stream whose kernels still read the buffers.
+EVERYDAY_CASE(bufferOfOtherStream) {
+  Runtime runtime(layout(0, 1));
+  std::atomic<bool> allQueued{false};
+  std::atomic<int> read{0};
+  constexpr int rounds = 200;
+  for (int round = 1; round <= rounds; ++round) {
+    const dcgn::Buffer<int> input(runtime.gpus()[0], 1, dcgn::Transfer::hpin);
+    *input.host() = round;
+    dcgn::test::queueOnOtherStream([&, round, slots = runtime.gpus()[0].slots(), word = input.device()] {
+      while (!allQueued) sleepMilliseconds(1);
+      REQUIRE(*word == round);
+      ++read;
+    });
+  }
+  allQueued = true;
+  while (read != rounds) std::this_thread::yield();
+}
+
+EVERYDAY_CASE(buffersBesideLongKernel) {
+  Runtime runtime(layout(1, 1));
+  const dcgn::AttachedComm world = runtime.attach();
+  launchTeams(runtime.gpus()[0], 1, [](TeamComm& slot) { slot.barrier(); });
+  std::set<const char*> allocations;
+  for (int round = 0; round < 300; ++round)
+    allocations.insert(dcgn::Buffer<char>(runtime.gpus()[0], 1, dcgn::Transfer::hpin).device());
+  REQUIRE(allocations.size() <= 65);
   world.barrier();
 }
 

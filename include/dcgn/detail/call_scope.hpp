@@ -8,8 +8,14 @@
 
 namespace dcgn::detail {
 
+/// The ranks that a call names, in its communicator.
+struct Peers {
+  int destination = noRank, source = noRank;
+};
+
 /// Has a CPU rank's call follow the default stream's earlier work, if any of its buffers is a GPU's.
-void beginCpuCall(const Endpoint& self, Call call, std::initializer_list<const void*> buffers);
+void beginCpuCall(Endpoint& self, const Member& member, Call call, Peers peers,
+                  std::initializer_list<const void*> buffers);
 void endCpuCall();
 [[noreturn]] void refuseNullOnHost(Call call);
 
@@ -25,8 +31,8 @@ DCGN_INLINE void refuseNull([[maybe_unused]] Call call) {
 }
 
 /// The arguments that all of a rank's threads must share, in one word.
-DCGN_INLINE u32 signatureOf(u32 peer, u32 tag, u64 count) {
-  return peer * 0x9e3779b1U + tag * 0x85ebca6bU + static_cast<u32>(count);
+DCGN_INLINE u32 signatureOf(Peers peers, u32 tag, u64 count) {
+  return (peers.destination + 3U * peers.source) * 0x9e3779b1U + tag * 0x85ebca6bU + static_cast<u32>(count);
 }
 
 /// In place of a CallScope, for a message that is part of a larger call. The threads have just synced.
@@ -46,11 +52,15 @@ template <class Group>
 class CallScope {
  public:
   template <class... Buffers>
-  DCGN_INLINE CallScope(Endpoint& self, Call call, u32 arguments, [[maybe_unused]] Buffers... buffers)
-      : self_(self), call_(call), signature_(2 * (arguments * 67 + static_cast<u32>(call))) {
+  DCGN_INLINE CallScope(Endpoint& self, [[maybe_unused]] const Member* member, Call call, Peers peers,
+                        u32 tag, u64 count, [[maybe_unused]] Buffers... buffers)
+      : self_(self),
+        call_(call),
+        signature_(2 * (signatureOf(peers, tag, count) * 67 + static_cast<u32>(call))) {
     if constexpr (Group::onHost && !onGpu) {
       if (exchange(&self.inUse, 1) != 0) refuse();
-      beginCpuCall(self, call, {static_cast<const void*>(buffers)...});
+      beginCpuCall(self, member != nullptr ? *member : self.world, call, peers,
+                   {static_cast<const void*>(buffers)...});
     }
   }
 
@@ -71,7 +81,7 @@ class CallScope {
   /// not wait for that. Returns whether it has succeeded; if not, this was a `meet`.
   template <class Attempt>
   DCGN_INLINE bool tryFirst(bool tries, Attempt attempt) const {
-    if constexpr (Group::spansBlocks) {  // its sync takes far longer than comparing does
+    if constexpr (Group::spansBlocks) {  // its sync takes far longer than comparing, and this saves registers
       meet();
       return WithinCall<Group>{self_}.tryFirst(tries, attempt);
     } else {

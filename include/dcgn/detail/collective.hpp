@@ -131,6 +131,7 @@ class Collective {
     if (Calls::leads(self)) {
       setGoal(self, own.call, Goal::sweep, true);
       self.collective = own.call;
+      self.collectiveOn = member.context;
       self.sweeps->own = own;
       beginSweep(self, *self.sweeps, member, what);
       over = trySweepAtOnce(self);

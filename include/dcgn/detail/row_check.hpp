@@ -137,6 +137,7 @@ struct RowCheck {
     Group::sync(self);
     if (Calls::leads(self)) {
       self.collective = own.call;
+      self.collectiveOn = member.context;
       self.sweeps->own = own;
       self.sweeps->tag = static_cast<int>(member.sequence & maxTag);
       if (self.journal != nullptr) recordRow(self, member.context);

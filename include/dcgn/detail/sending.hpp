@@ -82,7 +82,7 @@ DCGN_INLINE void postOnCredit(Endpoint& self, const Reach& reach, const Operatio
 
 /// Posts the envelope of a send that completes when the receiver has the data.
 DCGN_INLINE void postTracked(Endpoint& self, const Operation& send, u32 index) {
-  u8 flags = self.domain.holds(send.peer) && send.bytes < self.helpedBytes ? reachable : 0;
+  u8 flags = self.domain.holds(send.peer) && send.bytes < self.launch.helpedBytes ? reachable : 0;
   if (send.isPrivate) flags = privateFrom;
   if (send.bytes <= inlineBytes) flags = inlined;
   setState(self.records[index], moving);

@@ -60,6 +60,15 @@ struct alignas(128) Downlink {
 
 /// The number of each launch that the program makes itself.
 inline constexpr u32 ownLaunch = ~0U;
+/// In Launch::stream.
+inline constexpr u32 otherStream = 0;
+
+/// What a kernel's slots know of its launch.
+struct Launch {
+  u32 number;
+  u32 stream;       ///< which default stream it is on; see own_launch.hpp
+  u64 helpedBytes;  ///< from this size, the comm thread has a payload moved within the GPU too
+};
 
 /// What a rank stores for the host to load.
 struct alignas(64) Report {
@@ -70,8 +79,9 @@ struct alignas(64) Report {
   u32 streak;                 ///< counts its long runs of polls that found nothing
   u32 echo;                   ///< a Downlink::round that it saw, and has polled in vain since
   u32 launch;                 ///< the last in which it started
-  u32 vainTests;              ///< counts its long runs of tests that found nothing
-  u32 kernel;                 ///< the kernelId of its last long wait or run of tests
+  u32 waitStream;             ///< the Launch::stream of the kernel that waits
+  u32 waitSequence;           ///< of a blocking collective
+  u64 waitContext;            ///< the same, with collectiveContext; 0 in any other call
   u32 meeting;                ///< odd while some of its blocks have waited long for the others
 };
 
@@ -315,7 +325,8 @@ struct alignas(128) Endpoint {
   u32 largestMarked;         ///< of its payloads so far
   u32 abandoned;             ///< 1 if the job ended while a marked payload was arriving
   u32 threads;               ///< of the group that last took the slot
-  u64 helpedBytes;           ///< from this size, the comm thread has a payload moved within the GPU too
+  Launch launch;             ///< that last took the slot
+  u64 launchKernel;          ///< its kernelId
   Scratch scratch;
   Sweep* sweeps;  ///< the first is for blocking calls
   Member* joined;
@@ -323,10 +334,11 @@ struct alignas(128) Endpoint {
   u32 freeRecords, freshRecords;
   u32 freeNodes, freeNodeCount;
   u32 lender;  ///< the slot that last had a spare node
-  u32 waitSerial, streak, roundSeen, roundEchoed, launch;
+  u32 waitSerial, streak, roundSeen, roundEchoed;
   bool lastCameDown;  ///< which lane a wildcard receive should favour
   bool failed;
-  Call collective;  ///< the blocking one that the calls in progress serve, or Call::communicator
+  Call collective;   ///< the blocking one that the calls in progress serve, or Call::communicator
+  u64 collectiveOn;  ///< its communicator's context
   Goal goal;
   Operation outgoing, incoming;  ///< the call's arguments
   const Request* requests;

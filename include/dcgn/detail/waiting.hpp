@@ -6,6 +6,8 @@
 namespace dcgn::detail {
 
 inline constexpr u32 spinsPerCheck = 512;
+/// A prime, so that a loop of several tests reports each of them in turn.
+inline constexpr u32 testsPerCheck = 509;
 /// A rank that never waits looks for an abort after reading this many cells.
 inline constexpr u32 cellsPerCheck = 1024;
 
@@ -60,39 +62,45 @@ DCGN_INLINE u64 kernelId([[maybe_unused]] const Endpoint& self) {
   asm("mov.u64 %0, %%gridid;" : "=l"(grid));
   return grid;
 #else
-  return self.launch;
+  return self.launch.number;
 #endif
 }
 
 /// A group of threads takes the slot, and tells the host that it has started.
-DCGN_INLINE void checkIn(Endpoint& self, u32 launch, int threads, u64 helpedBytes) {
+DCGN_INLINE void checkIn(Endpoint& self, const Launch& launch, int threads) {
+  if (self.launch.number != launch.number) store<Scope::system>(&self.report->launch, launch.number);
   self.threads = static_cast<u32>(threads);
-  self.helpedBytes = helpedBytes;
-  if (self.launch == launch) return;
   self.launch = launch;
-  store<Scope::system>(&self.report->launch, launch);
+  self.launchKernel = kernelId(self);
 }
 
-/// Notices that the job is ending, publishes what the call is waiting for, and answers the search for
-/// deadlock.
+DCGN_INLINE void publishAwaited(const Endpoint& self) {
+  Report* report = self.report;
+  const bool collective = self.collective != Call::communicator;
+  store<Scope::system>(&report->waitStream,
+                       self.launchKernel == kernelId(self) ? self.launch.stream : otherStream);
+  store<Scope::system>(&report->waitCall, static_cast<u32>(currentCall(self)));
+  store<Scope::system>(&report->waitPeer, static_cast<u32>(self.goal.peer));
+  store<Scope::system>(&report->waitTag, static_cast<u32>(collective ? anyTag : self.goal.tag));
+  store<Scope::system>(&report->waitSequence, static_cast<u32>(self.sweeps->tag));
+  store<Scope::system>(&report->waitContext, collective ? self.collectiveOn | collectiveContext : 0);
+  publishStray(self);
+}
+
+/// Notices that the job is ending, publishes what the call is waiting for, and answers the comm thread's
+/// question whether it still does.
 DCGN_OUTLINE void reportWait(Endpoint& self) {
   noticeAbort(self);
   Report* report = self.report;
-  store<Scope::system>(&report->kernel, static_cast<u32>(kernelId(self)));
-  if (!self.goal.blocks) return store<Scope::system>(&report->vainTests, self.fruitlessTests / spinsPerCheck);
-  if (self.idleSpins == spinsPerCheck) {
-    store<Scope::system>(&report->waitCall, static_cast<u32>(currentCall(self)));
-    store<Scope::system>(&report->waitPeer, static_cast<u32>(self.goal.peer));
-    store<Scope::system>(&report->waitTag,
-                         static_cast<u32>(self.collective != Call::communicator ? anyTag : self.goal.tag));
-    publishStray(self);
-    store<Scope::system>(&report->streak, ++self.streak);
-    release<Scope::system>();  // Port::waitRecord acquires the serial and the echo
-    self.waitSerial |= 1;
-    store<Scope::system>(&report->waitSerial, self.waitSerial);
-  } else if (self.roundEchoed != self.roundSeen) {
-    self.roundEchoed = self.roundSeen;
-    store<Scope::system>(&report->echo, self.roundSeen);
+  const bool begins = self.goal.blocks && self.idleSpins == spinsPerCheck;
+  if (begins || self.roundEchoed != self.roundSeen) {
+    publishAwaited(self);
+    if (begins) store<Scope::system>(&report->streak, ++self.streak);
+    release<Scope::system>();  // Port acquires the serial and the echo
+    if (begins)
+      store<Scope::system>(&report->waitSerial, self.waitSerial |= 1);
+    else
+      store<Scope::system>(&report->echo, self.roundEchoed = self.roundSeen);
   }
   self.roundSeen = load<Scope::system>(&self.downlink->round);
 }
@@ -111,7 +119,7 @@ DCGN_INLINE void backOff(Endpoint& self) {
 /// The same for a nonblocking call, which the program may be spinning on.
 DCGN_INLINE void giveWay(Endpoint& self) {
   if (!onGpu) nap(self.domain, 1);
-  if (++self.fruitlessTests % spinsPerCheck == 0) reportWait(self);
+  if (++self.fruitlessTests % testsPerCheck == 0) reportWait(self);
 }
 
 }  // namespace dcgn::detail
