@@ -17,16 +17,13 @@ endif()
 
 set(DCGN_LINK_LIBRARIES MPI::MPI_CXX PkgConfig::hwloc Threads::Threads rt ${CMAKE_DL_LIBS})
 
-add_library(dcgn_host OBJECT
-  src/block_pool.cpp src/buffer.cpp src/engine_thread.cpp src/helper.cpp src/movers.cpp src/peer_links.cpp
-  src/census.cpp src/environment.cpp src/inquest.cpp src/leftovers.cpp src/signals.cpp
-  src/description.cpp src/observer.cpp src/pulse.cpp src/stream_comm.cpp src/timeline.cpp src/wait_report.cpp
-  src/default_stream_order.cpp src/exiting.cpp src/kinds_check.cpp src/openmp.cpp src/own_launch.cpp src/retired_windows.cpp
-  src/spelling.cpp src/roster.cpp src/splits.cpp src/uplink_reader.cpp gpu/methods.cpp gpu/window.cpp
-  src/comm_thread.cpp src/diagnostics.cpp src/domain_memory.cpp src/geometry.cpp
-  src/gpu_worker.cpp src/host_memory.cpp src/host_platform.cpp src/mpi_session.cpp src/placement.cpp
-  src/port.cpp src/process.cpp src/rank_map.cpp src/relay.cpp src/runtime.cpp src/settings.cpp
-  src/startup.cpp src/topology.cpp src/transfers.cpp src/watchdog.cpp src/wire.cpp src/worker.cpp)
+set(host_sources)
+foreach(folder base device memory bootstrap transport rendezvous monitor proxy runtime)
+  file(GLOB sources CONFIGURE_DEPENDS src/${folder}/*.cpp)
+  list(APPEND host_sources ${sources})
+endforeach()
+list(FILTER host_sources EXCLUDE REGEX "/no_gpu\\.cpp$")
+add_library(dcgn_host OBJECT ${host_sources})
 target_include_directories(dcgn_host PUBLIC include src)
 target_link_libraries(dcgn_host PUBLIC ${DCGN_LINK_LIBRARIES} Boost::headers fmt::fmt)
 
@@ -39,7 +36,7 @@ target_compile_features(dcgn PUBLIC cxx_std_17)
 target_link_libraries(dcgn PRIVATE ${DCGN_LINK_LIBRARIES} fmt::fmt)
 if(DCGN_HAS_CUDA)
   target_sources(dcgn PRIVATE gpu/cuda_copier.cpp gpu/cuda_device.cpp gpu/cuda_system.cpp gpu/device_scope.cpp
-                              gpu/default_stream.cpp gpu/helper_kernel.cu gpu/stream_kernel.cu gpu/clock_kernel.cu)
+                              gpu/program_streams.cpp gpu/copy_kernel.cu gpu/stream_kernel.cu gpu/clock_kernel.cu)
   include(${CMAKE_CURRENT_LIST_DIR}/cuda_runtime.cmake)
   # Only the headers are needed to build; the loader is looked for at run time.
   find_path(DCGN_VULKAN_INCLUDE vulkan/vulkan.h)
@@ -51,7 +48,7 @@ if(DCGN_HAS_CUDA)
     target_sources(dcgn PRIVATE gpu/no_vulkan.cpp)
   endif()
 else()
-  target_sources(dcgn PRIVATE src/no_gpu.cpp)
+  target_sources(dcgn PRIVATE src/device/no_gpu.cpp)
 endif()
 
 set_target_properties(dcgn_host dcgn PROPERTIES POSITION_INDEPENDENT_CODE ON)

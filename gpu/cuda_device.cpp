@@ -8,7 +8,7 @@
 #include "cuda_parts.hpp"
 #include "cuda_support.hpp"
 #include "mapped_memory.hpp"
-#include "window.hpp"
+#include "memory/mapped_buffer.hpp"
 
 namespace dcgn::detail {
 namespace {

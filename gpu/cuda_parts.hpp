@@ -1,6 +1,6 @@
 #pragma once
 
-#include "gpu_system.hpp"
+#include "device/gpu_system.hpp"
 
 namespace dcgn::detail {
 

@@ -9,8 +9,8 @@
 #include <memory>
 #include <stdexcept>
 
-#include "diagnostics.hpp"
-#include "exiting.hpp"
+#include "base/exit_handlers.hpp"
+#include "base/log.hpp"
 
 namespace dcgn::detail {
 

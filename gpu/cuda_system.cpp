@@ -11,7 +11,7 @@
 
 #include "cuda_parts.hpp"
 #include "cuda_support.hpp"
-#include "host_memory.hpp"
+#include "device/host_memory.hpp"
 
 namespace dcgn::detail {
 namespace {

@@ -2,7 +2,7 @@
 // imports it.
 #pragma once
 
-#include "gpu_system.hpp"
+#include "device/gpu_system.hpp"
 
 namespace dcgn::detail {
 

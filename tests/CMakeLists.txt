@@ -62,10 +62,8 @@ foreach(processes 0 2 3)
 endforeach()
 
 # Each public header compiles alone, with the host compiler and with nvcc.
-file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${PROJECT_SOURCE_DIR}/include ${PROJECT_SOURCE_DIR}/include/dcgn/*.hpp)
-set(flow_include ${PROJECT_SOURCE_DIR}/flow/include)
-file(GLOB_RECURSE flow_headers CONFIGURE_DEPENDS RELATIVE ${flow_include} ${flow_include}/*.hpp)
-list(APPEND headers ${flow_headers})
+set(include ${PROJECT_SOURCE_DIR}/include)
+file(GLOB headers CONFIGURE_DEPENDS RELATIVE ${include} ${include}/dcgn/*.hpp ${include}/dcgn/flow/*.hpp)
 add_library(public_headers OBJECT)
 set(extensions cpp)
 if(DCGN_HAS_CUDA)
@@ -77,7 +75,7 @@ foreach(header IN LISTS headers)
     target_sources(public_headers PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${header}.${extension})
   endforeach()
 endforeach()
-target_include_directories(public_headers PRIVATE ${PROJECT_SOURCE_DIR}/include ${flow_include})
+target_include_directories(public_headers PRIVATE ${include})
 # Only this one may need MPI's header.
 set_source_files_properties(${CMAKE_CURRENT_BINARY_DIR}/dcgn/mpi.hpp.cpp ${CMAKE_CURRENT_BINARY_DIR}/dcgn/mpi.hpp.cu
   PROPERTIES INCLUDE_DIRECTORIES "${MPI_CXX_INCLUDE_DIRS}" COMPILE_DEFINITIONS "${MPI_CXX_COMPILE_DEFINITIONS}")

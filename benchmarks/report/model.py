@@ -5,9 +5,9 @@ from tables import table
 
 NODES = 1000
 NEIGHBOURS = 6
-# A comm thread has one batch for each process (src/wire.cpp), which grows to this.
+# A comm thread has one batch for each process (src/transport/mpi_transport.cpp), which grows to this.
 BATCH_BYTES = 64 * KIB
-# At start-up, two trees of three ints and one more for each rank of the job (src/roster.hpp).
+# At start-up, two trees of three ints and one more for each rank of the job (src/memory/communicator_table.hpp).
 ROSTER_BYTES = 7 * 4
 
 INTRODUCTION = f"""\

@@ -3,7 +3,7 @@
 #include <chrono>
 #include <cstdint>
 
-#include "dcgn/detail/macros.hpp"
+#include "dcgn/detail/platform/macros.hpp"
 
 namespace dcgn {
 

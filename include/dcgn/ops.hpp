@@ -1,7 +1,7 @@
 // The built-in reduction operations.
 #pragma once
 
-#include "dcgn/detail/numbers.hpp"
+#include "dcgn/detail/platform/numbers.hpp"
 
 namespace dcgn {
 

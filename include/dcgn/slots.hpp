@@ -2,7 +2,7 @@
 
 #include <cstdint>
 
-#include "dcgn/detail/state.hpp"
+#include "dcgn/detail/state/endpoint.hpp"
 
 struct CUstream_st;  // cudaStream_t points to this
 

@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <cstdint>
 
-#include "dcgn/detail/macros.hpp"
+#include "dcgn/detail/platform/macros.hpp"
 
 namespace dcgn {
 

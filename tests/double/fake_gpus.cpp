@@ -15,9 +15,9 @@
 #include <stdexcept>
 #include <thread>
 
-#include "gpu_system.hpp"
-#include "host_memory.hpp"
-#include "worker.hpp"
+#include "base/worker.hpp"
+#include "device/gpu_system.hpp"
+#include "device/host_memory.hpp"
 
 namespace dcgn::test {
 namespace {

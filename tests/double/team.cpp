@@ -8,8 +8,8 @@
 #include <stdexcept>
 #include <utility>
 
+#include "device/host_memory.hpp"
 #include "double/fake_gpus.hpp"
-#include "host_memory.hpp"
 
 namespace dcgn::test {
 namespace {

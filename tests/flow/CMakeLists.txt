@@ -3,7 +3,7 @@
 dcgn_add_program(flow_tests
   fake_device.cpp rig.cpp channel_tests.cpp dot_tests.cpp memory_tests.cpp random_tests.cpp record_tests.cpp
   refusal_tests.cpp remote_tests.cpp scheduler_tests.cpp budget_tests.cpp sticky_tests.cpp)
-target_include_directories(flow_tests PRIVATE ${PROJECT_SOURCE_DIR}/flow/src)
+target_include_directories(flow_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(flow_tests PRIVATE dcgn::flow dcgn_catch_main MPI::MPI_CXX)
 dcgn_add_test(NAME flow.double PROCESSES 0 COMMAND flow_tests ~[remote]~[stall])
 dcgn_add_test(NAME flow.stall SAYS "graph 'idle', a pull from port 'out' of task '1' has waited.*task '0' waits for the program"

@@ -2,8 +2,8 @@
 #include <algorithm>
 #include <deque>
 
+#include "flow/scheduler.hpp"
 #include "rig.hpp"
-#include "scheduler.hpp"
 
 namespace tests {
 namespace {

@@ -9,7 +9,7 @@
 #include <memory>
 #include <tuple>
 
-#include "device.hpp"
+#include "flow/device.hpp"
 
 namespace tests {
 

@@ -1,7 +1,7 @@
 // Where blocks are, what moves, the pools and eviction.
 #include <algorithm>
 
-#include "pool.hpp"
+#include "flow/pool.hpp"
 #include "rig.hpp"
 
 namespace tests {

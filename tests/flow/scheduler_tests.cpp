@@ -4,8 +4,8 @@
 #include <algorithm>
 #include <array>
 
+#include "flow/scheduler.hpp"
 #include "rig.hpp"
-#include "scheduler.hpp"
 
 namespace tests {
 namespace {

@@ -1,8 +1,8 @@
 // How ranks, GPUs, CPUs and grids are divided.
+#include "base/rank_map.hpp"
+#include "bootstrap/affinity.hpp"
 #include "catch.hpp"
-#include "geometry.hpp"
-#include "placement.hpp"
-#include "rank_map.hpp"
+#include "device/launch_geometry.hpp"
 
 namespace dcgn::detail {
 namespace {

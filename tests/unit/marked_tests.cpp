@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "catch.hpp"
-#include "dcgn/detail/marked.hpp"
-#include "dcgn/detail/row.hpp"
+#include "dcgn/detail/collectives/table.hpp"
+#include "dcgn/detail/platform/ll_packets.hpp"
 
 namespace dcgn::detail {
 namespace {

@@ -5,9 +5,9 @@
 #include <set>
 #include <thread>
 
+#include "base/mpsc_queue.hpp"
 #include "catch.hpp"
-#include "dcgn/detail/counted_barrier.hpp"
-#include "handover.hpp"
+#include "dcgn/detail/collectives/counted_barrier.hpp"
 
 namespace dcgn::detail {
 namespace {

@@ -6,9 +6,9 @@
 #include <set>
 
 #include "catch.hpp"
-#include "dcgn/detail/built_in.hpp"
+#include "dcgn/detail/platform/built_in.hpp"
 #include "dcgn/types.hpp"
-#include "roster.hpp"
+#include "memory/communicator_table.hpp"
 
 namespace dcgn::detail {
 namespace {

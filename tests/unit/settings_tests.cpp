@@ -2,8 +2,8 @@
 #include <string>
 #include <vector>
 
+#include "base/settings.hpp"
 #include "catch.hpp"
-#include "settings.hpp"
 
 namespace dcgn::detail {
 namespace {

@@ -1,0 +1,31 @@
+#include "cuda_parts.hpp"
+#include "dcgn/detail/platform/copy.hpp"
+#include "early_registration.cuh"
+
+namespace dcgn::detail {
+namespace {
+
+// With so few registers it fits beside most kernels.
+__global__ void __maxnreg__(32) help([[maybe_unused]] HelperLaunch launch) {
+#ifdef __CUDA_ARCH__
+  __shared__ HelperPiece piece;
+  __shared__ std::int64_t born;
+  if (threadIdx.x == 0) {
+    born = nanoseconds();
+    piece = nextPiece(launch, born);
+  }
+  for (syncBlock(); !piece.leaves; syncBlock()) {
+    crewCopyFrom<true>({threadIdx.x, blockDim.x}, piece.to, piece.from, piece.bytes);
+    syncBlock();
+    if (threadIdx.x != 0) continue;
+    finishPiece(launch, piece);
+    piece = nextPiece(launch, born);
+  }
+#endif
+}
+
+}  // namespace
+
+const void* helperKernel() { return reinterpret_cast<const void*>(help); }
+
+}  // namespace dcgn::detail

@@ -1,0 +1,229 @@
+// One collective call, as all of a rank's threads make it: the steps from which each is built.
+#pragma once
+
+#include "dcgn/detail/collectives/quick_schedule.hpp"
+#include "dcgn/detail/collectives/table_exchange.hpp"
+#include "dcgn/detail/p2p/calls.hpp"
+
+namespace dcgn::detail {
+
+/// What a call found wrong with its arguments, and the numbers for the message.
+struct Objection {
+  Error error = Error::none;
+  u64 a = 0, b = 0;
+
+  DCGN_INLINE void need(const void* buffer, u64 bytes) {
+    if (error == Error::none && !isBuffer(buffer, bytes)) *this = {bufferError(bytes), bytes, 0};
+  }
+};
+
+template <class Group>
+class Collective {
+  using Calls = detail::Calls<Group>;
+
+ public:
+  /// `context` is the handle's, which differs from the member's once that has gone to another communicator.
+  DCGN_INLINE Collective(Endpoint& endpoint, Member& entry, u64 context, Call call)
+      : self(endpoint), member(entry), call_(call) {
+    if (!isLive(member, context)) objection.error = Error::badCommunicator;
+  }
+
+  Endpoint& self;
+  Member& member;
+  Objection objection;
+
+  DCGN_INLINE void needRoot(int root) {
+    if (objection.error == Error::none && static_cast<u32>(root) >= static_cast<u32>(member.size))
+      objection = {Error::badRank, static_cast<u64>(root), static_cast<u64>(member.size)};
+  }
+
+  /// A call that is refused has not joined the collective.
+  DCGN_INLINE bool refused() const {
+    if (objection.error != Error::none) refuse(self, call_, objection);
+    return objection.error != Error::none;
+  }
+
+  DCGN_INLINE Ballot ballot(int root, u64 bytes) const {
+    return {bytes, root, call_, OpCode::none, false, 0, {}};
+  }
+
+  static DCGN_INLINE SweepPlan plan(u32 parts, const void* in, void* out, u64 bytes, int source = noRank) {
+    return {static_cast<const char*>(in),
+            static_cast<char*>(out),
+            bytes,
+            0,
+            source,
+            {},
+            static_cast<u8>(parts),
+            0,
+            Group::isPrivate(in),
+            Group::isPrivate(out),
+            Group::isReplicated(out),
+            false};
+  }
+
+  /// Returns early, with Step::fold, when the caller is to fold `self.job` and then `resume`.
+  DCGN_INLINE Step::What sweep(const Ballot& own, const SweepPlan& what) const {
+    return (what.parts & SweepPlan::checks) && member.seatCount != 0 ? runSeated(self, member, own, what)
+                                                                     : runSweep(self, member, own, what);
+  }
+  DCGN_INLINE Step::What resume() const {
+    return Calls::run(self, [] {}).what;
+  }
+
+  /// Starts a sweep that later calls advance.
+  DCGN_INLINE Request start(const Ballot& own, const SweepPlan& what) const {
+    return refused() ? Request{settledHandle(objection.error)} : startSweep(self, member, own, what);
+  }
+
+  DCGN_INLINE void agree(const Ballot& own) const {
+    sweep(own, plan(SweepPlan::checks, nullptr, nullptr, 0));
+  }
+
+  /// After the check.
+  DCGN_INLINE void spread(int root, void* data, u64 bytes) const {
+    if (bytes != 0)
+      sweep(ballot(root, bytes), plan(SweepPlan::spreads, data, data, bytes, worldRankOf(member, root)));
+  }
+
+  // Messages of this collective, after the check. Peers are world ranks, and lengths must match.
+  DCGN_INLINE void send(int to, const void* data, u64 bytes) const { sendTo(self, side(to, data, bytes)); }
+  DCGN_INLINE void receive(int from, void* data, u64 bytes) const {
+    receiveFrom(self, side(from, data, bytes));
+  }
+  DCGN_INLINE void swap(int peer, const void* out, u64 outBytes, void* in, u64 inBytes) const {
+    swapWith(self, side(peer, out, outBytes), side(peer, in, inBytes));
+  }
+
+  /// From the leader's `from` to every thread's `to`, which may be the same.
+  DCGN_INLINE void copy(void* to, const void* from, u64 bytes) const {
+    copyOwn(self, static_cast<char*>(to), static_cast<const char*>(from), bytes);
+  }
+
+  DCGN_INLINE char* scratch(u64 bytes) const { return reserve(self, bytes); }
+
+  DCGN_INLINE void expectBytes(int peer, u64 own, u64 theirs) const { expect(self, peer, own, theirs); }
+
+  /// Every call that has joined the collective ends with this.
+  DCGN_INLINE Error finish() const {
+    Group::sync(self);
+    if (Calls::leads(self)) self.collective = Call::communicator;
+    return Error::none;
+  }
+
+ private:
+  DCGN_INLINE Operation side(int peer, const void* data, u64 bytes) const {
+    return Calls::operation(member.context | collectiveContext, peer, self.sweeps->tag, 0, data, bytes);
+  }
+
+  // Each of these is compiled once, however many collectives a kernel calls.
+
+  DCGN_OUTLINE void refuse(Endpoint& self, Call call, Objection objection) {
+    Calls::run(self, [&] {
+      setGoal(self, call, Goal::nothing, false);
+      refuseCall(self, objection.error, objection.a, objection.b);
+    });
+  }
+
+  DCGN_OUTLINE Step::What runSweep(Endpoint& self, Member& member, const Ballot& own, const SweepPlan& what) {
+    Group::sync(self);
+    bool over = false;
+    if (Calls::leads(self)) {
+      setGoal(self, own.call, Goal::sweep, true);
+      self.collective = own.call;
+      self.collectiveOn = member.context;
+      self.sweeps->own = own;
+      beginSweep(self, *self.sweeps, member, what);
+      over = trySweepAtOnce(self);
+    }
+    if (!Group::share(self, over)) return Calls::drive(self).what;
+    return deliver(self, what);
+  }
+
+  static DCGN_INLINE Step::What deliver(Endpoint& self, const SweepPlan& what) {
+    if (what.bytes != 0 && what.out != nullptr)
+      Calls::copy(self, what.out, reinterpret_cast<const char*>(self.sweeps->own.payload), what.bytes);
+    return Step::finished;
+  }
+
+  /// Every blocking collective starts with the rows, so that ranks which disagree about it meet there. Where
+  /// they end short of the whole communicator, the domains' first ranks go on in the tree.
+  DCGN_OUTLINE Step::What runSeated(Endpoint& self, Member& member, const Ballot& own,
+                                    const SweepPlan& what) {
+    RowCheck<Group>::climb(self, member, own, what);
+    const bool rides = ridesByCode(what);
+    // A functor folds on the tree; and between domains, a larger collective needs no verdict.
+    if (!rides && (ridesBallots(what) || !member.spanned)) return runSweep(self, member, own, what);
+    SweepPlan rest = what;
+    if (!member.spanned && member.headsDomain) {
+      Ballot forDomain = own;
+      if (Calls::leads(self)) forDomain = self.sweeps->own;
+      rest.in = reinterpret_cast<const char*>(forDomain.payload);
+      rest.out = nullptr;
+      rest.firstChild = member.nearChildren;
+      if (self.domain.holds(what.source)) rest.source = self.rank;
+      runSweep(self, member, forDomain, rest);
+    } else if (Calls::leads(self)) {
+      ++member.sequence;
+    }
+    RowCheck<Group>::descend(self, member);
+    if (rides) return deliver(self, what);
+    rest.parts &= ~SweepPlan::checks;
+    return runSweep(self, member, own, rest);
+  }
+
+  DCGN_OUTLINE Request startSweep(Endpoint& self, Member& member, const Ballot& own, const SweepPlan& what) {
+    const auto begin = [&] {
+      setGoal(self, own.call, Goal::nothing, false);
+      Sweep* const taken = takeSweep(self);
+      if (taken == nullptr) return;
+      ++member.users;
+      if (what.bytes != 0 && (what.inPrivate || what.outPrivate))
+        tieToKernel(self, self.records[taken->request]);
+      taken->own = own;
+      beginSweep(self, *taken, member, what);
+      self.goal.value = handleOf(self, taken->request);
+    };
+    return {Calls::run(self, begin).value};
+  }
+
+  DCGN_OUTLINE void expect(Endpoint& self, int peer, u64 own, u64 theirs) {
+    if (own != theirs) Calls::run(self, [&] { failOnCount(self, self.collective, peer, own, theirs); });
+  }
+
+  DCGN_OUTLINE void sendTo(Endpoint& self, Operation send) {
+    Group::sync(self);
+    Calls::send(self, WithinCall<Group>{self}, Call::send, send);
+  }
+
+  DCGN_OUTLINE void receiveFrom(Endpoint& self, Operation receive) {
+    Group::sync(self);
+    expect(self, receive.peer, receive.bytes, Calls::receive(self, receive).bytes);
+  }
+
+  DCGN_OUTLINE void swapWith(Endpoint& self, Operation send, Operation receive) {
+    const Call call = send.buffer == receive.buffer ? Call::sendRecvReplace : Call::sendRecv;
+    Group::sync(self);
+    expect(self, receive.peer, receive.bytes,
+           Calls::sendReceive(self, WithinCall<Group>{self}, call, send, receive).bytes);
+  }
+
+  DCGN_OUTLINE char* reserve(Endpoint& self, u64 bytes) {
+    Calls::reserveScratch(self, Call::communicator, bytes);
+    return self.scratch.data;
+  }
+
+  DCGN_OUTLINE void copyOwn(Endpoint& self, char* to, const char* from, u64 bytes) {
+    if (bytes == 0 || (to == from && !Group::isReplicated(to))) return;
+    if (Group::isReplicated(from) && Group::isReplicated(to)) {
+      char* const stage = reserve(self, bytes);
+      Calls::copy(self, stage, from, bytes);
+      from = stage;
+    }
+    Calls::copy(self, to, from, bytes);
+  }
+
+  Call call_;
+};
+
+}  // namespace dcgn::detail

@@ -1,0 +1,60 @@
+// Making and releasing communicators. The comm threads sort the ranks and build the tables.
+#pragma once
+
+#include "dcgn/detail/collectives/collective.hpp"
+
+namespace dcgn::detail {
+
+/// In a Kind::split cell's `request`: 0, or a Locality plus 1.
+inline constexpr u8 byColor = 0;
+
+template <class Group>
+struct Splitting {
+  using Calls = detail::Calls<Group>;
+
+  static DCGN_INLINE void askToJoin(Endpoint& self, const Member& parent, u8 locality, int color, int key) {
+    const u32 ticket = takeUplinkTicket(self);
+    Cell cell = makeCell(Kind::split, self.rank, worldRankOf(parent, parent.top));
+    cell.request = locality;
+    cell.tag = self.sweeps->tag;
+    cell.origin = parent.rank;
+    cell.context = parent.context;
+    cell.body[0] = static_cast<u64>(color);
+    cell.body[1] = static_cast<u64>(key);
+    cell.body[2] = static_cast<u64>(parent.size);
+    postUp(self, ticket, cell);
+  }
+
+  /// Returns the rank's entry in its new communicator, or null.
+  DCGN_OUTLINE Member* split(Collective<Group> c, u8 locality, int color, int key) {
+    if (c.refused()) return nullptr;
+    Endpoint& self = c.self;
+    // A rank whose error is returned still takes part, so that the others are not left waiting.
+    if (color < noColor && !self.domain.errorsReturned)
+      Calls::run(self, [&] { fail(self, Call::split, Failure::badColor, static_cast<u64>(color)); });
+    Ballot ballot = c.ballot(0, 0);
+    ballot.variant = locality;
+    c.agree(ballot);
+    Calls::run(self, [&] {
+      const bool joins = color >= 0;
+      setGoal(self, ballot.call, joins ? Goal::joined : Goal::nothing, true);
+      self.joined = nullptr;
+      self.relayedCount += joins ? 1 : 0;
+      askToJoin(self, c.member, locality, color, key);
+    });
+    Member* const joined = self.joined;
+    c.finish();
+    return joined;
+  }
+
+  DCGN_OUTLINE void release(Collective<Group> c) {
+    if (c.refused()) return;
+    Calls::run(c.self, [&] {
+      setGoal(c.self, Call::release, Goal::nothing, false);
+      c.member.released = true;
+      leave(c.self, c.member);
+    });
+  }
+};
+
+}  // namespace dcgn::detail

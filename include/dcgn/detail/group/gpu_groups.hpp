@@ -1,0 +1,301 @@
+// The four groups of GPU threads; groups.hpp says what a group supplies.
+#pragma once
+
+#include "dcgn/detail/group/grid_barrier.hpp"
+#include "dcgn/detail/group/groups.hpp"
+#include "dcgn/detail/platform/functors.hpp"
+
+namespace dcgn::detail {
+
+#ifdef __CUDA_ARCH__
+
+#define DCGN_GPU __device__ __forceinline__
+
+DCGN_GPU u32 threadInBlock() { return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z); }
+DCGN_GPU u32 threadsPerBlock() { return blockDim.x * blockDim.y * blockDim.z; }
+DCGN_GPU int lanesInWarp() { return lesser(32U, threadsPerBlock() - threadInBlock() / 32 * 32); }
+
+template <class T, class Shuffle>
+DCGN_GPU T shuffleWords(T value, Shuffle shuffle) {
+  u32 words[(sizeof(T) + 3) / 4] = {};
+  memcpy(words, &value, sizeof(T));
+  DCGN_UNROLL
+  for (u32& word : words) word = shuffle(word);
+  memcpy(static_cast<void*>(&value), words, sizeof(T));
+  return value;
+}
+
+/// Lane 0 gets the reduction of the first `lanes` lanes, in order. The warp has just synced, or voted.
+template <class T, class Op>
+DCGN_GPU T reduceLanes(T value, u32 lanes, Op& op) {
+  const u32 lane = threadInBlock() % 32;
+  DCGN_UNROLL
+  for (u32 distance = 1; distance < 32; distance *= 2) {
+    const T right = shuffleWords(value, [=](u32 word) { return __shfl_down_sync(allLanes, word, distance); });
+    if (lane % (2 * distance) == 0 && lane + distance < lanes)
+      assign<T>(value, applyInKernel(op, value, right));
+  }
+  return value;
+}
+
+/// Local memory is per thread: each fills its own copy, and only the leader's is read.
+DCGN_GPU Crew crewAmong(Crew all, const char* to, const char* from) {
+  if (__isLocal(from)) return {0, all.index == 0 ? 1U : 0U};
+  return __isLocal(to) ? Crew{0, 1} : all;
+}
+
+DCGN_GPU void copyBy(Crew crew, char* to, const char* from, u64 bytes) {
+  if (crew.size != 0) crewCopy(crew, to, from, bytes);
+}
+
+struct ThreadGroup : LoneThread {
+  static DCGN_GPU bool isPrivate(const void* p) { return !__isGlobal(p); }
+  /// Finds the lanes that make a call for the same slot as the first lane that is with them.
+  static DCGN_GPU bool gather(GroupState& self, u32) {
+    const u32 lanes = __activemask(), first = __ffs(lanes) - 1, slot = static_cast<u32>(toWord(&self));
+    if ((lanes & (lanes - 1)) == 0) return true;
+    return __shfl_sync(lanes, slot, first) != slot || threadInBlock() % 32 == first;
+  }
+  template <int box>
+  static DCGN_GPU u32 compare(GroupState& self, u32 word) {
+    return box == 1 || gather(self, word) ? word : ~word;
+  }
+  static DCGN_GPU int position(int) { return blockInGrid() * threadsPerBlock() + threadInBlock(); }
+  static DCGN_GPU int positions(int) { return blocksInGrid() * threadsPerBlock(); }
+};
+
+struct WarpGroup : ThreadGroup {
+  static constexpr Front front = Front::everyone;
+  static constexpr bool isOneThread = false;
+  static DCGN_GPU int threadRank(const GroupState&) { return threadInBlock() % 32; }
+  static DCGN_GPU int threadCount(const GroupState&) { return lanesInWarp(); }
+  static DCGN_GPU void sync(GroupState&) { syncWarp(); }
+  static DCGN_GPU bool gather(GroupState& self, u32) {
+    syncWarp();
+    return __popc(__ballot_sync(allLanes, true)) == threadCount(self);
+  }
+  template <int>
+  static DCGN_GPU u32 compare(GroupState& self, u32 word) {
+    syncWarp();
+    const u32 leaders = __shfl_sync(allLanes, word, 0);
+    return __popc(__ballot_sync(allLanes, true)) == threadCount(self) ? leaders : ~word;
+  }
+  static DCGN_GPU bool isReplicated(const void* p) { return __isLocal(p); }
+  static DCGN_GPU u32 warpsPerBlock() { return (threadsPerBlock() + 31) / 32; }
+  static DCGN_GPU int position(int) { return blockInGrid() * warpsPerBlock() + threadInBlock() / 32; }
+  static DCGN_GPU int positions(int) { return blocksInGrid() * warpsPerBlock(); }
+
+  template <class T>
+  static DCGN_GPU T share(GroupState&, T value) {
+    syncWarp();
+    return shuffleWords(value, [](u32 word) { return __shfl_sync(allLanes, word, 0); });
+  }
+  template <class T>
+  static DCGN_GPU T tell(GroupState& self, T value) {
+    return share(self, value);
+  }
+  template <class T, class Op>
+  static DCGN_GPU T combine(GroupState& self, const T& value, Op& op) {
+    syncWarp();
+    return share(self, reduceLanes(value, threadCount(self), op));
+  }
+  static DCGN_GPU bool hasWarp(const GroupState& self) { return threadCount(self) == 32; }
+  static DCGN_GPU Crew crewOf(const GroupState& self, char* to, const char* from) {
+    return crewAmong({threadInBlock() % 32, static_cast<u32>(threadCount(self))}, to, from);
+  }
+  static DCGN_GPU void copy(GroupState& self, char* to, const char* from, u64 bytes) {
+    copyBy(crewOf(self, to, from), to, from, bytes);
+  }
+};
+
+struct BlockGroup : ThreadGroup {
+  static constexpr Front front = Front::leadersWarp;
+  static constexpr bool isOneThread = false;
+  static DCGN_GPU int threadRank(const GroupState&) { return threadInBlock(); }
+  static DCGN_GPU int threadCount(const GroupState&) { return threadsPerBlock(); }
+  static DCGN_GPU void sync(GroupState&) { syncBlock(); }
+  static DCGN_GPU bool isReplicated(const void* p) { return __isLocal(p); }
+  /// Finds lanes that have returned, or are in another call. With only part of a warp, a block barrier may
+  /// never end.
+  static DCGN_GPU bool joinsWhole(u32 word) {
+    // The lane's zero does here what it does in syncWarp. A warp may be divided right after it has synced, so
+    // only the match can tell that lanes are missing.
+    const u32 zero = zeroOfLane();
+    return DCGN_USUALLY((__activemask() | zero) == allLanes) ||
+           __popc(__match_any_sync(allLanes, word + zero)) == lanesInWarp();
+  }
+  static DCGN_GPU bool gather(GroupState&, u32 word) {
+    if (DCGN_RARELY(!joinsWhole(word))) return false;
+    __syncthreads();
+    return true;
+  }
+  template <int box>
+  static DCGN_GPU u32 compare(GroupState&, u32 word) {
+    __shared__ u32 leaders;
+    if (threadInBlock() == 0) leaders = word;
+    if constexpr (box == 1)
+      syncWarp();
+    else if (DCGN_RARELY(!joinsWhole(word)))
+      return ~word;
+    const u32 threads = __syncthreads_count(true), shown = leaders;
+    return threads == threadsPerBlock() ? shown : ~word;
+  }
+  static DCGN_GPU int position(int) { return blockInGrid(); }
+  static DCGN_GPU int positions(int) { return blocksInGrid(); }
+
+  static DCGN_GPU void* box() {
+    __shared__ uint4 words[4];
+    return words;
+  }
+
+  template <class T>
+  static DCGN_GPU T share(GroupState&, T value) {
+    static_assert(sizeof(T) <= sizeof(GridMeeting::boxes[0]));
+    syncBlock();  // everyone has read the previous value
+    if (threadInBlock() == 0) *static_cast<T*>(box()) = value;
+    syncBlock();
+    return *static_cast<T*>(box());
+  }
+
+  template <class T>
+  static DCGN_GPU T tell(GroupState&, T value) {
+    __shared__ T told;
+    if (threadInBlock() == 0) told = value;
+    syncBlock();
+    return told;
+  }
+
+  /// The other threads pass false.
+  static DCGN_GPU bool tell(GroupState&, bool value) { return countInBlock(value) != 0; }
+
+  /// Reduces the values of the block's first `count` threads.
+  template <class T, class Op>
+  static DCGN_GPU T combineFirst(u32 count, T value, Op& op) {
+    struct Raw {
+      alignas(T) char bytes[sizeof(T)];
+    };
+    __shared__ Raw storage[32];
+    T* partials = reinterpret_cast<T*>(storage);
+    const u32 thread = threadInBlock(), warp = thread / 32, warps = (count + 31) / 32;
+    syncWarp();
+    assign(value, reduceLanes(value, warp < warps ? lesser(32U, count - warp * 32) : 0, op));
+    syncBlock();  // everyone has read the previous result
+    if (thread % 32 == 0) assign(partials[warp], value);
+    syncBlock();
+    if (warp == 0) {
+      assign(value, reduceLanes(partials[thread < warps ? thread : 0], warps, op));
+      syncWarp();
+      if (thread == 0) assign(partials[0], value);
+    }
+    syncBlock();
+    return partials[0];
+  }
+
+  template <class T, class Op>
+  static DCGN_GPU T combine(GroupState&, const T& value, Op& op) {
+    return combineFirst(threadsPerBlock(), value, op);
+  }
+  static DCGN_GPU bool hasWarp(const GroupState&) { return threadsPerBlock() >= 32; }
+  static DCGN_GPU Crew crewOf(const GroupState&, char* to, const char* from) {
+    return crewAmong({threadInBlock(), threadsPerBlock()}, to, from);
+  }
+  static DCGN_GPU void copy(GroupState& self, char* to, const char* from, u64 bytes) {
+    copyBy(crewOf(self, to, from), to, from, bytes);
+  }
+};
+
+struct GridGroup : ThreadGroup {
+  static constexpr Front front = Front::leadersWarp;
+  static constexpr bool isOneThread = false, spansBlocks = true;
+  static DCGN_GPU u32 blocks(const GroupState& self) { return blocksEach(self); }
+  static DCGN_GPU u32 block(const GroupState& self) { return blockInGrid() % blocks(self); }
+  static DCGN_GPU int threadRank(const GroupState& self) {
+    return block(self) * threadsPerBlock() + threadInBlock();
+  }
+  static DCGN_GPU int threadCount(const GroupState& self) { return blocks(self) * threadsPerBlock(); }
+  static DCGN_GPU bool isReplicated(const void* p) { return !__isGlobal(p); }
+  static DCGN_GPU int position(int slots) { return blockInGrid() / max(blocksInGrid() / slots, 1U); }
+  static DCGN_GPU int positions(int) { return blocksInGrid(); }
+
+  /// A meeting that returns the leader's value. Meetings use the two boxes in turn, so the leader never fills
+  /// one that a block is yet to read.
+  template <class T>
+  static DCGN_GPU T meetFor(GroupState& self, T value) {
+    auto& boxes = self.meeting.boxes;
+    if (block(self) == 0)
+      *reinterpret_cast<T*>(boxes[(load<Scope::domain>(&self.meeting.arrivals) >> 32) % 2]) = value;
+    return *reinterpret_cast<T*>(boxes[meetBlocks(self) % 2]);
+  }
+
+  static DCGN_GPU void sync(GroupState& self) {
+    syncBlock();
+    if (blocks(self) == 1) return;
+    if (threadInBlock() == 0) meetBlocks(self);
+    syncBlock();
+  }
+
+  template <int box>
+  static __device__ __noinline__ u32 compare(GroupState& self, u32 word) {
+    const u32 inBlock = BlockGroup::compare<box>(self, word);
+    if (blocks(self) == 1 || DCGN_RARELY((inBlock ^ word) > 1)) return inBlock;
+    return BlockGroup::tell(self, threadInBlock() == 0 ? meetFor(self, word) : 0U);
+  }
+
+  template <class T>
+  static DCGN_GPU T share(GroupState& self, T value) {
+    if (blocks(self) != 1) {
+      syncBlock();
+      if (threadInBlock() == 0) value = meetFor(self, value);
+    }
+    return BlockGroup::share(self, value);
+  }
+  template <class T>
+  static DCGN_GPU T tell(GroupState& self, T value) {
+    return share(self, value);
+  }
+
+  template <class T>
+  static DCGN_GPU u64 combineScratch(const GroupState& self) {
+    return blocks(self) * sizeof(T);
+  }
+
+  template <class T, class Op>
+  static DCGN_GPU T combine(GroupState& self, const T& value, Op& op) {
+    const u32 count = blocks(self), threads = threadsPerBlock();
+    T* partials = reinterpret_cast<T*>(self.scratch.data);
+    T total = BlockGroup::combineFirst(threads, value, op);
+    if (threadInBlock() == 0) assign(partials[block(self)], total);
+    sync(self);
+    for (u32 first = 0; first < count; first += threads) {
+      const T mine = partials[lesser(first + threadInBlock(), count - 1)];
+      const T tile = BlockGroup::combineFirst(lesser(threads, count - first), mine, op);
+      assign<T>(total, first == 0 ? tile : applyInKernel(op, total, tile));
+    }
+    return total;
+  }
+
+  static DCGN_GPU bool hasWarp(const GroupState& self) { return BlockGroup::hasWarp(self); }
+  /// Shared memory is per block: each fills its own copy, and only the leader's block's is read.
+  static DCGN_GPU Crew crewOf(const GroupState& self, char* to, const char* from) {
+    if (!__isGlobal(from) && block(self) != 0) return {0, 0};
+    if (!__isGlobal(from) || !__isGlobal(to)) return BlockGroup::crewOf(self, to, from);
+    return {static_cast<u32>(threadRank(self)), static_cast<u32>(threadCount(self))};
+  }
+  static DCGN_GPU void copy(GroupState& self, char* to, const char* from, u64 bytes) {
+    copyBy(crewOf(self, to, from), to, from, bytes);
+  }
+};
+
+#undef DCGN_GPU
+
+#else
+
+// The host's view of a kernel only has to compile.
+struct ThreadGroup : LoneThread {};
+struct WarpGroup : ThreadGroup {};
+struct BlockGroup : ThreadGroup {};
+struct GridGroup : ThreadGroup {};
+
+#endif
+
+}  // namespace dcgn::detail

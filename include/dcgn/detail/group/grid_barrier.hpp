@@ -1,0 +1,46 @@
+// The barrier among the blocks of one GridComm rank.
+#pragma once
+
+#include "dcgn/detail/group/group_state.hpp"
+
+#ifdef __CUDA_ARCH__
+
+namespace dcgn::detail {
+
+__device__ __forceinline__ u32 blockInGrid() {
+  return blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z);
+}
+__device__ __forceinline__ u32 blocksInGrid() { return gridDim.x * gridDim.y * gridDim.z; }
+__device__ __forceinline__ u32 blocksEach(const GroupState& self) { return blocksInGrid() / self.slotCount; }
+
+/// The other blocks may have returned, so a long wait is published. In a job that is ending, blocks that have
+/// not come after one more period never will.
+__device__ __forceinline__ void awaitBlocks(const GroupState& self, u32 meeting) {
+  constexpr u32 eagerPolls = 32, period = 1 << 19, ending = 3 * period;
+  u32 polls = 0;
+  while (load<Scope::domain>(&self.meeting.arrivals) >> 32 == meeting) {
+    if (++polls <= eagerPolls) continue;
+    __nanosleep(200);
+    if (polls % period != 0) continue;
+    if (polls > ending) __trap();
+    polls = isAborted(self) ? ending : period;
+    store<Scope::system>(self.longMeeting, meeting << 1 | 1);
+  }
+  if (polls >= period) store<Scope::system>(self.longMeeting, 0U);
+}
+
+/// One thread of each block meets the others. Their additions sum to 2^32, so the high half of `arrivals`
+/// counts meetings whatever the number of blocks. Returns this meeting's number.
+static inline __device__ __noinline__ u32 meetBlocks(GroupState& self) {
+  const u32 blocks = blocksEach(self);
+  release<Scope::domain>();  // pairs with the acquire below, in the other blocks
+  const u32 meeting =
+      fetchAdd(&self.meeting.arrivals, blockInGrid() % blocks == 0 ? (u64{1} << 32) - (blocks - 1) : 1) >> 32;
+  awaitBlocks(self, meeting);
+  acquire<Scope::domain>();
+  return meeting;
+}
+
+}  // namespace dcgn::detail
+
+#endif

@@ -1,0 +1,35 @@
+// A request on shared or local memory must complete in its kernel, since the next one has other data at that
+// address. The slot refuses to go on with such a request, and the host looks for one when a launch has ended.
+#pragma once
+
+#include "dcgn/detail/ring/rings.hpp"
+
+namespace dcgn::detail {
+
+DCGN_INLINE void tieToKernel(Endpoint& self, RequestRecord& record) {
+  PrivateRequests& requests = self.privateRequests;
+  record.needsKernel = true;
+  if (requests.count++ != 0) return;
+  requests.kernel = kernelId(self);
+  *requests.call = static_cast<u32>(record.call);
+  if (requests.everHad) return;
+  requests.everHad = true;
+  store<Scope::system>(requests.tellHost, 1U);
+}
+
+DCGN_INLINE void untieFromKernel(Endpoint& self, RequestRecord& record) {
+  record.needsKernel = false;
+  if (--self.privateRequests.count == 0) *self.privateRequests.call = 0;
+}
+
+/// Whether an earlier kernel has left such a request behind.
+DCGN_INLINE bool hasLeftBehind(const Endpoint& self) {
+  return DCGN_RARELY(self.privateRequests.count != 0) && self.privateRequests.kernel != kernelId(self);
+}
+
+DCGN_INLINE void failOnLeftBehind(Endpoint& self) {
+  if (hasLeftBehind(self))
+    fail(self, static_cast<Call>(*self.privateRequests.call), Failure::requestLeftBehind);
+}
+
+}  // namespace dcgn::detail

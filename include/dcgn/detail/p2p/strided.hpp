@@ -1,0 +1,110 @@
+// Messages whose buffer is blocks at a fixed distance. The rank's threads pack them in its scratch, so the
+// other side may have any layout.
+#pragma once
+
+#include "dcgn/detail/p2p/calls.hpp"
+
+namespace dcgn::detail {
+
+/// A Strided, in bytes.
+struct Blocks {
+  u64 total, length, stride;
+
+  DCGN_INLINE bool contiguous() const { return total <= length || stride == length; }
+};
+
+DCGN_INLINE Blocks blocksOf(const Strided& layout, u64 each) {
+  const u64 length = bytesOf(layout.blockLength, each), stride = bytesOf(layout.stride, each);
+  const u64 total = bytesOf(layout.count, length);
+  const bool fits = total == 0 || bytesOf(layout.count - 1, stride) < impossibleBytes;
+  return {fits ? total : impossibleBytes, length, stride};
+}
+
+#ifdef __CUDA_ARCH__
+template <class Word>
+__device__ __forceinline__ void copyBlockWords(Crew crew, const BlockCopy& copy) {
+  const u64 perBlock = copy.length / sizeof(Word);
+  DCGN_NO_UNROLL
+  for (u64 word = crew.index; word < copy.bytes / sizeof(Word); word += crew.size) {
+    const u64 block = perBlock == 1 ? word : word / perBlock,
+              within = (word - block * perBlock) * sizeof(Word);
+    *reinterpret_cast<Word*>(copy.to + block * copy.toStride + within) =
+        *reinterpret_cast<const Word*>(copy.from + block * copy.fromStride + within);
+  }
+}
+
+__device__ __forceinline__ void crewCopyBlocks(Crew crew, const BlockCopy& copy) {
+  const u64 alignment =
+      toWord(copy.to) | toWord(copy.from) | copy.toStride | copy.fromStride | copy.length | copy.bytes;
+  if (alignment % 8 == 0) return copyBlockWords<u64>(crew, copy);
+  if (alignment % 4 == 0) return copyBlockWords<u32>(crew, copy);
+  copyBlockWords<u8>(crew, copy);
+}
+#endif
+
+template <class Group>
+struct StridedCalls {
+  using Calls = detail::Calls<Group>;
+
+  /// After a sync. `call` is send, recv or sendRecv; a side that it lacks has the peer noRank.
+  DCGN_OUTLINE CommStatus exchange(Endpoint& self, Call call, Operation send, Blocks out, Operation receive,
+                                   Blocks in) {
+    const bool packs = needsPacking(send, out), unpacks = needsPacking(receive, in);
+    if (unpacks && in.stride < in.length) return refuseOverlap(self, call, in);
+    const u64 packed = packs ? (out.total + 15) / 16 * 16 : 0;
+    char* const target = receive.buffer;
+    if (packs || unpacks) {
+      Calls::reserveScratch(self, call, packed + (unpacks ? in.total : 0));
+      Group::sync(self);
+    }
+    if (packs) {
+      copy(self, {self.scratch.data, send.buffer, out.length, out.stride, out.length, out.total});
+      stage(send, self.scratch.data);
+    }
+    if (unpacks) stage(receive, self.scratch.data + packed);
+    const CommStatus status = call == Call::send ? Calls::send(self, WithinCall<Group>{self}, call, send)
+                              : call == Call::recv
+                                  ? Calls::receive(self, receive)
+                                  : Calls::sendReceive(self, WithinCall<Group>{self}, call, send, receive);
+    if (unpacks) copy(self, {target, receive.buffer, in.stride, in.length, in.length, status.bytes});
+    return status;
+  }
+
+ private:
+  /// The plain call refuses a bad buffer without touching it.
+  static DCGN_INLINE bool needsPacking(const Operation& side, const Blocks& blocks) {
+    return side.peer != noRank && !blocks.contiguous() && isBuffer(side.buffer, side.bytes);
+  }
+
+  static DCGN_INLINE void stage(Operation& side, char* scratch) {
+    side.buffer = scratch;
+    side.isPrivate = false;
+  }
+
+  static DCGN_INLINE CommStatus refuseOverlap(Endpoint& self, Call call, const Blocks& in) {
+    const auto begin = [&] {
+      setGoal(self, call, Goal::nothing, false);
+      refuseCall(self, Error::badStride, in.stride, in.length);
+    };
+    return Calls::run(self, begin).status();
+  }
+
+  DCGN_OUTLINE void copy(Endpoint& self, const BlockCopy& what) {
+#ifdef __CUDA_ARCH__
+    const bool together = !Group::isPrivate(what.to) && !Group::isPrivate(what.from);
+    if (together)
+      crewCopyBlocks({static_cast<u32>(Group::threadRank(self)), static_cast<u32>(Group::threadCount(self))},
+                     what);
+#else
+    const bool together = Group::onHost;
+    if (together) hostCopyBlocks(what);
+#endif
+    DCGN_NO_UNROLL
+    for (u64 block = 0; !together && block * what.length < what.bytes; ++block)
+      Group::copy(self, what.to + block * what.toStride, what.from + block * what.fromStride,
+                  lesser(what.length, what.bytes - block * what.length));
+    Group::sync(self);
+  }
+};
+
+}  // namespace dcgn::detail

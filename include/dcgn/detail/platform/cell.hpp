@@ -1,0 +1,185 @@
+// The 64-byte record that every ring carries, and how it is stored without a fence.
+#pragma once
+
+#include <type_traits>
+
+#include "dcgn/detail/platform/primitives.hpp"
+
+namespace dcgn::detail {
+
+inline constexpr u32 inlineBytes = 32;
+
+/// "Up" is rank to comm thread and "down" the reverse. Each kind names the body words that it uses.
+enum class Kind : u8 {
+  message,   ///< any ring: an envelope, with the payload or with {bytes, address}
+  credit,    ///< up, then between processes: `destination` gets `request` eager credits back
+  complete,  ///< up, between processes, down: `destination` gets its `request` or bounce back; {landing
+             ///< block}
+  fetch,     ///< up: move a matched payload; {bytes, sender's address, buffer, receiver's request}
+  copy,      ///< down: the rank's threads copy, and `tag` adds to Endpoint::holds; {bytes, from, to, token}
+  copied,    ///< up, between processes: {token}
+  scratch,   ///< up: {bytes} wanted, for sweep number `request`; down: {bytes, address} granted
+  bulk,      ///< up: MPI broadcasts {bytes, address} among the processes, from that of `destination`
+  split,     ///< up, between processes: to the top of the parent; {colour, key, the parent's size}
+  roster,    ///< between processes: a run of a new communicator; {world rank, stride, its end, the size}
+  joined,    ///< down: {the rank's Member}
+  leave,     ///< up: {the Member} is done with
+  failure,   ///< up: end the job; the body is a FailureRecord
+  chunk,     ///< between processes: send {bytes, address} under MPI tag `tag`, or copy it to a {stage}
+  census,    ///< between processes: the search for deadlock; see Census
+  inquest,   ///< between processes: where the ranks are; see Inquest
+  abort,     ///< between processes: the job is ending with exit status `tag`
+};
+
+enum Flag : u8 {
+  inlined = 1,       ///< the body is the payload
+  onCredit = 2,      ///< the send is complete already; matching returns its credit
+  reachable = 4,     ///< the receiver's threads can read the address
+  bounced = 8,       ///< the address is the sender's bounce buffer number `request`
+  landed = 16,       ///< the address is a block that this process's comm thread owns
+  privateFrom = 32,  ///< only the sender's threads can read the payload
+  privateTo = 64,    ///< only the receiver's threads can write the buffer
+  marked = 128,      ///< the bounce buffer is filling with units, whose mark is the third word of the body
+};
+
+struct Body {
+  u64 words[inlineBytes / sizeof(u64)];
+};
+
+struct Cell {
+  u8 marks;  // belongs to storeCell and loadCell
+  Kind kind;
+  u8 flags;
+  u8 inlineLength;
+  u32 request;  ///< the sender's; on credit, 1 if that may come back late
+  int source;   ///< ranks are world ranks
+  int destination;
+  int tag;
+  int origin;  ///< the sender's rank in the communicator
+  u64 context;
+  u64 body[4];
+
+  DCGN_INLINE Body payload() const { return {{body[0], body[1], body[2], body[3]}}; }
+  DCGN_INLINE u64 length() const { return (flags & inlined) ? inlineLength : body[0]; }
+};
+
+DCGN_INLINE Cell makeCell(Kind kind, int source, int destination) {
+  Cell cell{};
+  cell.kind = kind;
+  cell.source = source;
+  cell.destination = destination;
+  return cell;
+}
+
+DCGN_INLINE u64 toWord(const void* address) { return reinterpret_cast<u64>(address); }
+
+// NOLINTNEXTLINE(performance-no-int-to-ptr): addresses travel in cells
+DCGN_INLINE char* toAddress(u64 word) { return reinterpret_cast<char*>(word); }
+
+DCGN_INLINE Cell copyCell(int rank, const char* to, const char* from, u64 bytes, u64 token) {
+  Cell cell = makeCell(Kind::copy, rank, rank);
+  cell.body[0] = bytes;
+  cell.body[1] = toWord(from);
+  cell.body[2] = toWord(to);
+  cell.body[3] = token;
+  return cell;
+}
+
+/// A cell in a ring. Eight bytes is the widest store that is atomic on every path, so each word
+/// carries the lap mark in its low bit, and the bits that this displaces are kept in `Cell::marks`.
+struct alignas(64) StoredCell {
+  u64 words[8];
+};
+static_assert(sizeof(Cell) == sizeof(StoredCell));
+
+/// Where one cell of a ring lies: four pairs of words, `stride` words apart.
+template <class Word>
+struct Place {
+  Word* words;
+  u32 stride;
+  u32 mark;
+};
+
+/// Rings start zeroed, so the first lap's mark is 1. `capacity` is a power of two.
+///
+/// A GPU thread's loads from one 32-byte sector of host memory cross the bus one after another. So in
+/// a `spread` ring each pair has a sector, which it shares with the cell half a lap away.
+template <class Stored>
+DCGN_INLINE auto placeIn(Stored* ring, u32 capacity, u32 position, bool spread = false) {
+  const u32 index = position & (capacity - 1), half = capacity / 2;
+  const u32 offset = spread ? index % half * 16 + index / half * 2 : index * 8;
+  auto* words = reinterpret_cast<std::conditional_t<std::is_const_v<Stored>, const u64, u64>*>(ring) + offset;
+  return Place<std::remove_pointer_t<decltype(words)>>{words, spread ? 4U : 2U,
+                                                       (position & capacity) ? 0U : 1U};
+}
+
+template <Scope scope>
+DCGN_INLINE void storeCell(Place<u64> place, const Cell& cell) {
+  const u32 mark = place.mark;
+  u64 words[8];
+  copyAligned(words, &cell, sizeof words);
+  u32 marks = 0;
+  DCGN_UNROLL
+  for (int i = 1; i < 8; ++i) {
+    marks |= (static_cast<u32>(words[i]) & 1) << i;
+    words[i] = (words[i] & ~u64{1}) | mark;
+  }
+  words[0] = (words[0] & ~u64{0xff}) | withDifference(marks, mark, 0);  // the mark may come last
+  DCGN_UNROLL
+  for (u32 i = 0; i < 8; i += 2) storePair<scope>(place.words + i / 2 * place.stride, words[i], words[i + 1]);
+}
+
+/// One load instead of four, for a reader that expects nothing.
+template <Scope scope, class Word>
+DCGN_INLINE bool cellBegun(Place<Word> place) {
+  return (load<scope>(place.words) & 1) == place.mark;
+}
+
+/// A cell's words as they were stored. A reader in a hurry decodes only the fields that it needs.
+struct RawCell {
+  u64 words[8];
+
+  DCGN_INLINE u32 first() const { return static_cast<u32>(words[0]); }
+  DCGN_INLINE u64 word(u32 i) const { return (words[i] & ~u64{1}) | (first() >> i & 1); }
+  DCGN_INLINE Kind kind() const { return static_cast<Kind>(first() >> 8); }
+  DCGN_INLINE u8 flags() const { return static_cast<u8>(first() >> 16); }
+  DCGN_INLINE u32 inlineLength() const { return first() >> 24; }
+  /// Whether it is a message with just these flags and this inline length.
+  DCGN_INLINE bool carries(u8 itsFlags, u32 bytes) const {
+    return first() >> 8 == (static_cast<u32>(Kind::message) | u32{itsFlags} << 8 | bytes << 16);
+  }
+  DCGN_INLINE u32 request() const { return static_cast<u32>(words[0] >> 32); }
+  DCGN_INLINE int source() const { return static_cast<int>(word(1)); }
+  DCGN_INLINE int tag() const { return static_cast<int>(word(2)); }
+  DCGN_INLINE int origin() const { return static_cast<int>(words[2] >> 32); }
+  DCGN_INLINE u64 context() const { return word(3); }
+  DCGN_INLINE u64 length() const { return (flags() & inlined) ? inlineLength() : word(4); }
+  DCGN_INLINE Body body() const { return {{word(4), word(5), word(6), word(7)}}; }
+};
+static_assert(offsetof(Cell, request) == 4 && offsetof(Cell, source) == 8 && offsetof(Cell, tag) == 16 &&
+              offsetof(Cell, context) == 24 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
+
+/// False until all of the cell has arrived.
+template <Scope scope, class Word>
+DCGN_INLINE bool loadCell(Place<Word> place, RawCell& raw) {
+  DCGN_UNROLL
+  for (u32 i = 0; i < 8; i += 2)
+    loadPair<scope>(place.words + i / 2 * place.stride, raw.words[i], raw.words[i + 1]);
+  // From the last word, or ptxas may wait for the first loads before it starts the others.
+  u32 stale = 0;
+  DCGN_UNROLL
+  for (u32 i = 8; i != 0; --i) stale = withDifference(stale, static_cast<u32>(raw.words[i - 1]), place.mark);
+  return (stale & 1) == 0;
+}
+
+template <Scope scope, class Word>
+DCGN_INLINE bool loadCell(Place<Word> place, Cell& cell) {
+  RawCell raw;
+  if (!loadCell<scope>(place, raw)) return false;
+  DCGN_UNROLL
+  for (u32 i = 1; i < 8; ++i) raw.words[i] = raw.word(i);
+  copyAligned(&cell, raw.words, sizeof cell);
+  return true;
+}
+
+}  // namespace dcgn::detail

@@ -1,0 +1,371 @@
+// The primitives that differ between a CPU thread and a GPU thread.
+//
+// On a GPU, loads and stores of shared words are relaxed and the fences order them. On a CPU every
+// load acquires and every store releases, so the fences are empty and ThreadSanitizer sees the order.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+#include <new>
+
+#include "dcgn/detail/platform/macros.hpp"
+
+#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 700
+#error "DCGN needs compute capability 7.0 or later: compile with -arch=native or -arch=sm_XX"
+#endif
+
+#if defined(__CUDACC_VER_MAJOR__) && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ < 1204
+#error "DCGN needs CUDA 12.4 or later, for its 128-bit atomic loads and stores"
+#endif
+
+namespace dcgn::detail {
+
+using u8 = std::uint8_t;
+using u32 = std::uint32_t;
+using u64 = std::uint64_t;
+
+/// Who else touches a word: the ranks of this domain, or peers and the comm thread too.
+enum class Scope { domain, system };
+
+/// memcpy for a CPU rank: either side may be device memory.
+void hostCopy(void* to, const void* from, std::size_t bytes);
+/// The same where one side is known to be host memory, which saves asking CUDA.
+void hostRead(void* toHost, const void* from, std::size_t bytes);
+void hostWrite(void* to, const void* fromHost, std::size_t bytes);
+/// `bytes` in blocks of `length`, of which the last may be short.
+struct BlockCopy {
+  char* to;
+  const char* from;
+  u64 toStride, fromStride, length, bytes;
+};
+void hostCopyBlocks(const BlockCopy& copy);
+/// Spins, yields or sleeps, by how long a host thread has been idle.
+void hostPause(u32 idleSpins, bool crowded);
+/// Keeps a host thread out of the way while the job ends.
+[[noreturn]] void hostPark();
+
+/// The threads that share one piece of work. A thread with no part in it has a size of 0.
+struct Crew {
+  u32 index, size;
+};
+
+/// Three words and their mark, which GPUs store and load as one.
+struct alignas(16) Unit {
+  u32 words[3];
+  u32 mark;
+};
+
+template <class T>
+DCGN_INLINE T lesser(T a, T b) {
+  return b < a ? b : a;
+}
+
+/// Unlike && and ||, these make no branch, so the loads behind their terms all start at once.
+template <class... Terms>
+DCGN_INLINE bool allOf(Terms... terms) {
+  return (static_cast<u32>(terms) & ...) != 0;
+}
+
+template <class... Terms>
+DCGN_INLINE bool anyOf(Terms... terms) {
+  return (static_cast<u32>(terms) | ...) != 0;
+}
+
+/// Assignment for any trivially copyable type, even one with const members.
+template <class T>
+DCGN_INLINE void assign(T& to, const T& from) {
+  ::new (static_cast<void*>(&to)) T(from);
+}
+
+template <class To, class From>
+DCGN_INLINE To bitCast(const From& from) {
+  To to;
+  memcpy(static_cast<void*>(&to), static_cast<const void*>(&from), sizeof to);
+  return to;
+}
+
+/// memcpy for objects in memory. nvcc takes no alignment from their types, and would move single bytes.
+template <class To, class From>
+DCGN_INLINE void copyAligned(To* to, const From* from, std::size_t bytes) {
+  // nvcc 13.0 cannot compile the hint on a typed pointer.
+  const auto aligned = [](const void* at) {
+    return __builtin_assume_aligned(at, alignof(To) < alignof(From) ? alignof(To) : alignof(From));
+  };
+  memcpy(aligned(to), aligned(from), bytes);
+}
+
+#ifdef __CUDA_ARCH__
+
+inline constexpr bool onGpu = true;
+
+#define DCGN_SCOPED_ASM(scope, before, after, ...) \
+  if constexpr (scope == Scope::system)            \
+    asm volatile(before ".sys" after __VA_ARGS__); \
+  else                                             \
+    asm volatile(before ".gpu" after __VA_ARGS__)
+
+template <Scope scope>
+DCGN_INLINE u32 load(const u32* word) {
+  u32 value;
+  DCGN_SCOPED_ASM(scope, "ld.relaxed", ".global.u32 %0, [%1];", : "=r"(value) : "l"(word) : "memory");
+  return value;
+}
+
+template <Scope scope>
+DCGN_INLINE u64 load(const u64* word) {
+  u64 value;
+  DCGN_SCOPED_ASM(scope, "ld.relaxed", ".global.u64 %0, [%1];", : "=l"(value) : "l"(word) : "memory");
+  return value;
+}
+
+template <Scope scope>
+DCGN_INLINE void store(u32* word, u32 value) {
+  DCGN_SCOPED_ASM(scope, "st.relaxed", ".global.u32 [%0], %1;", ::"l"(word), "r"(value) : "memory");
+}
+
+template <Scope scope>
+DCGN_INLINE void store(u64* word, u64 value) {
+  DCGN_SCOPED_ASM(scope, "st.relaxed", ".global.u64 [%0], %1;", ::"l"(word), "l"(value) : "memory");
+}
+
+/// Two adjacent words in one access; each is atomic by itself.
+template <Scope scope>
+DCGN_INLINE void loadPair(const u64* words, u64& first, u64& second) {
+  DCGN_SCOPED_ASM(scope, "ld.relaxed", ".global.v2.u64 {%0, %1}, [%2];",
+                  : "=l"(first), "=l"(second)
+                  : "l"(words)
+                  : "memory");
+}
+
+template <Scope scope>
+DCGN_INLINE void storePair(u64* words, u64 first, u64 second) {
+  DCGN_SCOPED_ASM(scope, "st.relaxed", ".global.v2.u64 [%0], {%1, %2};", ::"l"(words), "l"(first), "l"(second)
+                  : "memory");
+}
+
+DCGN_INLINE Unit loadUnit(const Unit* at) {
+  u64 low, high;
+  asm volatile("{ .reg .b128 unit; ld.relaxed.sys.global.b128 unit, [%2]; mov.b128 {%0, %1}, unit; }"
+               : "=l"(low), "=l"(high)
+               : "l"(at)
+               : "memory");
+  return {{static_cast<u32>(low), static_cast<u32>(low >> 32), static_cast<u32>(high)},
+          static_cast<u32>(high >> 32)};
+}
+
+DCGN_INLINE void storeUnit(Unit* at, const Unit& unit) {
+  asm volatile(
+      "{ .reg .b128 unit; mov.b128 unit, {%1, %2}; st.relaxed.sys.global.b128 [%0], unit; }" ::"l"(at),
+      "l"(u64{unit.words[1]} << 32 | unit.words[0]), "l"(u64{unit.mark} << 32 | unit.words[2])
+      : "memory");
+}
+
+DCGN_INLINE void yieldOnHost(u32) {}
+
+/// `bits | (a ^ b)` as one instruction. The compiler would turn tests of single bits into several each.
+DCGN_INLINE u32 withDifference(u32 bits, u32 a, u32 b) {
+  asm("lop3.b32 %0, %0, %1, %2, 0xf6;" : "+r"(bits) : "r"(a), "r"(b));
+  return bits;
+}
+
+/// Keeps a condition in one piece. The compiler would branch on each term, and load the next only then.
+DCGN_INLINE bool asOne(bool condition) {
+  u32 bits = condition;
+  asm("" : "+r"(bits));
+  return bits != 0;
+}
+
+/// A zero that ptxas takes to differ between lanes. Where it can tell that they all have one address, it has
+/// them vote and combine their atomics first, which costs a lone leader about 100 cycles each time.
+DCGN_INLINE u32 zeroOfLane() {
+  u32 zero;
+  asm volatile("{ mov.u32 %0, %%tid.x; shr.u32 %0, %0, 20; }" : "=r"(zero));
+  return zero;
+}
+
+inline constexpr u32 allLanes = ~0U;
+
+/// Every barrier of a warp or a block starts here.
+///
+/// ptxas 13.0 to 13.5 can take a warp for converged when it is not, as after a loop whose lanes leave at
+/// different times. It then drops a `__syncwarp`, and a block barrier counts the warp once for each of its
+/// parts. It cannot do that under a condition that may differ between the lanes. scripts/check-barriers looks
+/// at the result.
+DCGN_INLINE void syncWarp() {
+  if (DCGN_USUALLY(zeroOfLane() == 0)) __syncwarp();
+}
+
+DCGN_INLINE void syncBlock() {
+  syncWarp();
+  __syncthreads();
+}
+
+/// A syncBlock that counts the threads for which `holds` is true. One that has returned does not count.
+DCGN_INLINE u32 countInBlock(bool holds) {
+  syncWarp();
+  return __syncthreads_count(holds);
+}
+
+// For a crew that is one thread or one whole warp.
+
+DCGN_INLINE void syncAmong(Crew lanes) {
+  if (lanes.size != 1) syncWarp();
+}
+
+DCGN_INLINE bool allAmong(Crew lanes, bool value) {
+  return lanes.size == 1 ? value : __all_sync(allLanes, value) != 0;
+}
+
+DCGN_INLINE u32 leastAmong(Crew lanes, u32 value) {
+  if (lanes.size == 1) return value;
+  syncWarp();
+  DCGN_UNROLL
+  for (u32 distance = 1; distance < 32; distance *= 2)
+    value = lesser(value, __shfl_xor_sync(allLanes, value, distance));
+  return value;
+}
+
+// One-way fences are cheaper: an acquire waits for no store, and a release keeps the L1 cache.
+#if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
+#define DCGN_FENCE(direction) "fence." direction
+#else
+#define DCGN_FENCE(direction) "fence.acq_rel"
+#endif
+
+template <Scope scope>
+DCGN_INLINE void acquire() {
+  DCGN_SCOPED_ASM(scope, DCGN_FENCE("acquire"), ";", ::: "memory");
+}
+
+template <Scope scope>
+DCGN_INLINE void release() {
+  DCGN_SCOPED_ASM(scope, DCGN_FENCE("release"), ";", ::: "memory");
+}
+
+#undef DCGN_FENCE
+#undef DCGN_SCOPED_ASM
+
+// Other GPUs may update the same words. The host never does: PCIe has no such atomics.
+DCGN_INLINE u64 fetchAdd(u64* word, u64 amount) {
+  u64 old;
+  asm volatile("atom.relaxed.sys.global.add.u64 %0, [%1], %2;"
+               : "=l"(old)
+               : "l"(word + zeroOfLane()), "l"(amount)
+               : "memory");
+  return old;
+}
+
+DCGN_INLINE void add(u64* word, u64 amount) {
+  asm volatile("red.relaxed.sys.global.add.u64 [%0], %1;" ::"l"(word + zeroOfLane()), "l"(amount) : "memory");
+}
+
+DCGN_INLINE void flip(u32* word, u32 bits) {
+  asm volatile("red.relaxed.sys.global.xor.b32 [%0], %1;" ::"l"(word), "r"(bits) : "memory");
+}
+
+DCGN_INLINE u32 lowestBit(u32 bits) { return __ffs(bits) - 1; }
+
+DCGN_INLINE void increment(u32* word) {
+  asm volatile("red.relaxed.sys.global.add.u32 [%0], 1;" ::"l"(word + zeroOfLane()) : "memory");
+}
+
+DCGN_INLINE u64 exchange(u64* word, u64 value) {
+  u64 old;
+  asm volatile("atom.relaxed.sys.global.exch.b64 %0, [%1], %2;"
+               : "=l"(old)
+               : "l"(word), "l"(value)
+               : "memory");
+  return old;
+}
+
+/// Returns what the word held.
+DCGN_INLINE u64 compareExchange(u64* word, u64 expected, u64 value) {
+  u64 old;
+  asm volatile("atom.relaxed.sys.global.cas.b64 %0, [%1], %2, %3;"
+               : "=l"(old)
+               : "l"(word), "l"(expected), "l"(value)
+               : "memory");
+  return old;
+}
+
+DCGN_INLINE void stopThread() { asm volatile("exit;"); }
+
+#else
+
+inline constexpr bool onGpu = false;
+
+template <Scope, class Word>
+DCGN_INLINE Word load(const Word* word) {
+  return __atomic_load_n(word, __ATOMIC_ACQUIRE);
+}
+
+template <Scope, class Word>
+DCGN_INLINE void store(Word* word, Word value) {
+  __atomic_store_n(word, value, __ATOMIC_RELEASE);
+}
+
+template <Scope scope>
+DCGN_INLINE void loadPair(const u64* words, u64& first, u64& second) {
+  first = load<scope>(words);
+  second = load<scope>(words + 1);
+}
+
+template <Scope scope>
+DCGN_INLINE void storePair(u64* words, u64 first, u64 second) {
+  store<scope>(words, first);
+  store<scope>(words + 1, second);
+}
+
+// A CPU stores the mark last and reads the words only after it, which serves as well.
+DCGN_INLINE Unit loadUnit(const Unit* at) {
+  Unit unit{{}, load<Scope::system>(&at->mark)};
+  for (u32 i = 0; i < 3; ++i) unit.words[i] = __atomic_load_n(at->words + i, __ATOMIC_RELAXED);
+  return unit;
+}
+
+DCGN_INLINE void storeUnit(Unit* at, const Unit& unit) {
+  for (u32 i = 0; i < 3; ++i) __atomic_store_n(at->words + i, unit.words[i], __ATOMIC_RELAXED);
+  store<Scope::system>(&at->mark, unit.mark);
+}
+
+DCGN_INLINE void yieldOnHost(u32 spins) { hostPause(spins, true); }
+
+DCGN_INLINE u32 withDifference(u32 bits, u32 a, u32 b) { return bits | (a ^ b); }
+
+DCGN_INLINE bool asOne(bool condition) { return condition; }
+
+DCGN_INLINE void syncAmong(Crew) {}
+
+DCGN_INLINE bool allAmong(Crew, bool value) { return value; }
+
+DCGN_INLINE u32 leastAmong(Crew, u32 value) { return value; }
+
+template <Scope>
+DCGN_INLINE void acquire() {}
+
+template <Scope>
+DCGN_INLINE void release() {}
+
+DCGN_INLINE u64 fetchAdd(u64* word, u64 amount) { return __atomic_fetch_add(word, amount, __ATOMIC_ACQ_REL); }
+
+DCGN_INLINE void add(u64* word, u64 amount) { fetchAdd(word, amount); }
+
+DCGN_INLINE void flip(u32* word, u32 bits) { __atomic_fetch_xor(word, bits, __ATOMIC_ACQ_REL); }
+
+DCGN_INLINE u32 lowestBit(u32 bits) { return static_cast<u32>(__builtin_ctz(bits)); }
+
+DCGN_INLINE void increment(u32* word) { __atomic_fetch_add(word, 1, __ATOMIC_ACQ_REL); }
+
+DCGN_INLINE u64 exchange(u64* word, u64 value) { return __atomic_exchange_n(word, value, __ATOMIC_ACQ_REL); }
+
+DCGN_INLINE u64 compareExchange(u64* word, u64 expected, u64 value) {
+  __atomic_compare_exchange_n(word, &expected, value, false, __ATOMIC_ACQ_REL, __ATOMIC_ACQUIRE);
+  return expected;
+}
+
+DCGN_INLINE void stopThread() { hostPark(); }
+
+#endif
+
+}  // namespace dcgn::detail

@@ -1,0 +1,40 @@
+// What the library says about ranks that wait.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "base/rank_map.hpp"
+#include "dcgn/detail/state/failure.hpp"
+
+namespace dcgn::detail {
+
+struct Wait {
+  int rank;
+  Call call;
+  int peer, tag;
+  int straySource, strayTag;  ///< a message that the rank has not received; the source is noRank if none
+};
+
+/// Where the ranks of some processes are. Each list is in rank order, and a rank in none of them has no
+/// launch.
+struct Whereabouts {
+  std::vector<Wait> waits;
+  std::vector<int> outside, unstarted;
+  std::map<int, std::string> hosts;  ///< by process
+  bool hostMayBlock = false;         ///< slots wait while a thread of their process is outside the library
+};
+
+std::string thisHost();
+
+// Each result is whole lines, indented, in which like ranks fold into ranges.
+std::string describeStall(const Whereabouts& where, const RankMap& ranks);
+std::string describeDeadlock(const Whereabouts& where, const RankMap& ranks);
+
+/// Such as "ranks 1 to 5, 8". They are in order.
+std::string nameRanks(const std::vector<int>& ranks);
+std::string nameCpus(const std::vector<int>& cpus);
+std::string nameProcesses(const std::vector<int>& processes);
+
+}  // namespace dcgn::detail

@@ -1,0 +1,41 @@
+#include "base/worker.hpp"
+
+namespace dcgn::detail {
+
+Worker::Worker(Activity& activity, int number, std::function<void()> onStart)
+    : activity_(activity), number_(number), thread_([this, start = std::move(onStart)] {
+        start();
+        run();
+      }) {}
+
+Worker::~Worker() {
+  give(nullptr);
+  thread_.join();
+}
+
+void Worker::enqueue(std::function<void()> launch) {
+  activity_.launchQueued(number_);
+  give(std::move(launch));
+}
+
+void Worker::give(std::function<void()> launch) {
+  launches_.give(std::move(launch));
+  const std::lock_guard lock(mutex_);  // so that the worker is either before its look or asleep
+  wake_.notify_one();
+}
+
+void Worker::run() {
+  for (;;) {
+    auto launch = launches_.take();
+    if (!launch) {
+      std::unique_lock lock(mutex_);
+      wake_.wait(lock, [&] { return (launch = launches_.take()) != nullptr; });
+    }
+    if (!*launch) return;
+    (*launch)();
+    launch.reset();  // what it captured is destroyed before wait() returns
+    activity_.launchEnded(number_);
+  }
+}
+
+}  // namespace dcgn::detail

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <condition_variable>
+#include <functional>
+#include <mutex>
+#include <thread>
+
+#include "base/launch_state.hpp"
+#include "base/mpsc_queue.hpp"
+
+namespace dcgn::detail {
+
+/// A CPU-kernel or GPU-kernel thread: it runs launches in order, and sleeps between them.
+class Worker {
+ public:
+  Worker(Activity& activity, int number, std::function<void()> onStart);
+  ~Worker();
+  Worker(const Worker&) = delete;
+  Worker& operator=(const Worker&) = delete;
+
+  /// The launch must not throw.
+  void enqueue(std::function<void()> launch);
+
+ private:
+  void give(std::function<void()> launch);
+  void run();
+
+  Activity& activity_;
+  int number_;
+  Handover<std::function<void()>> launches_;
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  std::thread thread_;
+};
+
+}  // namespace dcgn::detail

@@ -1,0 +1,102 @@
+// The helper kernel: GPU threads that copy for the comm thread. One source for gpu/ and the tests' double.
+//
+// Each job is cut into as many pieces as the kernel has blocks, and blocks draw tickets for pieces, so
+// any one resident block is enough. The helper alone decides when to leave, and then tells the host
+// which job it did not take. So it never waits for the host, and they need no atomics in common.
+#pragma once
+
+#include "dcgn/clock.hpp"
+#include "dcgn/detail/platform/cell.hpp"
+
+namespace dcgn::detail {
+
+/// The host keeps fewer than this many jobs unfinished, since the notice to leave takes a place too.
+inline constexpr u32 helperJobs = 64;
+/// A busy helper leaves after this long, in case a kernel is waiting for its room.
+inline constexpr std::int64_t helperLifeNs = 100'000'000;
+
+/// In pinned memory, and zeroed for each launch. Jobs are numbered from 1 in the two reports.
+struct HelperMail {
+  StoredCell jobs[helperJobs];  ///< a spread ring of Kind::copy
+  u32 finished[helperJobs];
+  u32 started, firstNotTaken;
+};
+
+/// In device memory, and zeroed for each launch. Only one block polls the mail, and posts here for the rest.
+struct HelperBoard {
+  StoredCell jobs[helperJobs];
+  u64 piecesDone[helperJobs];
+  alignas(128) u64 tickets;
+};
+
+struct HelperLaunch {
+  HelperMail* mail;
+  HelperBoard* board;
+  u32 blocks, threads;
+  std::int64_t lingerNs;  ///< how long it waits for a job
+};
+
+struct HelperPiece {
+  char* to;
+  const char* from;
+  u64 bytes;
+  u32 job;
+  bool leaves;
+};
+
+DCGN_INLINE Place<u64> placeIn(HelperMail& mail, u32 job) {
+  return placeIn(mail.jobs, helperJobs, job, true);
+}
+
+DCGN_INLINE void helperPause([[maybe_unused]] u32 spins) {
+#ifdef __CUDA_ARCH__
+  __nanosleep(100);
+#else
+  hostPause(spins, true);
+#endif
+}
+
+DCGN_INLINE void dispatchJob(const HelperLaunch& launch, u32 job, std::int64_t born) {
+  if (job == 0) store<Scope::system>(&launch.mail->started, 1U);
+  const std::int64_t now = nanoseconds();
+  Cell cell{};
+  bool leaves = now - born > helperLifeNs;
+  for (u32 spins = 0; !leaves && !loadCell<Scope::system>(placeIn(*launch.mail, job), cell);
+       helperPause(++spins))
+    leaves = nanoseconds() - now >= launch.lingerNs;
+  acquire<Scope::system>();  // pairs with the release in Helper::post
+  if (leaves) {
+    cell.kind = Kind::abort;
+    release<Scope::system>();  // the host clears the mail once it sees this
+    store<Scope::system>(&launch.mail->firstNotTaken, job + 1);
+  }
+  release<Scope::domain>();  // pairs with the acquire in nextPiece
+  storeCell<Scope::domain>(placeIn(launch.board->jobs, helperJobs, job), cell);
+}
+
+/// One thread of a block calls this, and then all of them copy the piece.
+DCGN_INLINE HelperPiece nextPiece(const HelperLaunch& launch, std::int64_t born) {
+  const u64 ticket = fetchAdd(&launch.board->tickets, 1);
+  const auto job = static_cast<u32>(ticket / launch.blocks), piece = static_cast<u32>(ticket % launch.blocks);
+  if (piece == 0) dispatchJob(launch, job, born);
+  Cell cell{};
+  for (u32 spins = 0; !loadCell<Scope::domain>(placeIn(launch.board->jobs, helperJobs, job), cell);)
+    helperPause(++spins);
+  acquire<Scope::system>();
+  constexpr u64 grain = 4096;
+  const u64 bytes = cell.body[0], each = (bytes / grain / launch.blocks + 1) * grain;
+  const u64 offset = lesser(bytes, piece * each);
+  return {toAddress(cell.body[2] + offset), toAddress(cell.body[1] + offset), lesser(each, bytes - offset),
+          job, cell.kind == Kind::abort};
+}
+
+/// The same thread calls this once the block has synced.
+DCGN_INLINE void finishPiece(const HelperLaunch& launch, const HelperPiece& piece) {
+  if (piece.bytes != 0) release<Scope::system>();  // pairs with the acquire below
+  if ((fetchAdd(&launch.board->piecesDone[piece.job % helperJobs], 1) + 1) % launch.blocks != 0) return;
+  acquire<Scope::system>();
+  release<Scope::system>();  // pairs with the acquire in Helper::poll
+  store<Scope::system>(&launch.mail->finished[piece.job % helperJobs], piece.job + 1);
+}
+
+}  // namespace dcgn::detail

@@ -1,0 +1,268 @@
+#include "memory/domain_memory.hpp"
+
+#include <algorithm>
+#include <cstddef>
+#include <utility>
+
+#include "dcgn/detail/platform/ll_packets.hpp"
+#include "device/host_memory.hpp"
+#include "memory/block_pool.hpp"
+
+namespace dcgn::detail {
+namespace {
+
+constexpr std::size_t kib = 1024, mib = kib * kib;
+
+/// A power of two that shrinks as the ranks multiply, to keep their total near the budget.
+u32 shareOf(std::size_t budget, int ranks, std::size_t least, std::size_t most) {
+  std::size_t size = most;
+  while (size > least && size * ranks > budget) size /= 2;
+  return static_cast<u32>(size);
+}
+
+u32 bounceSize(std::size_t budget, int ranks, std::size_t most) {
+  return shareOf(budget / bounceBuffers, ranks, 256, most);
+}
+
+// A slot's rings, requests and nodes take more than its 64 KiB of device memory. So where slots are many, the
+// two budgets below shrink, to keep a job's only GPU within that for each slot and 256 MiB.
+
+u32 nearBounceSize(int ranks, bool onGpu) {
+  return onGpu ? bounceSize((ranks <= 576 ? 72 : 33) * mib, ranks, mib)
+               : bounceSize(72 * mib, ranks, 16 * kib);
+}
+
+u32 defaultSweeps(int slots) { return slots <= 1024 ? 256 : std::max(32, 128 * 1024 / slots); }
+
+}  // namespace
+
+Allocation DomainMemory::allocate(std::size_t bytes) const {
+  return onGpu() ? gpu()->allocate(bytes) : allocateHost(bytes);
+}
+
+template <class T>
+T* DomainMemory::own(std::size_t count) {
+  return reinterpret_cast<T*>(allocations_.emplace_back(allocate(count * sizeof(T))).get());
+}
+
+void DomainMemory::upload(void* to, const void* from, std::size_t bytes) const {
+  if (onGpu())
+    gpu()->upload(static_cast<char*>(to), from, bytes);
+  else
+    std::memcpy(to, from, bytes);
+}
+
+template <class T>
+T* DomainMemory::ownCopy(const std::vector<T>& values) {
+  T* copy = own<T>(values.size());
+  upload(copy, values.data(), values.size() * sizeof(T));
+  return copy;
+}
+
+/// Memory that both the ranks and the comm thread address.
+template <class T>
+T* DomainMemory::shared(std::size_t count) {
+  return reinterpret_cast<T*>(
+      allocations_.emplace_back(allocateHost(count * sizeof(T), plan_.pinnedFor)).get());
+}
+
+Window DomainMemory::window(Transfer method, std::size_t bytes) const {
+  return onGpu() ? Window(*gpu(), method, bytes) : Window(bytes, std::nullopt);
+}
+
+void DomainMemory::mapWindows() {
+  const std::size_t bytes = static_cast<std::size_t>(plan_.rankCount) * sizeof(Downlink);
+  try {
+    if (methods().usesMapped)
+      mappedSlab_ = Window(*gpu(), Transfer::dmap, BlockPool::slabBytes, Window::Contents::any);
+    downlinks_ = window(methods().downlink, bytes);
+  } catch (const NoRoomToMap& error) {
+    if (!methods_.doWithoutMapping(error)) throw;
+    mappedSlab_ = {};
+    downlinks_ = window(methods().downlink, bytes);
+  }
+}
+
+void DomainMemory::layOutSite(const RankMap& ranks) {
+  const auto count = static_cast<std::size_t>(plan_.rankCount);
+  Site& site = domain_;
+  site.firstRank = plan_.firstRank;
+  site.rankCount = plan_.rankCount;
+  site.recordsEach = firstUserRecord + domain_.mostRequests + domain_.mostSweeps;
+  site.maxUnmatched = static_cast<u32>(std::min<u64>(ranks.mostUnmatched(), plan_.maxUnmatched));
+  site.nodeCount = static_cast<u32>(1 + site.maxUnmatched + (count - 1) * cachedNodes);
+
+  std::size_t end = 0;
+  const auto reserve = [&](std::size_t bytes) { return std::exchange(end, (end + bytes + 255) / 256 * 256); };
+  const bool exported = onGpu() && !plan_.gpu->aloneOnNode;
+  const std::size_t inboxes = reserve(count * sizeof(Inbox)), counters = reserve(sizeof(Counters));
+  const std::size_t records = reserve(count * site.recordsEach * sizeof(RequestRecord));
+  const std::size_t row = reserve(rowBytes(mostInRow));
+  const std::size_t bounces = reserve(count * bounceBuffers * nearBounceStride_), zeroed = end;
+  const std::size_t nodes = reserve(site.nodeCount * sizeof(Node));
+  const std::size_t staging = reserve(exported ? BlockPool::slabBytes : 0);
+  siteMemory_ = exported ? gpu()->allocateExportable(end) : allocate(end);
+  char* const start = siteMemory_.get();
+  if (onGpu()) gpu()->zero(start, zeroed);
+  site.inboxes = reinterpret_cast<Inbox*>(start + inboxes);
+  site.counters = reinterpret_cast<Counters*>(start + counters);
+  site.records = reinterpret_cast<RequestRecord*>(start + records);
+  site.nodes = reinterpret_cast<Node*>(start + nodes);
+  site.row = reinterpret_cast<u64*>(start + row);
+  nearBounces_ = start + bounces;
+  if (exported) peerStaging_ = start + staging;
+}
+
+void DomainMemory::startCounters() {
+  const auto count = static_cast<std::size_t>(plan_.rankCount);
+  std::vector<Inbox> inboxes(std::min<std::size_t>(count, 128));
+  for (Inbox& inbox : inboxes) {
+    inbox.gate = u64{firstCount} << 32 | firstCount;
+    inbox.creditsReturned = firstCount;
+  }
+  for (std::size_t first = 0; first < count; first += inboxes.size())
+    upload(domain_.inboxes + first, inboxes.data(), std::min(inboxes.size(), count - first) * sizeof(Inbox));
+  upload(&domain_.counters->uplinkTail, &firstUplinkTicket, sizeof firstUplinkTicket);
+  *uplinkHead_ = firstUplinkTicket;
+  for (std::size_t slot = 0; slot < count; ++slot) reports_[slot].downlinkHead = firstCount;
+}
+
+void DomainMemory::makeJournals() {
+  std::vector<Journal> journals(plan_.rankCount);
+  const std::size_t each =
+      *plan_.events >= 0 ? *plan_.events : shareOf(2 * mib, plan_.rankCount, 16, 256 * kib);
+  Entry* const events = each != 0 ? own<Entry>(journals.size() * each) : nullptr;
+  for (std::size_t slot = 0; slot < journals.size(); ++slot) {
+    journals[slot].events = events + slot * each;
+    journals[slot].capacity = each;
+  }
+  journals_ = ownCopy(journals);
+}
+
+DomainMemory::DomainMemory(const DomainPlan& plan, const RankMap& ranks, const Roster& world)
+    : plan_(plan),
+      methods_(onGpu() ? plan.gpu->methods : Methods{}),
+      nearBounceBytes_(nearBounceSize(plan.rankCount, onGpu())),
+      nearBounceStride_(onGpu() ? markedBytes(nearBounceBytes_) : nearBounceBytes_) {
+  const auto count = static_cast<std::size_t>(plan_.rankCount);
+  domain_.mostRequests = plan_.requests;
+  domain_.mostSweeps = plan_.collectives != 0 ? plan_.collectives : defaultSweeps(plan_.rankCount);
+  mapWindows();
+  layOutSite(ranks);
+  domain_.worldSize = ranks.size();
+  domain_.plainRanks = plan_.events ? 0 : ranks.size();
+  domain_.domainCount = static_cast<int>(ranks.domainStarts().size()) - 1;
+  domain_.processFirst = ranks.firstRank(ranks.processOf(plan_.firstRank));
+  domain_.processEnd = ranks.firstRank(ranks.processOf(plan_.firstRank) + 1);
+  domain_.bulkBytes = ranks.broadcastsByMpi() ? 256 * kib : impossibleBytes;
+  domain_.pieceBytes = shareOf(64 * mib, ranks.largestDomain(), 8 * kib, mib);
+  const Roster::Table table = world.tableFor(plan_.firstRank, plan_.rankCount);
+  char* const members = own<char>(table.bytes());
+  std::vector<char> image(table.bytes());
+  table.write(image.data(), members);
+  upload(members, image.data(), image.size());
+  world_.resize(count);
+  std::memcpy(world_.data(), image.data(), count * sizeof(Member));
+  uplink_ = window(methods().uplink, sizeof(Uplink));
+  // Or on the first lap, each page's fault would hold up a message.
+  if (!onGpu()) std::memset(uplink_.device(), 0, sizeof(Uplink));
+  domain_.uplink = reinterpret_cast<Uplink*>(uplink_.device());
+  domain_.uplinkHead = uplinkHead_ = shared<u64>(1);
+  domain_.refusal = shared<StoredCell>(1);
+  domain_.spread = spread();
+  // Thousands of slots that poll pinned memory in earnest would fill the bus.
+  const std::size_t pollers = spread() ? count : count / 32;
+  const bool few = onGpu() ? pollers <= 512 : !plan_.crowded;
+  domain_.eagerSpins = few ? 128 : 8;
+  domain_.longestNapNs = static_cast<u32>(std::clamp<std::size_t>(8 * pollers, 500, 200'000));
+  domain_.crowded = plan_.crowded;
+  domain_.errorsReturned = plan_.errorsReturned;
+  reports_ = shared<Report>(count);
+  privateCalls_ = ownCopy(std::vector<u32>(count));
+  hadPrivate_ = shared<u32>(1);
+  startCounters();
+  if (plan_.events) makeJournals();
+}
+
+bool DomainMemory::hasStarted(int slot) const {
+  const u32 launch = launchOf(slot);
+  return launch == ownLaunch ||
+         (launch != 0 && static_cast<std::int32_t>(launch - plan_.gpu->launches->oldest) >= 0);
+}
+
+std::vector<u32> DomainMemory::callsLeftBehind() const {
+  return load<Scope::system>(hadPrivate_) != 0 ? read(privateCalls_, plan_.rankCount) : std::vector<u32>();
+}
+
+const Site* DomainMemory::peerWith(int rank) const {
+  const auto peer =
+      std::find_if(peers_.begin(), peers_.end(), [&](const Site& site) { return site.holds(rank); });
+  return peer == peers_.end() ? nullptr : &*peer;
+}
+
+/// The domains' first ranks form the world's highest row.
+void DomainMemory::seatAmongPeers() {
+  std::vector<int> heads{plan_.firstRank};
+  for (const Site& peer : peers_) heads.push_back(peer.firstRank);
+  std::sort(heads.begin(), heads.end());
+  RowSeat seat{};
+  seat.row = domain_.row;
+  seat.round = seat.verdicts = firstRound;
+  seat.index = static_cast<u8>(std::find(heads.begin(), heads.end(), plan_.firstRank) - heads.begin());
+  seat.count = static_cast<u8>(heads.size());
+  seat.spans = seat.amongPeers = true;
+  seat.ranks = ownCopy(heads);
+  seat.spacing = 1;
+  world_.front().seats[world_.front().seatCount++] = seat;
+  for (Member& member : world_) member.spanned = true;
+}
+
+void DomainMemory::makeEndpoints(bool allPeers) {
+  if (allPeers && !peers_.empty() && peers_.size() < mostInRow) seatAmongPeers();
+  const auto count = static_cast<std::size_t>(plan_.rankCount);
+  domain_.peerCount = static_cast<int>(peers_.size());
+  if (!peers_.empty()) domain_.peers = ownCopy(peers_);
+  const u32 farBytes = domain_.domainCount > 1 && methods().bouncesUp
+                           ? bounceSize(36 * mib, plan_.rankCount, onGpu() ? 64 * kib : 16 * kib)
+                           : 0;
+  const std::size_t nearEach = std::size_t{nearBounceStride_} * bounceBuffers,
+                    farEach = std::size_t{farBytes} * bounceBuffers;
+  char* farBounces = farEach != 0 ? shared<char>(count * farEach) : nullptr;
+  char* scratch = own<char>(count * firstScratchBytes);
+  const std::size_t sweepsEach = 1 + domain_.mostSweeps;
+  Sweep* sweeps = own<Sweep>(count * sweepsEach);
+  if (onGpu()) gpu()->zero(reinterpret_cast<char*>(sweeps), count * sweepsEach * sizeof(Sweep));
+
+  std::vector<Endpoint> endpoints(count);
+  for (std::size_t slot = 0; slot < count; ++slot) {
+    Endpoint& endpoint = endpoints[slot];
+    endpoint.rank = plan_.firstRank + static_cast<int>(slot);
+    endpoint.domain = domain_;
+    endpoint.inbox = domain_.inboxes + slot;
+    endpoint.downlink = reinterpret_cast<Downlink*>(downlinks_.device()) + slot;
+    endpoint.report = reports_ + slot;
+    endpoint.aborted = &endpoint.downlink->aborted;
+    endpoint.longMeeting = &endpoint.report->meeting;
+    endpoint.slotCount = plan_.rankCount;
+    if (journals_ != nullptr) endpoint.journal = journals_ + slot;
+    endpoint.records = domain_.records + slot * domain_.recordsEach;
+    endpoint.bounces[1] = {nearBounces_ + slot * nearEach, nearBounceBytes_, nearBounceStride_, 0, 0};
+    endpoint.bounces[0] = {farBounces + slot * farEach, farBytes, farBytes, 0, 0};
+    std::fill_n(endpoint.marks, bounceBuffers, 0U - 3);  // so that every test meets a worn buffer
+    endpoint.threads = 1;
+    endpoint.privateRequests.call = privateCalls_ + slot;
+    endpoint.privateRequests.tellHost = hadPrivate_;
+    endpoint.credits = eagerCredits;
+    endpoint.launch.helpedBytes = impossibleBytes;
+    endpoint.scratch = {scratch + slot * firstScratchBytes, firstScratchBytes};
+    endpoint.sweeps = sweeps + slot * sweepsEach;
+    endpoint.world = world_[slot];
+    endpoint.uplinkTail = firstUplinkTicket;
+    endpoint.uplinkRoom = firstUplinkTicket + uplinkCells;
+    endpoint.inboxHead = endpoint.downlinkHead = endpoint.nearCreditsSeen = firstCount;
+    endpoint.meeting.arrivals = u64{firstCount} << 32;
+  }
+  endpoints_ = ownCopy(endpoints);
+}
+
+}  // namespace dcgn::detail

@@ -1,0 +1,147 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+
+#include "base/rank_map.hpp"
+#include "dcgn/detail/p2p/arguments.hpp"
+#include "dcgn/detail/p2p/trace_buffer.hpp"
+#include "dcgn/slots.hpp"
+#include "memory/communicator_table.hpp"
+#include "memory/mapped_buffer.hpp"
+#include "memory/transfer_method.hpp"
+
+namespace dcgn::detail {
+
+/// What Gpu::moved and Gpu::scratchBytes report. The comm thread counts, and any thread reads.
+struct Tally {
+  std::atomic<u64> bySlots{0}, byHelper{0}, byEngines{0}, throughHost{0}, scratch{0};
+};
+
+/// What has been launched on a GPU's slots.
+struct Launches {
+  std::atomic<u32> latest{0};     ///< the number of the last Gpu::launch
+  std::atomic<u32> oldest{0};     ///< and of the first that is not known to have ended
+  std::atomic<bool> lent{false};  ///< the program launches kernels of its own, at any time
+};
+
+/// A GPU of this process.
+struct GpuShare {
+  int device = 0;
+  int sharers = 1;          ///< launches on the node that divide it
+  bool aloneOnNode = true;  ///< the node has no other GPU domain
+  std::unique_ptr<GpuDevice> handle;
+  std::unique_ptr<Helper> helper;
+  std::unique_ptr<Tally> tally = std::make_unique<Tally>();
+  std::unique_ptr<Launches> launches = std::make_unique<Launches>();
+  Methods methods;
+};
+
+struct DomainPlan {
+  int firstRank = 0, rankCount = 0, firstWorker = 0;
+  int requests = 0, maxUnmatched = 0, communicators = 0, collectives = 0;
+  std::optional<int> events;  ///< ranks keep journals, with room for this many; negative for the default
+  bool crowded = false, errorsReturned = false;
+  const GpuShare* gpu = nullptr;  ///< null for CPU ranks
+  std::optional<int> pinnedFor;   ///< a GPU of the process, if it has one
+};
+
+/// Allocates and lays out the protocol's state for one domain.
+class DomainMemory {
+ public:
+  DomainMemory(const DomainPlan& plan, const RankMap& ranks, const Roster& world);
+  void addPeer(const Site& peer) { peers_.push_back(peer); }
+  /// Once all peers are added. `allPeers`: every domain of the job has every other as its peer.
+  void makeEndpoints(bool allPeers);
+
+  int firstRank() const { return plan_.firstRank; }
+  int worldSize() const { return domain_.worldSize; }
+  int rankCount() const { return plan_.rankCount; }
+  int mostCommunicators() const { return plan_.communicators; }
+  bool onGpu() const { return plan_.gpu != nullptr; }
+  // Null for CPU ranks.
+  GpuDevice* gpu() const { return onGpu() ? plan_.gpu->handle.get() : nullptr; }
+  Helper* helper() const { return onGpu() ? plan_.gpu->helper.get() : nullptr; }
+  Tally* tally() const { return onGpu() ? plan_.gpu->tally.get() : nullptr; }
+  bool isLent() const { return onGpu() && plan_.gpu->launches->lent; }
+  /// The launch in which the slot last made a communicator.
+  u32 launchOf(int slot) const { return load<Scope::system>(&reports_[slot].launch); }
+  /// Whether it has made one in the running kernel, as far as the host can tell.
+  bool hasStarted(int slot) const;
+  const Methods& methods() const { return methods_; }
+  bool spread() const { return onGpu() && methods().downlink == Transfer::hpin; }
+  int domainCount() const { return domain_.domainCount; }
+  Slots slots(Launch launch = {0, otherStream, impossibleBytes}) const {
+    return {endpoints_, plan_.rankCount, plan_.firstRank, domain_.worldSize, launch};
+  }
+
+  Endpoint* endpoints() const { return endpoints_; }
+  const Journal* journals() const { return journals_; }
+  const Site& site() const { return domain_; }
+  /// The one allocation that holds all that peers address.
+  char* siteMemory() const { return siteMemory_.get(); }
+  /// Null unless the direct route reaches the rank.
+  const Site* peerWith(int rank) const;
+  /// A BlockPool's slab in the site's memory, or null if there can be no peers.
+  char* peerStaging() const { return peerStaging_; }
+
+  const Window& uplink() const { return uplink_; }
+  u64& uplinkHead() const { return *uplinkHead_; }
+  bool readRefusal(Cell& cell) const { return loadCell<Scope::system>(placeIn(domain_.refusal, 1, 0), cell); }
+  /// Which of the process's workers runs the rank's launches.
+  int workerOf(int rank) const { return plan_.firstWorker + (onGpu() ? 0 : rank - plan_.firstRank); }
+  /// A Downlink for each rank.
+  const Window& downlinks() const { return downlinks_; }
+  /// For MappedBlocks, if the methods use them.
+  const Window& mappedSlab() const { return mappedSlab_; }
+  const Report& report(int slot) const { return reports_[slot]; }
+
+  /// Once no kernel runs: for each slot, the call that has left a request on shared or local memory, or 0.
+  /// Empty if no slot has ever had such a request.
+  std::vector<u32> callsLeftBehind() const;
+
+  /// More memory of the kind that the ranks' own state is in.
+  Allocation allocate(std::size_t bytes) const;
+
+  /// A copy of some of that memory, once no rank runs.
+  template <class T>
+  std::vector<T> read(const T* from, std::size_t count = 1) const {
+    if (onGpu()) gpu()->refuseIfReset();
+    std::vector<T> values(count);
+    hostRead(values.data(), from, count * sizeof(T));
+    return values;
+  }
+
+ private:
+  template <class T>
+  T* own(std::size_t count);
+  template <class T>
+  T* ownCopy(const std::vector<T>& values);
+  template <class T>
+  T* shared(std::size_t count);
+  void upload(void* to, const void* from, std::size_t bytes) const;
+  Window window(Transfer method, std::size_t bytes) const;
+  void mapWindows();
+  void layOutSite(const RankMap& ranks);
+  void startCounters();
+  void makeJournals();
+  void seatAmongPeers();
+
+  DomainPlan plan_;
+  Methods methods_;
+  Domain domain_{};
+  std::vector<Site> peers_;
+  Allocation siteMemory_;
+  char *nearBounces_ = nullptr, *peerStaging_ = nullptr;
+  u32 nearBounceBytes_, nearBounceStride_;
+  std::vector<Allocation> allocations_;
+  std::vector<Member> world_;
+  Endpoint* endpoints_ = nullptr;
+  Window uplink_, downlinks_, mappedSlab_;
+  Journal* journals_ = nullptr;
+  u64* uplinkHead_ = nullptr;
+  Report* reports_ = nullptr;
+  u32 *privateCalls_ = nullptr, *hadPrivate_ = nullptr;  ///< see PrivateRequests
+};
+
+}  // namespace dcgn::detail

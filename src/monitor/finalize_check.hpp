@@ -1,0 +1,11 @@
+#pragma once
+
+#include "transport/router.hpp"
+
+namespace dcgn::detail {
+
+/// Warns of messages that this process's ranks never received, and of requests that they never completed.
+/// No rank runs any more.
+void reportLeftovers(Switchboard& switchboard);
+
+}  // namespace dcgn::detail

@@ -1,0 +1,35 @@
+#pragma once
+
+#include <condition_variable>
+#include <mutex>
+#include <thread>
+
+#include "monitor/watchdog.hpp"
+
+namespace dcgn::detail {
+
+/// Watches the comm thread, which makes every other report, and which a call to CUDA or MPI can still hold
+/// up.
+class Pulse {
+ public:
+  Pulse(Watchdog::Limits limits, const Activity& activity, int process);
+  ~Pulse();
+  Pulse(const Pulse&) = delete;
+  Pulse& operator=(const Pulse&) = delete;
+
+  void beat() { beaten_.store(true, std::memory_order_relaxed); }
+
+ private:
+  void watch();
+
+  Watchdog::Limits limits_;
+  const Activity& activity_;
+  int process_;
+  std::atomic<bool> beaten_{false};
+  std::mutex mutex_;
+  std::condition_variable wake_;
+  bool over_ = false;
+  std::thread thread_;
+};
+
+}  // namespace dcgn::detail

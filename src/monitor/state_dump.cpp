@@ -1,0 +1,162 @@
+#include "monitor/state_dump.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <cstring>
+
+#include "base/log.hpp"
+
+namespace dcgn::detail {
+namespace {
+
+/// How long process 0 waits for the next answer, and the others for process 0.
+constexpr std::chrono::seconds patienceOfFirst{2}, patienceOfOthers{5};
+
+template <class T>
+T bodyOf(const Cell& cell) {
+  static_assert(sizeof(T) <= sizeof cell.body);
+  T value;
+  std::memcpy(static_cast<void*>(&value), cell.body, sizeof value);
+  return value;
+}
+
+struct Testimony {
+  bool hostMayBlock;
+  char host[sizeof(Cell::body) - 1];
+};
+
+}  // namespace
+
+void Inquest::tell(int process, Word word, int number, const void* body, std::size_t bytes) {
+  Cell cell = makeCell(Kind::inquest, 0, 0);
+  cell.request = word;
+  cell.tag = number;
+  if (bytes != 0) std::memcpy(cell.body, body, bytes);
+  process == world_.rank() ? hear(cell, process) : switchboard_.wire().post(process, cell);
+}
+
+Whereabouts Inquest::ownRanks() const {
+  Whereabouts own;
+  bool slotsWait = false, hostIsOutside = !activity_.programWaits();
+  for (const Port& port : switchboard_.ports()) {
+    const DomainMemory& memory = port.memory();
+    for (int slot = 0, rank = memory.firstRank(); slot < memory.rankCount(); ++slot, ++rank) {
+      if (const std::optional<WaitRecord> record = port.waitRecord(rank)) {
+        own.waits.push_back(record->wait);
+        slotsWait = slotsWait || memory.onGpu();
+      } else if (memory.isLent() || activity_.isLaunched(memory.workerOf(rank))) {
+        (memory.onGpu() && !memory.hasStarted(slot) ? own.unstarted : own.outside).push_back(rank);
+        hostIsOutside = hostIsOutside || !memory.onGpu();
+      }
+    }
+  }
+  own.hosts[world_.rank()] = thisHost();
+  own.hostMayBlock = slotsWait && hostIsOutside;
+  return own;
+}
+
+std::string Inquest::describeOwnRanks() const { return describeStall(ownRanks(), switchboard_.ranks()); }
+
+void Inquest::request(const Request& request) {
+  const Clock::time_point now = Clock::now();
+  // Processes stall, and get mpirun's signal, at about the same time, and one report serves them all.
+  const std::chrono::duration<float> fresh(request.reason == Reason::stall ? request.seconds / 2 : 1);
+  const auto last = lastSummons_.find(request.reason);
+  if (request.reason < Reason::timeout && last != lastSummons_.end() && now - last->second < fresh) return;
+  if (asked_ && asked_->request.reason >= request.reason) return;
+  asked_ = {request, now + patienceOfOthers};
+  tell(0, ask, 0, &request, sizeof request);
+}
+
+void Inquest::open(const Request& request) {
+  if (open_) {
+    if (request.reason > open_->request.reason) open_->request = request;
+    return;
+  }
+  open_ = {request, Clock::now() + patienceOfFirst};
+  ++number_;
+  for (int process = 0; process < world_.size(); ++process) silent_.insert(process);
+  for (int process = 0; process < world_.size(); ++process)
+    tell(process, summons, number_, &request, sizeof request);
+}
+
+void Inquest::testify(int number) {
+  const Whereabouts own = ownRanks();
+  for (const Wait& wait : own.waits) tell(0, waiting, number, &wait, sizeof wait);
+  for (const int rank : own.outside) tell(0, outside, number, &rank, sizeof rank);
+  for (const int rank : own.unstarted) tell(0, unstarted, number, &rank, sizeof rank);
+  Testimony testimony{own.hostMayBlock, {}};
+  own.hosts.at(world_.rank()).copy(testimony.host, sizeof testimony.host - 1);
+  tell(0, testified, number, &testimony, sizeof testimony);
+}
+
+void Inquest::hear(const Cell& cell, int process) {
+  if (cell.request == ask) {
+    tell(process, noted, 0);
+    return open(bodyOf<Request>(cell));
+  }
+  if (cell.request == noted) {
+    // A job that is to end must do so even if process 0 gets no further.
+    if (asked_ && asked_->request.reason < Reason::timeout) asked_.reset();
+    return;
+  }
+  if (cell.request == summons) {
+    lastSummons_[bodyOf<Request>(cell).reason] = Clock::now();
+    return testify(cell.tag);
+  }
+  if (!open_ || cell.tag != number_) return;
+  if (cell.request == waiting) return heard_.waits.push_back(bodyOf<Wait>(cell));
+  if (cell.request != testified)
+    return (cell.request == outside ? heard_.outside : heard_.unstarted).push_back(bodyOf<int>(cell));
+  const auto testimony = bodyOf<Testimony>(cell);
+  heard_.hosts[process] = testimony.host;
+  heard_.hostMayBlock = heard_.hostMayBlock || testimony.hostMayBlock;
+  open_->deadline = Clock::now() + patienceOfFirst;
+  silent_.erase(process);
+  if (silent_.empty()) close();
+}
+
+void Inquest::close() {
+  const Request request = std::exchange(open_, std::nullopt)->request;
+  const std::vector<int> silent(silent_.begin(), silent_.end());
+  silent_.clear();
+  report(request, std::exchange(heard_, {}), silent.empty() ? "" : nameProcesses(silent));
+}
+
+void Inquest::step(Clock::time_point now) {
+  if (open_ && now >= open_->deadline) close();
+  if (!open_ && asked_ && now >= asked_->deadline)
+    report(std::exchange(asked_, std::nullopt)->request, ownRanks(), nameProcesses({0}));
+}
+
+void Inquest::report(const Request& request, Whereabouts ranks, const std::string& silent) const {
+  std::sort(ranks.waits.begin(), ranks.waits.end(),
+            [](const Wait& a, const Wait& b) { return a.rank < b.rank; });
+  std::sort(ranks.outside.begin(), ranks.outside.end());
+  std::sort(ranks.unstarted.begin(), ranks.unstarted.end());
+  const RankMap& map = switchboard_.ranks();
+  std::string text =
+      request.reason == Reason::deadlock ? describeDeadlock(ranks, map) : describeStall(ranks, map);
+  if (!silent.empty()) text += fmt::format("\n  no answer from {}: stopped, stuck or cut off", silent);
+  const auto call = [&] {
+    const Wait& wait = request.wait;
+    return fmt::format("{}: {}", map.describe(wait.rank), describeWait(wait.call, wait.peer, wait.tag));
+  };
+  switch (request.reason) {
+    case Reason::signal: return printError("the ranks, on SIGUSR1:" + text);
+    case Reason::stall:
+      return warn(fmt::format("{}: stall: the call has waited for {} s (--dcgn-stall), and the job goes on{}",
+                              call(), request.seconds, text));
+    case Reason::timeout:
+      throw JobFailure(
+          fmt::format("{}: timeout: the call has waited for the limit of {} s (--dcgn-timeout){}", call(),
+                      request.seconds, text),
+          1);
+    case Reason::deadlock:
+      throw JobFailure(
+          "deadlock: every rank that has not finished is blocked, and nothing is in flight" + text, 1);
+  }
+}
+
+}  // namespace dcgn::detail

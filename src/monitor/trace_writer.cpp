@@ -1,0 +1,117 @@
+#include "monitor/trace_writer.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <optional>
+#include <tuple>
+
+#include "base/log.hpp"
+
+namespace dcgn::detail {
+namespace {
+
+std::string microseconds(std::int64_t nanoseconds) {
+  return fmt::format("{}.{:03}", nanoseconds / 1000, nanoseconds % 1000);
+}
+
+class Row {
+ public:
+  Row(int rank, const RankMap& ranks, const ClockMap& clock)
+      : rank_(rank),
+        clock_(clock),
+        place_(fmt::format(R"("pid":{},"tid":{})", ranks.processOf(rank) + 1, rank + 1)) {
+    text_ = fmt::format(
+        ",\n"
+        R"({{"ph":"M","name":"thread_name",{},"args":{{"name":"{}"}}}})",
+        place_, ranks.describe(rank));
+  }
+
+  void add(const Entry& event) {
+    if (event.what != Entry::called) return marks_.push_back(event);
+    // Sequence numbers repeat among communicators, which the collective's own messages and rows tell apart.
+    std::optional<u64> context;
+    for (const Entry& mark : marks_)
+      if ((mark.detail & collectiveContext) != 0 && mark.tag == event.tag) context = mark.detail;
+    const bool goesOn = (!context || !context_ || context == context_) && call_ &&
+                        event.call >= Call::barrier && event.call == call_->call && event.tag == call_->tag &&
+                        event.tag != anyTag;
+    if (!goesOn) {
+      endCall();
+      call_ = event;
+      start_ = next(event.time);
+    }
+    if (context || !goesOn) context_ = context;
+    for (const Entry& mark : marks_)
+      if (mark.what != Entry::seated) addArrow(mark);
+    marks_.clear();
+    next(static_cast<std::int64_t>(event.detail));
+  }
+
+  std::string finish() {
+    endCall();
+    return std::move(text_);
+  }
+
+ private:
+  /// A GPU's clock is coarse, and an arrow must lie strictly inside its call.
+  std::int64_t next(std::int64_t time) { return now_ = std::max(now_ + 1, clock_(time)); }
+
+  void endCall() {
+    if (!call_) return;
+    const std::string arguments =
+        call_->peer == noRank ? "" : fmt::format(R"("peer":{},"tag":{})", call_->peer, call_->tag);
+    text_ += fmt::format(
+        ",\n"
+        R"({{"ph":"X","cat":"call","name":"{}",{},"ts":{},"dur":{},"args":{{{}}}}})",
+        nameOf(call_->call), place_, microseconds(start_), microseconds(now_ - start_), arguments);
+  }
+
+  /// Messages with one envelope match in the order sent, so both ends arrive at the same number.
+  void addArrow(const Entry& mark) {
+    const bool sent = mark.what == Entry::sent;
+    const auto envelope =
+        std::tuple(sent ? rank_ : mark.peer, sent ? mark.peer : rank_, mark.detail, mark.tag);
+    const u64 earlier = counts_[{envelope, sent}]++;
+    text_ += fmt::format(
+        ",\n"
+        R"({{"ph":"{}","bp":"e","cat":"message","name":"message","id":"{}.{}.{:x}.{}.{}",{},"ts":{},"args":{{"bytes":{}}}}})",
+        sent ? 's' : 'f', std::get<0>(envelope), std::get<1>(envelope), mark.detail, mark.tag, earlier,
+        place_, microseconds(next(mark.time)), mark.bytes);
+  }
+
+  int rank_;
+  const ClockMap& clock_;
+  std::string place_, text_;
+  std::optional<Entry> call_;
+  std::optional<u64> context_;
+  std::vector<Entry> marks_;
+  std::int64_t start_ = 0, now_ = 0;
+  std::map<std::pair<std::tuple<int, int, u64, int>, bool>, u64> counts_;
+};
+
+}  // namespace
+
+std::int64_t ClockMap::operator()(std::int64_t time) const {
+  const double drift = last.time == first.time ? 0
+                                               : static_cast<double>(last.offset - first.offset) /
+                                                     static_cast<double>(last.time - first.time);
+  return time + first.offset + static_cast<std::int64_t>(drift * static_cast<double>(time - first.time));
+}
+
+// Perfetto takes 0 for the idle process, so the numbers start at 1.
+std::string processRow(int process) {
+  return fmt::format(
+      ",\n"
+      R"({{"ph":"M","name":"process_name","pid":{},"args":{{"name":"process {}"}}}})",
+      process + 1, process);
+}
+
+std::string rankRow(int rank, const RankMap& ranks, const std::vector<Entry>& events, const ClockMap& clock) {
+  Row row(rank, ranks, clock);
+  for (const Entry& event : events) row.add(event);
+  return row.finish();
+}
+
+}  // namespace dcgn::detail

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <optional>
+
+#include "base/log.hpp"
+#include "proxy/comm_split.hpp"
+#include "rendezvous/chunk_pipeline.hpp"
+#include "rendezvous/eager_staging.hpp"
+
+namespace dcgn::detail {
+
+/// The comm thread's work: it carries cells and payloads between domains, and never waits.
+class Relay {
+ public:
+  Relay(const Communicator& world, const RankMap& ranks,
+        const std::vector<std::unique_ptr<DomainMemory>>& domains, std::optional<int> pinnedFor,
+        const std::function<void()>& onThreadStart);
+
+  /// One pass over the uplinks, the wire and the transfers. Returns whether anything moved.
+  bool poll();
+  /// Reads every uplink to its end.
+  void drainUplinks();
+  /// Throws if a thread that has no slot has failed.
+  void checkRefusals();
+  bool transferring() const { return transfers_.busy(); }
+  const Transfers& transfers() const { return transfers_; }
+  /// From the uplinks, ever.
+  u64 cellsRead() const { return cellsRead_; }
+  /// The cells for Census and Inquest, each with the process that sent it.
+  std::vector<std::pair<Cell, int>> takeInquiries() { return std::exchange(inquiries_, {}); }
+  Switchboard& switchboard() { return switchboard_; }
+  /// Processes that have said the job is ending, and with what status.
+  const std::vector<int>& aborters() const { return aborters_; }
+  int abortStatus() const { return abortStatus_; }
+
+ private:
+  bool readUplink(Port& port, int most);
+  void passOn(const Port& from, Cell envelope);
+  void grantScratch(Port& port, const Cell& cell);
+  void fromRank(Port& port, const Cell& cell);
+  void fromProcess(Cell cell, const char* payload, int process);
+
+  Switchboard switchboard_;
+  BlockPool staging_;
+  Landings landings_{staging_};
+  Transfers transfers_;
+  Splits splits_;
+  Wire::Receiver receiver_;
+  bool alone_;
+  u64 cellsRead_ = 0;
+  std::vector<std::pair<Cell, int>> inquiries_;
+  std::vector<int> aborters_;
+  int abortStatus_ = 1;
+};
+
+}  // namespace dcgn::detail

@@ -1,0 +1,122 @@
+// Moves the payloads that their receivers cannot read for themselves, as pipelines of chunks.
+//
+// The receiving process drives a transfer. It finds room for a chunk and posts the MPI receive
+// before it asks for the bytes, so a chunk that is being sent never waits for memory. Between peers
+// that room is device memory, which the sender's side fills directly.
+#pragma once
+
+#include <deque>
+#include <map>
+#include <memory>
+#include <vector>
+
+#include "memory/block_pool.hpp"
+#include "rendezvous/copy_scheduler.hpp"
+#include "transport/router.hpp"
+
+namespace dcgn::detail {
+
+class Transfers {
+ public:
+  Transfers(Switchboard& switchboard, BlockPool& staging, const std::function<void()>& onThreadStart);
+
+  /// A rank of this process has matched a message.
+  void fetch(const Cell& cell);
+  /// A Kind::bulk: this process's first rank gives or takes its part in a broadcast by MPI.
+  void broadcast(const Cell& cell);
+  /// Another process asks for a chunk.
+  void serve(const Cell& cell, int process);
+  /// A rank has made the copy that it was asked for.
+  void copied(const Cell& cell) { moversOf(cell.source).hear(cell); }
+  /// A Kind::copied from another process: it has filled a stage in device memory or, with `privateFrom`,
+  /// the chunk awaits its sender's next call.
+  void hear(const Cell& cell) {
+    ((cell.flags & privateFrom) != 0 ? news_.parked : news_.ended).push_back(static_cast<u32>(cell.body[0]));
+  }
+  /// Returns whether any chunk moved on.
+  bool poll();
+  /// Whether a transfer can move on with no rank's help, so that polling is worth a core.
+  bool busy() const;
+
+ private:
+  /// Where a user's buffer is. The comm thread copies `managed` memory, which MPI is not given in place:
+  /// it cannot pin those pages. Only a slot's own threads reach `own` memory.
+  enum class Memory { remote, host, pinned, managed, device, own };
+
+  struct Side {
+    Memory memory;
+    int rank;
+    char* address;
+    bool attends;
+    Location location;
+
+    bool onHost() const {
+      return memory == Memory::host || memory == Memory::pinned || memory == Memory::managed;
+    }
+    bool onGpu() const { return memory == Memory::device || memory == Memory::own; }
+  };
+
+  struct Delivery {
+    Cell fetch;
+    Side from, to;
+    bool unattended;
+    const Site* peer;      ///< the sender's, if the payload can stay in device memory
+    bool inPlace = false;  ///< both ranks are slots of one GPU, whose threads read the sender's buffer
+    u64 started = 0, finished = 0;
+    int chunks = 0;
+    int root = -1;  ///< of a broadcast, as Wire::broadcastChunk counts
+    u64 sent = 0;
+    std::map<u64, u32> filled = {};  ///< a broadcast's chunks that await their turn, by offset
+  };
+
+  struct Chunk {
+    std::shared_ptr<Delivery> transfer;  ///< null for a chunk that is being served
+    u64 offset = 0, bytes = 0;
+    char* stage = nullptr;        ///< between the two halves of the chunk's way
+    BlockPool* stages = nullptr;  ///< its owner, unless that is a user or another process
+    bool onDevice = false;        ///< else the stage is in host memory
+    bool filled = false;
+    u64* budget = nullptr;  ///< the one that it counts against
+    int process = 0, tag = 0;
+    // Mapped memory between the stage and the receiver's buffer, or the sender's, and its owners.
+    char *block = nullptr, *readBlock = nullptr;
+    MappedBlocks *blocks = nullptr, *readBlocks = nullptr;
+  };
+
+  struct Order {
+    Side from;
+    Cell ask;
+    int process;
+  };
+
+  Side sideOf(int rank, u32 request, char* address, bool isPrivate);
+  Movers& moversOf(int rank);
+  void fetchInPlace(const Cell& cell);
+  u32 newChunk(Chunk chunk);
+  void pump(const std::shared_ptr<Delivery>& transfer);
+  void startChunks(const std::shared_ptr<Delivery>& transfer);
+  bool crossesBusOnly(const Delivery& transfer);
+  void chooseStage(Chunk& chunk);
+  void broadcastInTurn(u32 token);
+  void askProcess(u32 token);
+  void startInbound(const std::shared_ptr<Delivery>& transfer, u64 bytes);
+  bool hasBudget() const;
+  void startOutbound(const Order& order);
+  void move(const Side& side, char* buffer, bool toSide, u32 token);
+  void tellProcess(const Chunk& chunk, u8 flags);
+  void releaseBudget(Chunk& chunk);
+  void advance(u32 token);
+  void complete(int rank, u32 request, u8 flags);
+
+  Switchboard& switchboard_;
+  BlockPool& staging_;
+  Movers::News news_;
+  std::deque<Movers> movers_;  ///< one for each port
+  std::deque<Chunk> chunks_;
+  std::vector<u32> freeChunks_, advancing_;
+  u64 inboundBytes_ = 0, outboundBytes_ = 0;
+  std::deque<std::shared_ptr<Delivery>> waiting_;
+  std::deque<Order> orders_;
+};
+
+}  // namespace dcgn::detail

@@ -1,0 +1,54 @@
+#pragma once
+
+#include <atomic>
+#include <optional>
+
+#include "base/worker.hpp"
+#include "memory/copy_kernel.hpp"
+#include "memory/mapped_buffer.hpp"
+#include "rendezvous/copy_request.hpp"
+
+namespace dcgn::detail {
+
+/// Makes one domain's copies on the copy engines. The program's own work can hold those up, even
+/// inside the call that starts a copy, and a copy cannot be cancelled. So this is not the comm thread,
+/// and it takes an offer only when a trial copy has just gone through. A hold-up that begins later
+/// still catches the copy that it has taken.
+class EngineThread {
+ public:
+  struct Offer {
+    enum State { open, withdrawn, taken, copied, refused, failed };
+
+    explicit Offer(const Move& what) : move(what) {}
+    /// False once the engines have it.
+    bool withdraw() { return settle(withdrawn); }
+    bool settle(State next) {
+      State expected = open;
+      return state.compare_exchange_strong(expected, next);
+    }
+
+    const Move move;
+    std::atomic<State> state{open};
+    std::string error;
+  };
+
+  /// `gpu` is null for CPU ranks.
+  EngineThread(GpuDevice* gpu, std::function<void()> onStart);
+
+  /// Withdrawn offers would pile up while the thread is held up.
+  bool takesOffers() const { return offers_.launches() < 4096; }
+  std::shared_ptr<Offer> offer(const Move& move);
+
+ private:
+  void consider(Offer& offer);
+  void tryEngines();
+  void copy(const Move& move) const;
+
+  GpuDevice* gpu_;
+  Window spare_;  ///< for trial copies, and for the way through the host between device buffers
+  Clock::time_point lastFlowed_;
+  Activity offers_{1};
+  Worker worker_;
+};
+
+}  // namespace dcgn::detail

@@ -1,0 +1,221 @@
+#include "runtime/gpu_worker.hpp"
+
+#include <fmt/format.h>
+
+#include <cstdlib>
+
+#include "device/launch_geometry.hpp"
+#include "device/nvtx_range.hpp"
+#include "memory/deferred_free.hpp"
+#include "memory/own_launch.hpp"
+
+namespace dcgn {
+namespace detail {
+namespace {
+
+constexpr std::chrono::microseconds shortestNap{1}, longestNap{1000};
+
+void refuseBlockingLaunches() {
+  const char* const value = std::getenv("CUDA_LAUNCH_BLOCKING");  // NOLINT(concurrency-mt-unsafe): only read
+  if (value != nullptr && std::strtol(value, nullptr, 10) != 0)
+    throw std::runtime_error(
+        "CUDA_LAUNCH_BLOCKING is set, so a launch returns only when its kernel has ended, and the ranks that "
+        "it waits for might never start. Unset it; it works only for gpu.launch in a job of one GPU and no "
+        "CPU ranks");
+}
+
+}  // namespace
+
+void GpuWorker::fail(const char* call, const char* why) {
+  commThread_.fail(fmt::format("ranks {} to {} (device {}): {}: {}", memory_.firstRank(),
+                               memory_.firstRank() + memory_.rankCount() - 1, gpu_.device, call, why));
+}
+
+void GpuWorker::launch(KernelCall call, const Shape& shape) {
+  guarded("launch", [&] {
+    if (memory_.domainCount() != 1) refuseBlockingLaunches();
+    const KernelLimits limits = gpu_.handle->limits(call.kernel, shape.dynamicSharedBytes);
+    const Geometry geometry = planGeometry(shape, memory_.rankCount(), limits, gpu_.sharers);
+    SlotCrew crew = crewOf(geometry, memory_.rankCount(), limits, gpu_.sharers);
+    if (!gpu_.methods.hasHelper) crew.leavesRoom = 0;
+
+    const std::lock_guard inOrder(launching_);
+    const u32 number = ++gpu_.launches->latest;
+    *static_cast<Slots*>(call.addresses.front()) =
+        memory_.slots({number, otherStream, helpedBytes(crew, memory_.rankCount())});
+    RetiredWindows::instance().launchQueued(this);
+    const std::function<bool()> earlierHasEnded = queuedLaunches() != 0 ? gpu_.handle->markStream() : nullptr;
+    {
+      const std::lock_guard lock(queuedMutex_);
+      if (!queued_.empty()) queued_.back().hasEnded = earlierHasEnded;
+      queued_.push_back({crew, nullptr});
+      gpu_.helper->setCrew(queued_.front().crew);
+    }
+    // Counted before the look at `ending`, so that a failing job either sees this kernel or stops it.
+    ++activity_.kernelsRunning;
+    try {
+      if (!activity_.ending) gpu_.handle->launch(std::move(call), geometry);
+    } catch (const std::exception&) {
+      --activity_.kernelsRunning;
+      throw;
+    }
+    worker_.enqueue([this, number] { follow(number); });
+  });
+}
+
+GpuWorker::~GpuWorker() {
+  if (memory_.isLent()) RetiredWindows::instance().lendingEnded();
+}
+
+void GpuWorker::lendSlots(const char* call) {
+  guarded(call, refuseBlockingLaunches);
+  if (gpu_.launches->lent.exchange(true)) return;
+  RetiredWindows::instance().lendingBegan();
+  activity_.slotsLent = true;
+  activity_.rouse();
+}
+
+void GpuWorker::followOwnKernels() {
+  if (!memory_.isLent()) return;
+  worker_.enqueue([this] {
+    ++activity_.kernelsRunning;
+    await([this] {
+      if (!activity_.ending) gpu_.handle->awaitAllWork();
+    });
+  });
+}
+
+std::size_t GpuWorker::queuedLaunches() {
+  const std::lock_guard lock(queuedMutex_);
+  return queued_.size();
+}
+
+void GpuWorker::await(const std::function<void()>& kernels) {
+  const ProfiledRange range("dcgn kernel");
+  try {
+    kernels();
+  } catch (const std::exception& error) {
+    activity_.kernelsRunning -=
+        static_cast<int>(std::max<std::size_t>(1, queuedLaunches()));  // none of them will run
+    // A block's barrier that its warps reach in two different calls is such an instruction.
+    const bool mayBeSplit =
+        std::string_view(error.what()).find("illegal instruction") != std::string_view::npos;
+    fail("kernel",
+         fmt::format("{}{}", error.what(),
+                     mayBeSplit ? "; one cause is a call that only some of the rank's threads make" : "")
+             .c_str());
+  }
+  --activity_.kernelsRunning;
+}
+
+// It polls, since cudaStreamSynchronize spins on a core. Anything that is queued behind a waiting kernel can
+// hold up the copies of streams that share its hardware queue, so only one that another follows gets an
+// event.
+void GpuWorker::awaitKernel() {
+  const auto hasEnded = [&] {
+    std::unique_lock lock(queuedMutex_);
+    const std::function<bool()> mark = queued_.front().hasEnded;
+    lock.unlock();
+    return mark ? mark() : gpu_.handle->isIdle();
+  };
+  const Clock::time_point start = Clock::now();
+  while (!hasEnded())
+    gpu_.helper->standBy(
+        std::clamp<std::chrono::nanoseconds>((Clock::now() - start) / 100, shortestNap, longestNap));
+}
+
+void GpuWorker::follow(u32 launch) {
+  gpu_.launches->oldest = launch;
+  await([&] { awaitKernel(); });
+  // A kernel that has started meanwhile may rightly have such a request, and checks for itself.
+  const auto isLast = [&] {
+    return gpu_.launches->latest == launch && !memory_.isLent() && !activity_.ending;
+  };
+  if (const std::string message = isLast() ? findLeftBehind() : ""; !message.empty() && isLast())
+    commThread_.fail(message);
+  {
+    const std::lock_guard lock(queuedMutex_);
+    SlotCrew crew = queued_.front().crew;
+    queued_.pop_front();
+    crew.leavesRoom = 0;  // nobody stands by to launch the helper
+    gpu_.helper->setCrew(queued_.empty() ? crew : queued_.front().crew);
+  }
+  RetiredWindows::instance().launchEnded(this);
+}
+
+std::string GpuWorker::findLeftBehind() const {
+  std::vector<u32> calls;
+  try {
+    calls = memory_.callsLeftBehind();
+  } catch (const std::runtime_error&) {
+    return "";  // the GPU has been reset, or a later kernel has failed and will say so
+  }
+  const auto left = std::find_if(calls.begin(), calls.end(), [](u32 call) { return call != 0; });
+  if (left == calls.end()) return "";
+  const int rank = memory_.firstRank() + static_cast<int>(left - calls.begin());
+  return fmt::format("{}: {}", ranks_.describe(rank),
+                     explain({0, 0, 0, 0, Failure::requestLeftBehind, static_cast<Call>(*left)}, rank, true));
+}
+
+void GpuWorker::checkForLeftBehind() {
+  if (const std::string message = findLeftBehind(); !message.empty()) commThread_.fail(message);
+}
+
+}  // namespace detail
+
+int Gpu::device() const { return worker_->gpu().device; }
+
+int Gpu::firstRank() const { return worker_->memory().firstRank(); }
+
+CUstream_st* Gpu::stream() const { return worker_->gpu().handle->stream(); }
+
+std::string Gpu::missingFor(Transfer transfer) const {
+  return transfer == Transfer::dmap || transfer == Transfer::dmaph
+             ? worker_->gpu().handle->missingForMapping()
+             : "";
+}
+
+std::string Gpu::describeTransfers() const { return describe(worker_->memory().methods()); }
+
+bool Gpu::reachesDirectly(int rank) const {
+  return worker_->memory().site().holds(rank) || worker_->memory().peerWith(rank) != nullptr;
+}
+
+MovedBytes Gpu::moved() const {
+  const detail::Tally& tally = *worker_->gpu().tally;
+  return {tally.bySlots, tally.byHelper, tally.byEngines, tally.throughHost};
+}
+
+std::size_t Gpu::scratchBytes() const { return worker_->gpu().tally->scratch; }
+
+Slots Gpu::slots(detail::DefaultStream zero) {
+  worker_->lendSlots("slots");
+  const auto stream = detail::gpuSystem().streamBeingLaunchedOn();
+  return worker_->memory().slots(detail::ownLaunchOn(stream, zero));
+}
+
+Slots Gpu::slots(CUstream_st* stream, detail::DefaultStream zero) {
+  worker_->lendSlots("slots");
+  return worker_->memory().slots(detail::ownLaunchOn(stream, zero));
+}
+
+int Gpu::mostSlots(const void* kernel, const Shape& shape) const {
+  const detail::GpuShare& gpu = worker_->gpu();
+  return worker_->guarded("occupancy", [&] {
+    return detail::mostSlots(shape, gpu.handle->limits(kernel, shape.dynamicSharedBytes), gpu.sharers);
+  });
+}
+
+void Gpu::checkResident(int blocks, int threads, int most) const {
+  worker_->guarded("checkResident", [&] {
+    if (blocks > most)
+      throw std::runtime_error(
+          fmt::format("{} blocks of {} threads cannot all be resident: the limit is {} for this kernel. "
+                      "Launch fewer or smaller blocks, or use __launch_bounds__",
+                      blocks, threads, most));
+  });
+}
+
+void Gpu::enqueue(detail::KernelCall call, const Shape& shape) { worker_->launch(std::move(call), shape); }
+
+}  // namespace dcgn

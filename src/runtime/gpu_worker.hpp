@@ -1,0 +1,80 @@
+#pragma once
+
+#include <deque>
+#include <mutex>
+
+#include "base/worker.hpp"
+#include "device/gpu_system.hpp"
+#include "proxy/comm_thread.hpp"
+#include "runtime/exiting.hpp"
+
+namespace dcgn::detail {
+
+/// One GPU's launches. The caller queues each kernel on the stream itself, so that its later work follows it.
+/// The GPU-kernel thread then watches for the kernel's end, and launches the helper beside it on demand.
+class GpuWorker {
+ public:
+  GpuWorker(const GpuShare& gpu, const DomainMemory& memory, const RankMap& ranks, CommThread& commThread,
+            Activity& activity, std::function<void()> onStart)
+      : gpu_(gpu),
+        memory_(memory),
+        ranks_(ranks),
+        commThread_(commThread),
+        activity_(activity),
+        worker_(activity, memory.workerOf(memory.firstRank()), std::move(onStart)) {}
+
+  ~GpuWorker();
+  GpuWorker(const GpuWorker&) = delete;
+  GpuWorker& operator=(const GpuWorker&) = delete;
+
+  const GpuShare& gpu() const { return gpu_; }
+  const DomainMemory& memory() const { return memory_; }
+  bool wasLaunched() const { return gpu_.launches->latest != 0 || memory_.isLent(); }
+  void launch(KernelCall call, const Shape& shape);
+  /// The program may run kernels of its own on the slots from now on.
+  void lendSlots(const char* call);
+  /// If it may, this queues a launch that ends when those have.
+  void followOwnKernels();
+  /// Once no kernel can start any more: ends the job if one has left a request on shared or local memory.
+  void checkForLeftBehind();
+
+  /// Ends the job if the action throws, or if the GPU can no longer be used.
+  template <class Action>
+  auto guarded(const char* call, Action action) {
+    try {
+      outrunDestructors();
+      commThread_.refuseIfClosed();
+      gpu_.handle->refuseIfReset();
+      return action();
+    } catch (const std::exception& error) {
+      fail(call, error.what());
+    }
+  }
+
+ private:
+  struct Launch {
+    SlotCrew crew;
+    std::function<bool()> hasEnded;  ///< empty for the last
+  };
+
+  void follow(u32 launch);
+  void awaitKernel();
+  std::size_t queuedLaunches();
+  /// The job's last message if a kernel has left a request on shared or local memory, and else empty.
+  std::string findLeftBehind() const;
+  /// For an action that ends with the kernels that `Activity::kernelsRunning` has counted for it.
+  void await(const std::function<void()>& kernels);
+  [[noreturn]] void fail(const char* call, const char* why);
+
+  const GpuShare& gpu_;
+  const DomainMemory& memory_;
+  const RankMap& ranks_;
+  CommThread& commThread_;
+  Activity& activity_;
+  std::mutex launching_;  ///< keeps the launches' numbers in the stream's order
+  std::mutex queuedMutex_;
+  std::deque<Launch> queued_;  ///< those that are not known to have ended
+  Worker worker_;
+};
+
+}  // namespace dcgn::detail

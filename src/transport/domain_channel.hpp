@@ -1,0 +1,108 @@
+#pragma once
+
+#include <deque>
+#include <map>
+#include <optional>
+#include <unordered_map>
+#include <vector>
+
+#include "base/wait_report.hpp"
+#include "memory/bar_pool.hpp"
+#include "memory/block_pool.hpp"
+#include "memory/domain_memory.hpp"
+#include "transport/uplink_reader.hpp"
+
+namespace dcgn::detail {
+
+struct WaitRecord {
+  Wait wait;
+  u32 serial, echo;  ///< as in Report
+};
+
+/// What a slot's wait, or its loop of tests, is for. The fields are those of Report.
+struct Awaited {
+  int rank, peer;
+  u32 stream, sequence;
+  u64 context;
+  bool blocks;
+};
+
+/// The comm thread's end of one domain's uplink and downlinks. Ranks are world ranks.
+class Port {
+ public:
+  explicit Port(const DomainMemory& memory);
+
+  const DomainMemory& memory() const { return memory_; }
+
+  UplinkReader& uplink() { return uplink_; }
+  /// Null unless the domain's methods use them.
+  MappedBlocks* mapped() { return mapped_.get(); }
+  /// Whether a payload from host memory is to go down through a mapped block.
+  bool stores(std::size_t bytes, Rates::Source source) const;
+  /// Blocks of device memory that peers can fill; null without peers.
+  BlockPool* peerStaging() { return peerStaging_.get(); }
+
+  /// Releases what the comm thread has written to the cell's destination. It never waits: a full
+  /// downlink gets a backlog, which the senders' credits and requests bound.
+  void post(const Cell& cell);
+  bool postBacklogs();
+  /// Sends on what the calls here have stored. Once for each pass is enough.
+  void flush();
+  void returnCredits(int rank, u32 count);
+  void returnBounce(int rank, u32 index);
+  /// Memory of the domain's own kind.
+  char* takeScratch(u64 bytes);
+  void giveScratch(char* block);
+  /// Answers a Kind::scratch, and takes back what that rank or sweep had.
+  void grantScratch(Cell request);
+  /// Tells every rank that the job is ending.
+  void stopRanks();
+  /// The first message for a rank that has read its downlink up to `head`.
+  std::optional<Cell> firstUnread(int rank, u32 head) const;
+  /// Has the ranks that wait echo this round. So do slots that test in a kernel of the program's own.
+  void askRanks(u32 round);
+  bool isEchoed(const WaitRecord& record) const { return record.echo == round_; }
+  /// Empty until the slot has echoed that round or a later one.
+  std::optional<Awaited> awaitedSince(int slot, u32 round) const;
+  /// Grows when a cell for the slot is posted, and when one leaves its backlog.
+  u64 cellsPosted(int slot) const { return lanes_[slot].posted; }
+  /// Whether that round or a later one has been asked, and the copy engines hold no cell from before it.
+  bool settled(u32 round) const;
+  u32 streakOf(int rank) const { return load<Scope::system>(&reportOf(rank).streak); }
+  /// Odd, and the same, for as long as some blocks of the rank have waited long for its others.
+  u32 meetingOf(int rank) const { return load<Scope::system>(&reportOf(rank).meeting); }
+  /// What the rank has been waiting for, if it has waited long.
+  std::optional<WaitRecord> waitRecord(int rank) const;
+
+ private:
+  struct Lane {
+    u32 tail = firstCount, headSeen = firstCount;
+    u32 creditsReturned = 0, bouncesReturned = 0, round = 0;
+    u64 posted = 0;
+  };
+
+  Downlink& downlink(int slot) const {
+    return reinterpret_cast<Downlink*>(memory_.downlinks().writable())[slot];
+  }
+  const Report& reportOf(int rank) const { return memory_.report(rank - memory_.firstRank()); }
+  bool tryPost(int slot, const Cell& cell);
+  void setWord(u32& word, u32 value);
+  void stored(const void* start, std::size_t bytes);
+
+  const DomainMemory& memory_;
+  UplinkReader uplink_;
+  std::unique_ptr<MappedBlocks> mapped_;
+  std::unique_ptr<BlockPool> peerStaging_;
+  std::unique_ptr<Copier> copier_;  ///< for downlinks by dma
+  std::vector<u32> ended_;
+  std::size_t copies_ = 0;
+  u32 round_ = 0;
+  u64 fetchesAtQuestion_ = 0;
+  bool unflushed_ = false;
+  std::vector<Lane> lanes_;
+  std::unordered_map<int, std::deque<Cell>> backlogs_;
+  BlockPool scratch_;
+  std::map<std::pair<int, u32>, char*> granted_;
+};
+
+}  // namespace dcgn::detail

@@ -1,0 +1,209 @@
+#include "transport/mpi_transport.hpp"
+
+#include <sched.h>
+
+#include <algorithm>
+
+namespace dcgn::detail {
+namespace {
+
+/// Room for the largest bounce buffer and its envelope.
+constexpr std::size_t batchBytes = std::size_t{72} << 10;
+/// Passes of the comm thread for which a credit waits for a message to travel with.
+constexpr int patience = 64;
+
+std::size_t payloadOf(const Cell& cell) {
+  return cell.kind == Kind::message && (cell.flags & bounced) != 0 ? cell.body[0] : 0;
+}
+
+constexpr std::size_t headBytes = offsetof(Cell, body);
+
+/// The words that a short message does not use stay behind, which can save MPI a cache line.
+std::size_t bodyOf(const Cell& cell) {
+  const bool carries = cell.kind == Kind::message && (cell.flags & inlined) != 0;
+  return carries ? (cell.inlineLength + sizeof(u64) - 1) / sizeof(u64) * sizeof(u64) : sizeof cell.body;
+}
+
+bool isOver(MPI_Request& request, MPI_Status* status = MPI_STATUS_IGNORE) {
+  int over = 0;
+  checkMpi(MPI_Test(&request, &over, status), "MPI_Test");
+  return over != 0;
+}
+
+void cancel(MPI_Request& request) {
+  checkMpi(MPI_Cancel(&request), "MPI_Cancel");
+  // NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): the request was started elsewhere
+  checkMpi(MPI_Wait(&request, MPI_STATUS_IGNORE), "MPI_Wait");
+}
+
+/// The comm threads' own questions are no sign of life in the job.
+bool isTraffic(const Cell& cell) { return cell.kind != Kind::census && cell.kind != Kind::inquest; }
+
+}  // namespace
+
+Wire::Wire(const Communicator& world, bool hasRanks)
+    : cells_(Communicator::duplicate(world.handle())),
+      chunks_(Communicator::duplicate(world.handle())),
+      broadcasts_(Communicator::split(world.handle(), hasRanks ? 1 : 0)),
+      batches_(world.size()),
+      batchesSent_(world.size()) {
+  int* bound = nullptr;
+  int known = 0;
+  checkMpi(MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_TAG_UB, static_cast<void*>(&bound), &known),
+           "MPI_Comm_get_attr");
+  mostTag_ = known != 0 ? *bound : 32767;
+  for (std::size_t buffer = 0; buffer < inboundBuffers; ++buffer) {
+    inbound_[buffer].resize(batchBytes);
+    checkMpi(MPI_Recv_init(inbound_[buffer].data(), batchBytes, MPI_BYTE, MPI_ANY_SOURCE, 0, cells_.handle(),
+                           &listening_[buffer]),
+             "MPI_Recv_init");
+  }
+  listen();
+}
+
+void Wire::listen() {
+  for (; receivesStarted_ != batchesReceived_ + inboundBuffers; ++receivesStarted_)
+    checkMpi(MPI_Start(&listening_[receivesStarted_ % inboundBuffers]), "MPI_Start");
+}
+
+void Wire::post(int process, const Cell& cell, bool urgent) {
+  Batch& batch = batches_[process];
+  const std::size_t payload = payloadOf(cell);
+  if (batch.bytes.empty()) open_.push_back(process);
+  if (batch.bytes.size() + sizeof cell + payload > batchBytes) sendBatch(process);
+  const auto* start = reinterpret_cast<const char*>(&cell);
+  batch.bytes.insert(batch.bytes.end(), start, start + headBytes + bodyOf(cell));
+  if (payload != 0)
+    batch.bytes.insert(batch.bytes.end(), toAddress(cell.body[1]), toAddress(cell.body[1]) + payload);
+  if (isTraffic(cell)) ++cellsSent_;
+  batch.urgent = batch.urgent || urgent;
+}
+
+MPI_Request* Wire::track(Pending pending) {
+  pending_.push_back(std::move(pending));
+  return &requests_.emplace_back(MPI_REQUEST_NULL);
+}
+
+void Wire::sendBatch(int process) {
+  Batch& batch = batches_[process];
+  MPI_Request* request = track({Pending::batch, 0, std::move(batch.bytes)});
+  const std::vector<char>& bytes = pending_.back().bytes;
+  checkMpi(
+      MPI_Isend(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, process, 0, cells_.handle(), request),
+      "MPI_Isend");
+  ++batchesSent_[process];
+  batch = {};
+  if (spare_.empty()) return;
+  batch.bytes = std::move(spare_.back());
+  spare_.pop_back();
+}
+
+void Wire::flush() {
+  std::size_t kept = 0;
+  for (const int process : open_) {
+    Batch& batch = batches_[process];
+    if (batch.urgent || ++batch.age > patience)
+      sendBatch(process);
+    else
+      open_[kept++] = process;
+  }
+  open_.resize(kept);
+}
+
+// MPI fills the buffers in the order in which they were posted, so taking them in turn keeps each
+// sender's order.
+bool Wire::receive(const Receiver& receiver) {
+  MPI_Status status;
+  const std::size_t buffer = batchesReceived_ % inboundBuffers;
+  listen();  // only now, so that the last batch's cells did not wait for it
+  if (!isOver(listening_[buffer], &status)) return false;
+  int length = 0;
+  checkMpi(MPI_Get_count(&status, MPI_BYTE, &length), "MPI_Get_count");
+  const char* at = inbound_[buffer].data();
+  for (const char* end = at + length; at < end;) {
+    Cell cell{};
+    std::memcpy(&cell, at, headBytes);
+    std::memcpy(cell.body, at + headBytes, bodyOf(cell));
+    at += headBytes + bodyOf(cell);
+    if (isTraffic(cell)) ++cellsReceived_;
+    receiver(cell, at, status.MPI_SOURCE);
+    at += payloadOf(cell);
+  }
+  ++batchesReceived_;
+  return true;
+}
+
+void Wire::sendChunk(int process, int tag, const char* data, u64 bytes, u32 token) {
+  checkMpi(MPI_Isend(data, static_cast<int>(bytes), MPI_BYTE, process, tag, chunks_.handle(),
+                     track({Pending::chunkOut, token, {}})),
+           "MPI_Isend");
+}
+
+void Wire::receiveChunk(int process, char* data, u64 bytes, u32 token) {
+  checkMpi(MPI_Irecv(data, static_cast<int>(bytes), MPI_BYTE, process, static_cast<int>(token),
+                     chunks_.handle(), track({Pending::chunkIn, token, {}})),
+           "MPI_Irecv");
+}
+
+void Wire::broadcastChunk(int root, char* data, u64 bytes, u32 token) {
+  checkMpi(MPI_Ibcast(data, static_cast<int>(bytes), MPI_BYTE, root, broadcasts_.handle(),
+                      track({Pending::chunkOut, token, {}})),
+           "MPI_Ibcast");
+}
+
+void Wire::pollChunks(std::vector<u32>& ended) {
+  if (requests_.empty()) return;
+  finished_.resize(requests_.size());
+  int count = 0;
+  checkMpi(MPI_Testsome(static_cast<int>(requests_.size()), requests_.data(), &count, finished_.data(),
+                        MPI_STATUSES_IGNORE),
+           "MPI_Testsome");
+  if (count <= 0) return;
+  std::size_t kept = 0;
+  for (std::size_t i = 0; i < requests_.size(); ++i) {
+    if (requests_[i] != MPI_REQUEST_NULL) {
+      requests_[kept] = requests_[i];
+      std::swap(pending_[kept++], pending_[i]);
+    } else if (pending_[i].what != Pending::batch) {
+      ended.push_back(pending_[i].token);
+    } else if (spare_.size() < 2 * inboundBuffers) {
+      spare_.emplace_back(std::move(pending_[i].bytes)).clear();
+    }
+  }
+  requests_.resize(kept);
+  pending_.resize(kept);
+}
+
+void Wire::meet() { checkMpi(MPI_Ibarrier(cells_.handle(), &meeting_), "MPI_Ibarrier"); }
+
+bool Wire::met() { return isOver(meeting_); }
+
+void Wire::close(const Receiver& receiver) {
+  std::vector<u32> ignored;
+  const auto drainUntil = [&](const auto& condition) {
+    while (!condition()) {
+      if (!receive(receiver)) sched_yield();
+      pollChunks(ignored);
+    }
+  };
+  u64 expected = 0;
+  checkMpi(MPI_Ireduce_scatter_block(batchesSent_.data(), &expected, 1, MPI_UINT64_T, MPI_SUM,
+                                     cells_.handle(), &meeting_),
+           "MPI_Ireduce_scatter_block");
+  // A chunk is sent only to a receive that is posted, so every send ends; then receives can be withdrawn.
+  drainUntil([&] {
+    return met() && batchesReceived_ == expected &&
+           std::all_of(pending_.begin(), pending_.end(),
+                       [](const Pending& p) { return p.what == Pending::chunkIn; });
+  });
+  meet();
+  drainUntil([&] { return met(); });
+  for (MPI_Request& request : requests_) cancel(request);
+  listen();
+  for (MPI_Request& request : listening_) {
+    cancel(request);
+    checkMpi(MPI_Request_free(&request), "MPI_Request_free");
+  }
+}
+
+}  // namespace dcgn::detail

@@ -1,0 +1,79 @@
+// The relay's MPI traffic: batches of cells, and chunks of payload. Nothing here waits.
+#pragma once
+
+#include <array>
+#include <functional>
+#include <vector>
+
+#include "bootstrap/mpi_session.hpp"
+#include "dcgn/detail/platform/cell.hpp"
+
+namespace dcgn::detail {
+
+class Wire {
+ public:
+  /// Gets a cell, the payload that came with it if it is a bounced message, and the sending process.
+  using Receiver = std::function<void(const Cell&, const char*, int)>;
+
+  /// All processes construct theirs together.
+  Wire(const Communicator& world, bool hasRanks);
+
+  /// Cells to one process arrive in order. One that is not urgent waits briefly for company.
+  void post(int process, const Cell& cell, bool urgent = true);
+  /// Sends what has been posted, one MPI message per process.
+  void flush();
+  bool receive(const Receiver& receiver);
+  /// These leave out the search for deadlock, which reads them.
+  u64 cellsSent() const { return cellsSent_; }
+  u64 cellsReceived() const { return cellsReceived_; }
+
+  /// A chunk's token is reported by pollChunks when its buffer is done with. The receiver's token is
+  /// the MPI tag, so it must not pass mostTag.
+  void sendChunk(int process, int tag, const char* data, u64 bytes, u32 token);
+  void receiveChunk(int process, char* data, u64 bytes, u32 token);
+  /// All processes that have ranks make these calls in the same order, and `root` counts only those.
+  void broadcastChunk(int root, char* data, u64 bytes, u32 token);
+  u32 mostTag() const { return mostTag_; }
+  void pollChunks(std::vector<u32>& ended);
+
+  /// Starts a barrier of all processes; `met` says when it is over.
+  void meet();
+  bool met();
+  /// Once all processes have met and post no more: takes what is still on its way.
+  void close(const Receiver& receiver);
+
+ private:
+  struct Batch {
+    std::vector<char> bytes;
+    bool urgent = false;
+    int age = 0;
+  };
+  /// What an MPI request is for.
+  struct Pending {
+    enum { batch, chunkOut, chunkIn } what;
+    u32 token;
+    std::vector<char> bytes;
+  };
+  static constexpr std::size_t inboundBuffers = 8;
+
+  void sendBatch(int process);
+  MPI_Request* track(Pending pending);
+  /// Starts the receive of each buffer that has been read.
+  void listen();
+
+  Communicator cells_, chunks_, broadcasts_;
+  u32 mostTag_ = 0;
+  std::vector<Batch> batches_;
+  std::vector<int> open_;  ///< processes whose batch is not empty
+  std::vector<std::vector<char>> spare_;
+  std::vector<u64> batchesSent_;
+  u64 receivesStarted_ = 0, batchesReceived_ = 0, cellsSent_ = 0, cellsReceived_ = 0;
+  std::array<std::vector<char>, inboundBuffers> inbound_;
+  std::array<MPI_Request, inboundBuffers> listening_{};
+  std::vector<MPI_Request> requests_;
+  std::vector<Pending> pending_;
+  std::vector<int> finished_;
+  MPI_Request meeting_ = MPI_REQUEST_NULL;
+};
+
+}  // namespace dcgn::detail
