@@ -15,7 +15,7 @@ __global__ void __maxnreg__(32) help([[maybe_unused]] HelperLaunch launch) {
     piece = nextPiece(launch, born);
   }
   for (syncBlock(); !piece.leaves; syncBlock()) {
-    crewCopyFrom<true>({threadIdx.x, blockDim.x}, piece.to, piece.from, piece.bytes);
+    tileCopyFrom<true>({threadIdx.x, blockDim.x}, piece.to, piece.from, piece.bytes);
     syncBlock();
     if (threadIdx.x != 0) continue;
     finishPiece(launch, piece);

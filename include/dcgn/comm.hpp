@@ -212,10 +212,10 @@ class BasicComm {
 
   DCGN_INLINE CommStatus barrier() const {
     const Scope scope = enter(Call::barrier);
-    if (DCGN_USUALLY(!Group::onHost && soleRow_ == detail::SoleRow::withinDomain)) {
+    if (DCGN_USUALLY(!Group::onHost && soleTable_ == detail::SoleTable::withinDomain)) {
       if (DCGN_USUALLY(detail::CountedBarrier<Group>::attempt(*self_, member(), context_))) return {};
-    } else if (readsOneRow() &&
-               detail::QuickRow<Group>::attempt(*self_, member(), context_, nullptr, nullptr)) {
+    } else if (readsOneTable() &&
+               detail::OneShot<Group>::attempt(*self_, member(), context_, nullptr, nullptr)) {
       return {};
     }
     return withError(Exchanges::barrier(join(Call::barrier)));
@@ -230,7 +230,7 @@ class BasicComm {
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE CommStatus reduce(int root, I in, O out, std::size_t count, Op op) const {
     const Scope scope = enter(Call::reduce, {}, root, count, in, out);
-    const auto b = foldable<T>(in, out);
+    const auto b = reducible<T>(in, out);
     return withError(Reductions<T, I, O, Op>::reduce(join(Call::reduce), root, b.in, b.out, b.bytes(count),
                                                      b.operationFor(op)));
   }
@@ -238,13 +238,13 @@ class BasicComm {
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE CommStatus allReduce(I in, O out, std::size_t count, Op op) const {
     const Scope scope = enter(Call::allReduce, {}, 0, count, in, out);
-    const auto b = foldable<T>(in, out);
+    const auto b = reducible<T>(in, out);
     using Element = detail::ElementOf<T, I, O>;
     using Operation = detail::OperationFor<Element, Op>;
-    if constexpr (detail::fitsQuickRow<Element, Operation>)
-      if (readsOneRow() && count == 1 && b.in != nullptr && b.out != nullptr &&
+    if constexpr (detail::fitsOneShot<Element, Operation>)
+      if (readsOneTable() && count == 1 && b.in != nullptr && b.out != nullptr &&
           (detail::toWord(b.in) | detail::toWord(b.out)) % alignof(Element) == 0 &&
-          detail::QuickRow<Group, Element, Operation>::attempt(*self_, member(), context_, b.in, b.out))
+          detail::OneShot<Group, Element, Operation>::attempt(*self_, member(), context_, b.in, b.out))
         return {};
     return withError(Reductions<T, I, O, Op>::allReduce(join(Call::allReduce), b.in, b.out, b.bytes(count),
                                                         b.operationFor(op)));
@@ -253,7 +253,7 @@ class BasicComm {
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE CommStatus scan(I in, O out, std::size_t count, Op op) const {
     const Scope scope = enter(Call::scan, {}, 0, count, in, out);
-    const auto b = foldable<T>(in, out);
+    const auto b = reducible<T>(in, out);
     return withError(Reductions<T, I, O, Op>::scan(join(Call::scan), b.in, b.out, b.bytes(count), true,
                                                    b.operationFor(op)));
   }
@@ -262,7 +262,7 @@ class BasicComm {
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE CommStatus exclusiveScan(I in, O out, std::size_t count, Op op) const {
     const Scope scope = enter(Call::exclusiveScan, {}, 0, count, in, out);
-    const auto b = foldable<T>(in, out);
+    const auto b = reducible<T>(in, out);
     return withError(Reductions<T, I, O, Op>::scan(join(Call::exclusiveScan), b.in, b.out, b.bytes(count),
                                                    false, b.operationFor(op)));
   }
@@ -270,7 +270,7 @@ class BasicComm {
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE CommStatus reduceScatter(I in, O out, std::size_t countEach, Op op) const {
     const Scope scope = enter(Call::reduceScatter, {}, 0, countEach, in, out);
-    const auto b = foldable<T>(in, out);
+    const auto b = reducible<T>(in, out);
     return withError(Reductions<T, I, O, Op>::reduceScatter(join(Call::reduceScatter), b.in, b.out,
                                                             b.bytes(countEach), b.operationFor(op)));
   }
@@ -346,7 +346,7 @@ class BasicComm {
   DCGN_INLINE Request ibarrier() const {
     const Scope scope = enter(Call::ibarrier);
     const auto c = join(Call::ibarrier);
-    return c.start(c.ballot(0, 0), c.plan(detail::SweepPlan::checks, nullptr, nullptr, 0));
+    return c.start(c.header(0, 0), c.plan(detail::SchedulePlan::checks, nullptr, nullptr, 0));
   }
 
   template <class T = Deduced>
@@ -354,14 +354,14 @@ class BasicComm {
     const Scope scope = enter(Call::ibroadcast, {}, root, count, data.data);
     auto c = join(Call::ibroadcast);
     const auto plan = Exchanges::planBroadcast(c, root, data.data, data.bytes(count));
-    return c.start(c.ballot(root, plan.bytes), plan);
+    return c.start(c.header(root, plan.bytes), plan);
   }
 
   /// Takes the built-in operations and their standard counterparts only.
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE Request iallReduce(I in, O out, std::size_t count, Op) const {
     const Scope scope = enter(Call::iallReduce, {}, 0, count, in, out);
-    const auto b = foldable<T>(in, out);
+    const auto b = reducible<T>(in, out);
     return Reductions<T, I, O, Op>::startAllReduce(join(Call::iallReduce), b.in, b.out, b.bytes(count));
   }
 
@@ -404,7 +404,7 @@ class BasicComm {
     self_ = slots.endpoints_ + index;
     rank_ = slots.firstRank_ + index;
     slot_ = index;
-    soleRow_ = self_->world.soleRow();
+    soleTable_ = self_->world.soleTable();
     if (!Group::onHost && Group::threadRank(*self_) == 0)
       detail::checkIn(*self_, slots.launch_, Group::threadCount(*self_));
   }
@@ -435,7 +435,9 @@ class BasicComm {
 
   DCGN_INLINE detail::Member& member() const { return member_ != nullptr ? *member_ : self_->world; }
 
-  DCGN_INLINE bool readsOneRow() const { return soleRow_ != detail::SoleRow::none && Group::hasWarp(*self_); }
+  DCGN_INLINE bool readsOneTable() const {
+    return soleTable_ != detail::SoleTable::none && Group::hasWarp(*self_);
+  }
 
   static DCGN_INLINE void refuse(const Slots& slots, detail::Failure failure, int value) {
     detail::refuseThread(*slots.endpoints_, Call::communicator, failure, value);
@@ -463,7 +465,7 @@ class BasicComm {
   DCGN_INLINE detail::Collective<Group> join(Call call) const { return {*self_, member(), context_, call}; }
 
   template <class T, class I, class O>
-  static DCGN_INLINE Buffers<T, I, O> foldable(I in, O out) {
+  static DCGN_INLINE Buffers<T, I, O> reducible(I in, O out) {
     static_assert(
         !std::is_void_v<detail::ElementOf<T, I, O>> || !(std::is_pointer_v<I> || std::is_pointer_v<O>),
         "a reduction needs typed buffers");
@@ -480,7 +482,7 @@ class BasicComm {
     part.context_ = entry->context;
     part.rank_ = entry->rank;
     part.size_ = entry->size;
-    part.soleRow_ = entry->soleRow();
+    part.soleTable_ = entry->soleTable();
     return part;
   }
 
@@ -491,7 +493,7 @@ class BasicComm {
   detail::Member* member_ = nullptr;       ///< null for the world, so that its calls compile to less
   detail::u64 context_ = detail::worldContext;
   int rank_ = noRank, size_ = 0, slot_ = -1;
-  detail::SoleRow soleRow_ = detail::SoleRow::none;
+  detail::SoleTable soleTable_ = detail::SoleTable::none;
   bool fromSlots_ = false;
 };
 

@@ -99,14 +99,15 @@ std::string listNearMisses(const std::vector<Wait>& waits) {
   for (std::size_t first = 0, end = 0; first < waits.size(); first = end) {
     const Wait& wait = waits[first];
     end = endOfRun(waits, first, [](const Wait& a, const Wait& b) {
-      return (a.straySource == noRank) == (b.straySource == noRank) && a.strayTag == b.strayTag;
+      return (a.unexpectedSource == noRank) == (b.unexpectedSource == noRank) &&
+             a.unexpectedTag == b.unexpectedTag;
     });
-    if (wait.straySource == noRank) continue;
-    const bool fits = (wait.peer == anySource || wait.peer == wait.straySource) && wait.call == Call::recv &&
-                      (wait.tag == anyTag || wait.tag == wait.strayTag);
+    if (wait.unexpectedSource == noRank) continue;
+    const bool fits = (wait.peer == anySource || wait.peer == wait.unexpectedSource) &&
+                      wait.call == Call::recv && (wait.tag == anyTag || wait.tag == wait.unexpectedTag);
     lines.push_back(
         fmt::format("near miss: rank {} has not received a message from rank {} with tag {}{}{}", wait.rank,
-                    wait.straySource, wait.strayTag, fits ? ", sent in another communicator" : "",
+                    wait.unexpectedSource, wait.unexpectedTag, fits ? ", sent in another communicator" : "",
                     end - first > 1 ? fmt::format("; likewise up to rank {}", waits[end - 1].rank) : ""));
   }
   return joinLines(lines);

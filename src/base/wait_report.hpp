@@ -14,7 +14,8 @@ struct Wait {
   int rank;
   Call call;
   int peer, tag;
-  int straySource, strayTag;  ///< a message that the rank has not received; the source is noRank if none
+  int unexpectedSource,
+      unexpectedTag;  ///< a message that the rank has not received; the source is noRank if none
 };
 
 /// Where the ranks of some processes are. Each list is in rank order, and a rank in none of them has no

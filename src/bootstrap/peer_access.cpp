@@ -27,19 +27,19 @@ void moveBy(T*& pointer, u64 distance) {
   pointer = reinterpret_cast<T*>(toAddress(toWord(pointer) + distance));
 }
 
-Site movedBy(Site site, u64 distance) {
+PeerMapping movedBy(PeerMapping site, u64 distance) {
   moveBy(site.inboxes, distance);
   moveBy(site.records, distance);
-  moveBy(site.nodes, distance);
+  moveBy(site.entries, distance);
   moveBy(site.counters, distance);
-  moveBy(site.row, distance);
+  moveBy(site.table, distance);
   return site;
 }
 
 }  // namespace
 
 struct PeerLinks::Offer {
-  Site site;
+  PeerMapping site;
   u64 start;  ///< of the allocation that holds the site
   std::uint64_t identity;
   int process;
@@ -102,7 +102,7 @@ PeerLinks::PeerLinks(const MpiSession& mpi, Route route,
   std::size_t first = 0;
   while (first < offers.size() && offers[first].process != node_.rank()) ++first;
 
-  std::vector<u64> views;  // a row for each viewer
+  std::vector<u64> views;  // a table for each viewer
   std::vector<const char*> reasons;
   mpi.together([&] {
     for (std::size_t gpu = 0; gpu < gpus.size(); ++gpu)
@@ -118,14 +118,14 @@ PeerLinks::PeerLinks(const MpiSession& mpi, Route route,
         const u64 seen = views[own * offers.size() + other], seenAt = views[other * offers.size() + own];
         if (other == own) continue;
         const bool direct = seen != 0 && seenAt != 0;
-        const Site& site = offers[other].site;
+        const PeerMapping& site = offers[other].site;
         routes_.emplace_back(
             offers[own].site.firstRank,
             fmt::format("to ranks {} to {}: {}{}", site.firstRank, site.firstRank + site.rankCount - 1,
                         direct ? "direct" : "the relay, because ",
                         direct ? "" : reasons[(own - first) * offers.size() + other]));
         if (!direct) continue;
-        Site peer = movedBy(site, seen - offers[other].start);
+        PeerMapping peer = movedBy(site, seen - offers[other].start);
         peer.shift = seenAt - offers[own].start;
         gpus[own - first]->addPeer(peer);
       }

@@ -111,32 +111,33 @@ Roster::Table Roster::tableFor(int firstRank, int rankCount) const {
                                       [&](int child) { return child < firstRank + rankCount; }));
     table.members_.push_back(member);
   }
-  table.seatMembers(table.members_.size() == places.size());
+  table.tableSlotMembers(table.members_.size() == places.size());
   return table;
 }
 
-// Below the highest level, rows are as narrow as the level above allows, since each rank reads all of its
+// Below the highest level, tables are as narrow as the level above allows, since each rank reads all of its
 // own.
-void Roster::Table::seatMembers(bool whole) {
+void Roster::Table::tableSlotMembers(bool whole) {
   const auto all = static_cast<u32>(members_.size());
   const auto parts = [](u32 count, u32 each) { return (count + each - 1) / each; };
   for (u32 spacing = 1; spacing < all;) {
-    const u32 seated = parts(all, spacing);
-    const u32 width =
-        seated <= mostInRow ? seated : std::clamp(parts(seated, mostInRow), rowColumns, mostInRow);
-    for (u32 first = 0; first < seated; first += width) {
-      RowSeat seat{};
-      seat.round = seat.verdicts = firstRound;
-      seat.count = static_cast<u8>(std::min(width, seated - first));
-      seat.spans = whole && width == seated;
-      if (seat.spans) rowBytes_ += counterBytes;
-      seat.row = reinterpret_cast<u64*>(toAddress(rowBytes_));
-      seat.ranks = reinterpret_cast<const int*>(toAddress(sizeof(int) * first * spacing));
-      seat.spacing = spacing;
-      rowBytes_ += rowBytes(seat.count);
-      for (; seat.index < seat.count; ++seat.index) {
-        Member& member = members_[std::size_t{first + seat.index} * spacing];
-        member.seats[member.seatCount++] = seat;
+    const u32 joinedTable = parts(all, spacing);
+    const u32 width = joinedTable <= mostInTable
+                          ? joinedTable
+                          : std::clamp(parts(joinedTable, mostInTable), tableColumns, mostInTable);
+    for (u32 first = 0; first < joinedTable; first += width) {
+      TableSlot tableSlot{};
+      tableSlot.round = tableSlot.results = firstRound;
+      tableSlot.count = static_cast<u8>(std::min(width, joinedTable - first));
+      tableSlot.spans = whole && width == joinedTable;
+      if (tableSlot.spans) tableBytes_ += counterBytes;
+      tableSlot.table = reinterpret_cast<u64*>(toAddress(tableBytes_));
+      tableSlot.ranks = reinterpret_cast<const int*>(toAddress(sizeof(int) * first * spacing));
+      tableSlot.spacing = spacing;
+      tableBytes_ += tableBytes(tableSlot.count);
+      for (; tableSlot.index < tableSlot.count; ++tableSlot.index) {
+        Member& member = members_[std::size_t{first + tableSlot.index} * spacing];
+        member.tables[member.tableCount++] = tableSlot;
         member.spanned = whole;
       }
     }
@@ -144,7 +145,7 @@ void Roster::Table::seatMembers(bool whole) {
   }
 }
 
-std::size_t Roster::Table::rowsAt() const {
+std::size_t Roster::Table::tablesAt() const {
   constexpr std::size_t line = 128;
   return (bytesIn(members_) + bytesIn(runs_) + bytesIn(children_) + bytesIn(worldRanks_) + line - 1) / line *
          line;
@@ -164,10 +165,11 @@ void Roster::Table::write(char* to, const char* address) const {
       branch->children = children;
       children += branch->childCount;
     }
-    for (u32 level = 0; level < member.seatCount; ++level) {
-      RowSeat& seat = member.seats[level];
-      seat.row = reinterpret_cast<u64*>(toAddress(toWord(address) + rowsAt() + toWord(seat.row)));
-      seat.ranks = reinterpret_cast<const int*>(address + ranksAt + toWord(seat.ranks));
+    for (u32 level = 0; level < member.tableCount; ++level) {
+      TableSlot& tableSlot = member.tables[level];
+      tableSlot.table =
+          reinterpret_cast<u64*>(toAddress(toWord(address) + tablesAt() + toWord(tableSlot.table)));
+      tableSlot.ranks = reinterpret_cast<const int*>(address + ranksAt + toWord(tableSlot.ranks));
     }
     std::memcpy(to, &member, sizeof member);
     to += sizeof member;

@@ -20,21 +20,21 @@ class Roster {
   class Table {
    public:
     const std::vector<int>& worldRanks() const { return worldRanks_; }
-    std::size_t bytes() const { return rowsAt() + rowBytes_; }
+    std::size_t bytes() const { return tablesAt() + tableBytes_; }
     /// Writes the table for use at `address`.
     void write(char* to, const char* address) const;
 
    private:
     friend class Roster;
 
-    void seatMembers(bool whole);
-    std::size_t rowsAt() const;
+    void tableSlotMembers(bool whole);
+    std::size_t tablesAt() const;
 
     std::vector<int> worldRanks_;
-    std::vector<Member> members_;  ///< the pointers in their seats are offsets
+    std::vector<Member> members_;  ///< the pointers in their table slots are offsets
     std::vector<RankRun> runs_;
     std::vector<int> children_;  ///< of each member in turn: by place, then by rank
-    std::size_t rowBytes_ = 0;
+    std::size_t tableBytes_ = 0;
   };
 
   Table tableFor(int firstRank, int rankCount) const;

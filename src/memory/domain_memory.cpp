@@ -32,7 +32,7 @@ u32 nearBounceSize(int ranks, bool onGpu) {
                : bounceSize(72 * mib, ranks, 16 * kib);
 }
 
-u32 defaultSweeps(int slots) { return slots <= 1024 ? 256 : std::max(32, 128 * 1024 / slots); }
+u32 defaultSchedules(int slots) { return slots <= 1024 ? 256 : std::max(32, 128 * 1024 / slots); }
 
 }  // namespace
 
@@ -85,21 +85,21 @@ void DomainMemory::mapWindows() {
 
 void DomainMemory::layOutSite(const RankMap& ranks) {
   const auto count = static_cast<std::size_t>(plan_.rankCount);
-  Site& site = domain_;
+  PeerMapping& site = domain_;
   site.firstRank = plan_.firstRank;
   site.rankCount = plan_.rankCount;
-  site.recordsEach = firstUserRecord + domain_.mostRequests + domain_.mostSweeps;
+  site.recordsEach = firstUserRecord + domain_.mostRequests + domain_.mostSchedules;
   site.maxUnmatched = static_cast<u32>(std::min<u64>(ranks.mostUnmatched(), plan_.maxUnmatched));
-  site.nodeCount = static_cast<u32>(1 + site.maxUnmatched + (count - 1) * cachedNodes);
+  site.entryCount = static_cast<u32>(1 + site.maxUnmatched + (count - 1) * cachedEntries);
 
   std::size_t end = 0;
   const auto reserve = [&](std::size_t bytes) { return std::exchange(end, (end + bytes + 255) / 256 * 256); };
   const bool exported = onGpu() && !plan_.gpu->aloneOnNode;
   const std::size_t inboxes = reserve(count * sizeof(Inbox)), counters = reserve(sizeof(Counters));
   const std::size_t records = reserve(count * site.recordsEach * sizeof(RequestRecord));
-  const std::size_t row = reserve(rowBytes(mostInRow));
+  const std::size_t table = reserve(tableBytes(mostInTable));
   const std::size_t bounces = reserve(count * bounceBuffers * nearBounceStride_), zeroed = end;
-  const std::size_t nodes = reserve(site.nodeCount * sizeof(Node));
+  const std::size_t nodes = reserve(site.entryCount * sizeof(QueueEntry));
   const std::size_t staging = reserve(exported ? BlockPool::slabBytes : 0);
   siteMemory_ = exported ? gpu()->allocateExportable(end) : allocate(end);
   char* const start = siteMemory_.get();
@@ -107,8 +107,8 @@ void DomainMemory::layOutSite(const RankMap& ranks) {
   site.inboxes = reinterpret_cast<Inbox*>(start + inboxes);
   site.counters = reinterpret_cast<Counters*>(start + counters);
   site.records = reinterpret_cast<RequestRecord*>(start + records);
-  site.nodes = reinterpret_cast<Node*>(start + nodes);
-  site.row = reinterpret_cast<u64*>(start + row);
+  site.entries = reinterpret_cast<QueueEntry*>(start + nodes);
+  site.table = reinterpret_cast<u64*>(start + table);
   nearBounces_ = start + bounces;
   if (exported) peerStaging_ = start + staging;
 }
@@ -117,7 +117,7 @@ void DomainMemory::startCounters() {
   const auto count = static_cast<std::size_t>(plan_.rankCount);
   std::vector<Inbox> inboxes(std::min<std::size_t>(count, 128));
   for (Inbox& inbox : inboxes) {
-    inbox.gate = u64{firstCount} << 32 | firstCount;
+    inbox.headAndTail = u64{firstCount} << 32 | firstCount;
     inbox.creditsReturned = firstCount;
   }
   for (std::size_t first = 0; first < count; first += inboxes.size())
@@ -127,26 +127,26 @@ void DomainMemory::startCounters() {
   for (std::size_t slot = 0; slot < count; ++slot) reports_[slot].downlinkHead = firstCount;
 }
 
-void DomainMemory::makeJournals() {
-  std::vector<Journal> journals(plan_.rankCount);
+void DomainMemory::makeTraceBuffers() {
+  std::vector<TraceBuffer> traceBuffers(plan_.rankCount);
   const std::size_t each =
       *plan_.events >= 0 ? *plan_.events : shareOf(2 * mib, plan_.rankCount, 16, 256 * kib);
-  Entry* const events = each != 0 ? own<Entry>(journals.size() * each) : nullptr;
-  for (std::size_t slot = 0; slot < journals.size(); ++slot) {
-    journals[slot].events = events + slot * each;
-    journals[slot].capacity = each;
+  TraceEvent* const events = each != 0 ? own<TraceEvent>(traceBuffers.size() * each) : nullptr;
+  for (std::size_t slot = 0; slot < traceBuffers.size(); ++slot) {
+    traceBuffers[slot].events = events + slot * each;
+    traceBuffers[slot].capacity = each;
   }
-  journals_ = ownCopy(journals);
+  traceBuffers_ = ownCopy(traceBuffers);
 }
 
 DomainMemory::DomainMemory(const DomainPlan& plan, const RankMap& ranks, const Roster& world)
     : plan_(plan),
       methods_(onGpu() ? plan.gpu->methods : Methods{}),
       nearBounceBytes_(nearBounceSize(plan.rankCount, onGpu())),
-      nearBounceStride_(onGpu() ? markedBytes(nearBounceBytes_) : nearBounceBytes_) {
+      nearBounceStride_(onGpu() ? packedBytes(nearBounceBytes_) : nearBounceBytes_) {
   const auto count = static_cast<std::size_t>(plan_.rankCount);
   domain_.mostRequests = plan_.requests;
-  domain_.mostSweeps = plan_.collectives != 0 ? plan_.collectives : defaultSweeps(plan_.rankCount);
+  domain_.mostSchedules = plan_.collectives != 0 ? plan_.collectives : defaultSchedules(plan_.rankCount);
   mapWindows();
   layOutSite(ranks);
   domain_.worldSize = ranks.size();
@@ -169,19 +169,19 @@ DomainMemory::DomainMemory(const DomainPlan& plan, const RankMap& ranks, const R
   domain_.uplink = reinterpret_cast<Uplink*>(uplink_.device());
   domain_.uplinkHead = uplinkHead_ = shared<u64>(1);
   domain_.refusal = shared<StoredCell>(1);
-  domain_.spread = spread();
+  domain_.sectorStrided = sectorStrided();
   // Thousands of slots that poll pinned memory in earnest would fill the bus.
-  const std::size_t pollers = spread() ? count : count / 32;
+  const std::size_t pollers = sectorStrided() ? count : count / 32;
   const bool few = onGpu() ? pollers <= 512 : !plan_.crowded;
-  domain_.eagerSpins = few ? 128 : 8;
-  domain_.longestNapNs = static_cast<u32>(std::clamp<std::size_t>(8 * pollers, 500, 200'000));
+  domain_.spinLimit = few ? 128 : 8;
+  domain_.longestSleepNs = static_cast<u32>(std::clamp<std::size_t>(8 * pollers, 500, 200'000));
   domain_.crowded = plan_.crowded;
   domain_.errorsReturned = plan_.errorsReturned;
   reports_ = shared<Report>(count);
   privateCalls_ = ownCopy(std::vector<u32>(count));
   hadPrivate_ = shared<u32>(1);
   startCounters();
-  if (plan_.events) makeJournals();
+  if (plan_.events) makeTraceBuffers();
 }
 
 bool DomainMemory::hasStarted(int slot) const {
@@ -194,31 +194,31 @@ std::vector<u32> DomainMemory::callsLeftBehind() const {
   return load<Scope::system>(hadPrivate_) != 0 ? read(privateCalls_, plan_.rankCount) : std::vector<u32>();
 }
 
-const Site* DomainMemory::peerWith(int rank) const {
+const PeerMapping* DomainMemory::peerWith(int rank) const {
   const auto peer =
-      std::find_if(peers_.begin(), peers_.end(), [&](const Site& site) { return site.holds(rank); });
+      std::find_if(peers_.begin(), peers_.end(), [&](const PeerMapping& site) { return site.holds(rank); });
   return peer == peers_.end() ? nullptr : &*peer;
 }
 
-/// The domains' first ranks form the world's highest row.
-void DomainMemory::seatAmongPeers() {
+/// The domains' first ranks form the world's highest table.
+void DomainMemory::joinTableOfPeers() {
   std::vector<int> heads{plan_.firstRank};
-  for (const Site& peer : peers_) heads.push_back(peer.firstRank);
+  for (const PeerMapping& peer : peers_) heads.push_back(peer.firstRank);
   std::sort(heads.begin(), heads.end());
-  RowSeat seat{};
-  seat.row = domain_.row;
-  seat.round = seat.verdicts = firstRound;
-  seat.index = static_cast<u8>(std::find(heads.begin(), heads.end(), plan_.firstRank) - heads.begin());
-  seat.count = static_cast<u8>(heads.size());
-  seat.spans = seat.amongPeers = true;
-  seat.ranks = ownCopy(heads);
-  seat.spacing = 1;
-  world_.front().seats[world_.front().seatCount++] = seat;
+  TableSlot tableSlot{};
+  tableSlot.table = domain_.table;
+  tableSlot.round = tableSlot.results = firstRound;
+  tableSlot.index = static_cast<u8>(std::find(heads.begin(), heads.end(), plan_.firstRank) - heads.begin());
+  tableSlot.count = static_cast<u8>(heads.size());
+  tableSlot.spans = tableSlot.amongPeers = true;
+  tableSlot.ranks = ownCopy(heads);
+  tableSlot.spacing = 1;
+  world_.front().tables[world_.front().tableCount++] = tableSlot;
   for (Member& member : world_) member.spanned = true;
 }
 
 void DomainMemory::makeEndpoints(bool allPeers) {
-  if (allPeers && !peers_.empty() && peers_.size() < mostInRow) seatAmongPeers();
+  if (allPeers && !peers_.empty() && peers_.size() < mostInTable) joinTableOfPeers();
   const auto count = static_cast<std::size_t>(plan_.rankCount);
   domain_.peerCount = static_cast<int>(peers_.size());
   if (!peers_.empty()) domain_.peers = ownCopy(peers_);
@@ -229,9 +229,9 @@ void DomainMemory::makeEndpoints(bool allPeers) {
                     farEach = std::size_t{farBytes} * bounceBuffers;
   char* farBounces = farEach != 0 ? shared<char>(count * farEach) : nullptr;
   char* scratch = own<char>(count * firstScratchBytes);
-  const std::size_t sweepsEach = 1 + domain_.mostSweeps;
-  Sweep* sweeps = own<Sweep>(count * sweepsEach);
-  if (onGpu()) gpu()->zero(reinterpret_cast<char*>(sweeps), count * sweepsEach * sizeof(Sweep));
+  const std::size_t schedulesEach = 1 + domain_.mostSchedules;
+  Schedule* schedules = own<Schedule>(count * schedulesEach);
+  if (onGpu()) gpu()->zero(reinterpret_cast<char*>(schedules), count * schedulesEach * sizeof(Schedule));
 
   std::vector<Endpoint> endpoints(count);
   for (std::size_t slot = 0; slot < count; ++slot) {
@@ -244,18 +244,18 @@ void DomainMemory::makeEndpoints(bool allPeers) {
     endpoint.aborted = &endpoint.downlink->aborted;
     endpoint.longMeeting = &endpoint.report->meeting;
     endpoint.slotCount = plan_.rankCount;
-    if (journals_ != nullptr) endpoint.journal = journals_ + slot;
+    if (traceBuffers_ != nullptr) endpoint.traceBuffer = traceBuffers_ + slot;
     endpoint.records = domain_.records + slot * domain_.recordsEach;
     endpoint.bounces[1] = {nearBounces_ + slot * nearEach, nearBounceBytes_, nearBounceStride_, 0, 0};
     endpoint.bounces[0] = {farBounces + slot * farEach, farBytes, farBytes, 0, 0};
-    std::fill_n(endpoint.marks, bounceBuffers, 0U - 3);  // so that every test meets a worn buffer
+    std::fill_n(endpoint.epochs, bounceBuffers, 0U - 3);  // so that every test meets a worn buffer
     endpoint.threads = 1;
     endpoint.privateRequests.call = privateCalls_ + slot;
     endpoint.privateRequests.tellHost = hadPrivate_;
     endpoint.credits = eagerCredits;
     endpoint.launch.helpedBytes = impossibleBytes;
     endpoint.scratch = {scratch + slot * firstScratchBytes, firstScratchBytes};
-    endpoint.sweeps = sweeps + slot * sweepsEach;
+    endpoint.schedules = schedules + slot * schedulesEach;
     endpoint.world = world_[slot];
     endpoint.uplinkTail = firstUplinkTicket;
     endpoint.uplinkRoom = firstUplinkTicket + uplinkCells;

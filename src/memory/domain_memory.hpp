@@ -40,7 +40,7 @@ struct GpuShare {
 struct DomainPlan {
   int firstRank = 0, rankCount = 0, firstWorker = 0;
   int requests = 0, maxUnmatched = 0, communicators = 0, collectives = 0;
-  std::optional<int> events;  ///< ranks keep journals, with room for this many; negative for the default
+  std::optional<int> events;  ///< ranks keep trace buffers, with room for this many; negative for the default
   bool crowded = false, errorsReturned = false;
   const GpuShare* gpu = nullptr;  ///< null for CPU ranks
   std::optional<int> pinnedFor;   ///< a GPU of the process, if it has one
@@ -50,7 +50,7 @@ struct DomainPlan {
 class DomainMemory {
  public:
   DomainMemory(const DomainPlan& plan, const RankMap& ranks, const Roster& world);
-  void addPeer(const Site& peer) { peers_.push_back(peer); }
+  void addPeer(const PeerMapping& peer) { peers_.push_back(peer); }
   /// Once all peers are added. `allPeers`: every domain of the job has every other as its peer.
   void makeEndpoints(bool allPeers);
 
@@ -69,19 +69,19 @@ class DomainMemory {
   /// Whether it has made one in the running kernel, as far as the host can tell.
   bool hasStarted(int slot) const;
   const Methods& methods() const { return methods_; }
-  bool spread() const { return onGpu() && methods().downlink == Transfer::hpin; }
+  bool sectorStrided() const { return onGpu() && methods().downlink == Transfer::hpin; }
   int domainCount() const { return domain_.domainCount; }
   Slots slots(Launch launch = {0, otherStream, impossibleBytes}) const {
     return {endpoints_, plan_.rankCount, plan_.firstRank, domain_.worldSize, launch};
   }
 
   Endpoint* endpoints() const { return endpoints_; }
-  const Journal* journals() const { return journals_; }
-  const Site& site() const { return domain_; }
+  const TraceBuffer* traceBuffers() const { return traceBuffers_; }
+  const PeerMapping& site() const { return domain_; }
   /// The one allocation that holds all that peers address.
   char* siteMemory() const { return siteMemory_.get(); }
   /// Null unless the direct route reaches the rank.
-  const Site* peerWith(int rank) const;
+  const PeerMapping* peerWith(int rank) const;
   /// A BlockPool's slab in the site's memory, or null if there can be no peers.
   char* peerStaging() const { return peerStaging_; }
 
@@ -124,13 +124,13 @@ class DomainMemory {
   void mapWindows();
   void layOutSite(const RankMap& ranks);
   void startCounters();
-  void makeJournals();
-  void seatAmongPeers();
+  void makeTraceBuffers();
+  void joinTableOfPeers();
 
   DomainPlan plan_;
   Methods methods_;
   Domain domain_{};
-  std::vector<Site> peers_;
+  std::vector<PeerMapping> peers_;
   Allocation siteMemory_;
   char *nearBounces_ = nullptr, *peerStaging_ = nullptr;
   u32 nearBounceBytes_, nearBounceStride_;
@@ -138,7 +138,7 @@ class DomainMemory {
   std::vector<Member> world_;
   Endpoint* endpoints_ = nullptr;
   Window uplink_, downlinks_, mappedSlab_;
-  Journal* journals_ = nullptr;
+  TraceBuffer* traceBuffers_ = nullptr;
   u64* uplinkHead_ = nullptr;
   Report* reports_ = nullptr;
   u32 *privateCalls_ = nullptr, *hadPrivate_ = nullptr;  ///< see PrivateRequests

@@ -22,9 +22,9 @@ struct Findings {
 };
 
 std::optional<Cell> firstUnreceived(const Endpoint& rank, const Inbox& inbox, const Port& port) {
-  if (rank.unmatched.first != nil)
-    return port.memory().read(&rank.domain.nodes[rank.unmatched.first].cell).front();
-  if (Cell cell{}; loadCell<Scope::system>(placeIn(inbox.cells, laneCells, rank.inboxHead), cell))
+  if (rank.unexpected.first != nil)
+    return port.memory().read(&rank.domain.entries[rank.unexpected.first].cell).front();
+  if (Cell cell{}; loadCell<Scope::system>(placeIn(inbox.cells, ringCells, rank.inboxHead), cell))
     return cell;
   return port.firstUnread(rank.rank, rank.downlinkHead);
 }

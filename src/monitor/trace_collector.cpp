@@ -64,17 +64,18 @@ ClockMap::Point Observer::readClock(const DomainMemory& memory) const {
   return {nanoseconds() - behind, behind + sinceStart_};
 }
 
-void Observer::printStats(const std::vector<std::vector<Journal>>& journals) const {
+void Observer::printStats(const std::vector<std::vector<TraceBuffer>>& traceBuffers) const {
   // The CPU ranks' own traffic has a line beside a GPU's.
   static constexpr std::array<const char*, pathCount + 1> names{"within a GPU", "between GPUs, directly",
                                                                 "through the comm thread", "through MPI",
                                                                 "among a process's CPU ranks"};
   std::array<Traffic, names.size()> totals{};
-  for (std::size_t domain = 0; domain < journals.size(); ++domain) {
-    for (const Journal& journal : journals[domain]) {
+  for (std::size_t domain = 0; domain < traceBuffers.size(); ++domain) {
+    for (const TraceBuffer& traceBuffer : traceBuffers[domain]) {
       for (int path = 0; path < pathCount; ++path) {
         Traffic& total = totals[path == 0 && !domains_[domain]->onGpu() ? pathCount : path];
-        total = {total.messages + journal.sent[path].messages, total.bytes + journal.sent[path].bytes};
+        total = {total.messages + traceBuffer.sent[path].messages,
+                 total.bytes + traceBuffer.sent[path].bytes};
       }
     }
   }
@@ -95,17 +96,18 @@ void Observer::write(const std::string& text) {
     world_.sendText(0, text);
 }
 
-void Observer::writeOwnRows(const std::vector<std::vector<Journal>>& journals) {
+void Observer::writeOwnTables(const std::vector<std::vector<TraceBuffer>>& traceBuffers) {
   std::vector<int> cut;
-  write(processRow(world_.rank()));
-  for (std::size_t domain = 0; domain < journals.size(); ++domain) {
+  write(processTable(world_.rank()));
+  for (std::size_t domain = 0; domain < traceBuffers.size(); ++domain) {
     const DomainMemory& memory = *domains_[domain];
     clocks_[domain].last = readClock(memory);
     int rank = memory.firstRank();
-    for (const Journal& journal : journals[domain]) {
-      if (journal.count > journal.capacity) cut.push_back(rank);
-      write(rankRow(rank++, ranks_, memory.read(journal.events, std::min(journal.count, journal.capacity)),
-                    clocks_[domain]));
+    for (const TraceBuffer& traceBuffer : traceBuffers[domain]) {
+      if (traceBuffer.count > traceBuffer.capacity) cut.push_back(rank);
+      write(rankTable(rank++, ranks_,
+                      memory.read(traceBuffer.events, std::min(traceBuffer.count, traceBuffer.capacity)),
+                      clocks_[domain]));
     }
   }
   if (!cut.empty())
@@ -113,14 +115,14 @@ void Observer::writeOwnRows(const std::vector<std::vector<Journal>>& journals) {
                      nameRanks(cut)));
 }
 
-void Observer::writeTrace(const std::vector<std::vector<Journal>>& journals) {
+void Observer::writeTrace(const std::vector<std::vector<TraceBuffer>>& traceBuffers) {
   if (world_.rank() == 0) {
     file_.open(path_);
     file_ << R"({"displayTimeUnit":"ns","traceEvents":[)"
           << R"({"ph":"M","name":"process_sort_index","pid":1,"args":{"sort_index":0}})";
   }
   try {
-    writeOwnRows(journals);
+    writeOwnTables(traceBuffers);
   } catch (const std::runtime_error& error) {
     warn(fmt::format("the trace lacks ranks of process {}: {}", world_.rank(), error.what()));
   }
@@ -133,15 +135,15 @@ void Observer::writeTrace(const std::vector<std::vector<Journal>>& journals) {
 }
 
 void Observer::finish() {
-  std::vector<std::vector<Journal>> journals;
+  std::vector<std::vector<TraceBuffer>> traceBuffers;
   try {
     for (const auto& domain : domains_)
-      journals.push_back(domain->read(domain->journals(), domain->rankCount()));
+      traceBuffers.push_back(domain->read(domain->traceBuffers(), domain->rankCount()));
   } catch (const std::runtime_error& error) {
     warn(fmt::format("process {} could not read what its slots recorded: {}", world_.rank(), error.what()));
   }
-  if (config_.stats) printStats(journals);
-  if (!config_.trace.empty()) writeTrace(journals);
+  if (config_.stats) printStats(traceBuffers);
+  if (!config_.trace.empty()) writeTrace(traceBuffers);
 }
 
 }  // namespace dcgn::detail

@@ -8,7 +8,7 @@
 
 namespace dcgn::detail {
 
-/// Collects the ranks' journals for DCGN_STATS and DCGN_TRACE. All processes make these calls together.
+/// Collects the ranks' trace buffers for DCGN_STATS and DCGN_TRACE. All processes make these calls together.
 class Observer {
  public:
   /// A launcher may pass a variable to some processes only, so what one asks for holds for all.
@@ -23,10 +23,10 @@ class Observer {
 
  private:
   ClockMap::Point readClock(const DomainMemory& memory) const;
-  void printStats(const std::vector<std::vector<Journal>>& journals) const;
+  void printStats(const std::vector<std::vector<TraceBuffer>>& traceBuffers) const;
   void write(const std::string& text);
-  void writeOwnRows(const std::vector<std::vector<Journal>>& journals);
-  void writeTrace(const std::vector<std::vector<Journal>>& journals);
+  void writeOwnTables(const std::vector<std::vector<TraceBuffer>>& traceBuffers);
+  void writeTrace(const std::vector<std::vector<TraceBuffer>>& traceBuffers);
 
   Communicator world_;
   const Config& config_;

@@ -16,9 +16,9 @@ std::string microseconds(std::int64_t nanoseconds) {
   return fmt::format("{}.{:03}", nanoseconds / 1000, nanoseconds % 1000);
 }
 
-class Row {
+class Table {
  public:
-  Row(int rank, const RankMap& ranks, const ClockMap& clock)
+  Table(int rank, const RankMap& ranks, const ClockMap& clock)
       : rank_(rank),
         clock_(clock),
         place_(fmt::format(R"("pid":{},"tid":{})", ranks.processOf(rank) + 1, rank + 1)) {
@@ -28,11 +28,11 @@ class Row {
         place_, ranks.describe(rank));
   }
 
-  void add(const Entry& event) {
-    if (event.what != Entry::called) return marks_.push_back(event);
-    // Sequence numbers repeat among communicators, which the collective's own messages and rows tell apart.
+  void add(const TraceEvent& event) {
+    if (event.what != TraceEvent::called) return marks_.push_back(event);
+    // Sequence numbers repeat among communicators, which the collective's own messages and tables tell apart.
     std::optional<u64> context;
-    for (const Entry& mark : marks_)
+    for (const TraceEvent& mark : marks_)
       if ((mark.detail & collectiveContext) != 0 && mark.tag == event.tag) context = mark.detail;
     const bool goesOn = (!context || !context_ || context == context_) && call_ &&
                         event.call >= Call::barrier && event.call == call_->call && event.tag == call_->tag &&
@@ -43,8 +43,8 @@ class Row {
       start_ = next(event.time);
     }
     if (context || !goesOn) context_ = context;
-    for (const Entry& mark : marks_)
-      if (mark.what != Entry::seated) addArrow(mark);
+    for (const TraceEvent& mark : marks_)
+      if (mark.what != TraceEvent::joinedTable) addArrow(mark);
     marks_.clear();
     next(static_cast<std::int64_t>(event.detail));
   }
@@ -69,8 +69,8 @@ class Row {
   }
 
   /// Messages with one envelope match in the order sent, so both ends arrive at the same number.
-  void addArrow(const Entry& mark) {
-    const bool sent = mark.what == Entry::sent;
+  void addArrow(const TraceEvent& mark) {
+    const bool sent = mark.what == TraceEvent::sent;
     const auto envelope =
         std::tuple(sent ? rank_ : mark.peer, sent ? mark.peer : rank_, mark.detail, mark.tag);
     const u64 earlier = counts_[{envelope, sent}]++;
@@ -84,9 +84,9 @@ class Row {
   int rank_;
   const ClockMap& clock_;
   std::string place_, text_;
-  std::optional<Entry> call_;
+  std::optional<TraceEvent> call_;
   std::optional<u64> context_;
-  std::vector<Entry> marks_;
+  std::vector<TraceEvent> marks_;
   std::int64_t start_ = 0, now_ = 0;
   std::map<std::pair<std::tuple<int, int, u64, int>, bool>, u64> counts_;
 };
@@ -101,17 +101,18 @@ std::int64_t ClockMap::operator()(std::int64_t time) const {
 }
 
 // Perfetto takes 0 for the idle process, so the numbers start at 1.
-std::string processRow(int process) {
+std::string processTable(int process) {
   return fmt::format(
       ",\n"
       R"({{"ph":"M","name":"process_name","pid":{},"args":{{"name":"process {}"}}}})",
       process + 1, process);
 }
 
-std::string rankRow(int rank, const RankMap& ranks, const std::vector<Entry>& events, const ClockMap& clock) {
-  Row row(rank, ranks, clock);
-  for (const Entry& event : events) row.add(event);
-  return row.finish();
+std::string rankTable(int rank, const RankMap& ranks, const std::vector<TraceEvent>& events,
+                      const ClockMap& clock) {
+  Table table(rank, ranks, clock);
+  for (const TraceEvent& event : events) table.add(event);
+  return table.finish();
 }
 
 }  // namespace dcgn::detail

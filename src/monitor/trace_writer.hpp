@@ -1,4 +1,4 @@
-// One rank's journal in the Trace Event format, which Perfetto reads.
+// One rank's trace buffer in the Trace Event format, which Perfetto reads.
 #pragma once
 
 #include <string>
@@ -21,7 +21,8 @@ struct ClockMap {
 };
 
 /// Each of these is JSON objects that start with a comma.
-std::string processRow(int process);
-std::string rankRow(int rank, const RankMap& ranks, const std::vector<Entry>& events, const ClockMap& clock);
+std::string processTable(int process);
+std::string rankTable(int rank, const RankMap& ranks, const std::vector<TraceEvent>& events,
+                      const ClockMap& clock);
 
 }  // namespace dcgn::detail

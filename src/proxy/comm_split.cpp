@@ -35,8 +35,8 @@ void Splits::enrol(const Cell& cell) {
   split->second.push_back(
       {static_cast<int>(cell.body[0]), static_cast<int>(cell.body[1]), cell.origin, cell.source});
   if (split->second.size() != cell.body[2]) return;
-  std::vector<Entry> entries = std::move(enrolled_.extract(split).mapped());
-  std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) {
+  std::vector<TraceEvent> entries = std::move(enrolled_.extract(split).mapped());
+  std::sort(entries.begin(), entries.end(), [](const TraceEvent& a, const TraceEvent& b) {
     return std::tie(a.color, a.key, a.parentRank) < std::tie(b.color, b.key, b.parentRank);
   });
   // No rank is in two of the new communicators, so they can share the id.

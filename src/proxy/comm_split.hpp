@@ -33,7 +33,7 @@ class Splits {
   void leave(Port& port, const Cell& cell);
 
  private:
-  struct Entry {
+  struct TraceEvent {
     int color, key, parentRank, worldRank;
   };
   struct Table {
@@ -51,7 +51,7 @@ class Splits {
   int process_, processCount_;
   u64 sorted_ = 0;
   /// By the parent's context, its top (siblings share a context) and the collective's tag.
-  std::map<std::tuple<u64, int, int>, std::vector<Entry>> enrolled_;
+  std::map<std::tuple<u64, int, int>, std::vector<TraceEvent>> enrolled_;
   std::unordered_map<int, std::vector<int>> arriving_;  ///< by the process that is sending it
   std::map<char*, Table, std::greater<>> tables_;
   std::unordered_map<int, int> memberships_;  ///< by world rank

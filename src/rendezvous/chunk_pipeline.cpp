@@ -64,7 +64,7 @@ void Transfers::fetch(const Cell& cell) {
                          (cell.flags & privateTo) != 0);
   const bool senderCopies = (cell.flags & privateFrom) != 0 || from.memory == Memory::own;
   const bool unattended = (senderCopies && !from.attends) || (to.memory == Memory::own && !to.attends);
-  const Site* peer =
+  const PeerMapping* peer =
       to.onGpu() && !from.onHost() ? switchboard_.portOf(to.rank)->memory().peerWith(from.rank) : nullptr;
   pump(std::make_shared<Delivery>(Delivery{cell, from, to, unattended, peer}));
 }

@@ -60,8 +60,8 @@ class Transfers {
     Cell fetch;
     Side from, to;
     bool unattended;
-    const Site* peer;      ///< the sender's, if the payload can stay in device memory
-    bool inPlace = false;  ///< both ranks are slots of one GPU, whose threads read the sender's buffer
+    const PeerMapping* peer;  ///< the sender's, if the payload can stay in device memory
+    bool inPlace = false;     ///< both ranks are slots of one GPU, whose threads read the sender's buffer
     u64 started = 0, finished = 0;
     int chunks = 0;
     int root = -1;  ///< of a broadcast, as Wire::broadcastChunk counts

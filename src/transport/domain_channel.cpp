@@ -51,12 +51,12 @@ void Port::flush() {
 
 bool Port::tryPost(int slot, const Cell& cell) {
   Lane& lane = lanes_[slot];
-  if (lane.tail - lane.headSeen == laneCells)
+  if (lane.tail - lane.headSeen == ringCells)
     lane.headSeen = load<Scope::system>(&memory_.report(slot).downlinkHead);
-  if (lane.tail - lane.headSeen == laneCells) return false;
+  if (lane.tail - lane.headSeen == ringCells) return false;
   // A write-combined store is not ordered after the stores of a payload.
   if (memory_.downlinks().writeCombined() && (cell.flags & inlined) == 0) flushStores();
-  const Place<u64> place = placeIn(downlink(slot).cells, laneCells, lane.tail++, memory_.spread());
+  const Place<u64> place = placeIn(downlink(slot).cells, ringCells, lane.tail++, memory_.sectorStrided());
   storeCell<Scope::system>(place, cell);
   stored(place.words, sizeof cell);
   return true;
@@ -144,7 +144,8 @@ std::optional<Awaited> Port::awaitedSince(int slot, u32 round) const {
 std::optional<Cell> Port::firstUnread(int rank, u32 head) const {
   const int slot = rank - memory_.firstRank();
   for (Cell cell{}; head != lanes_[slot].tail; ++head)
-    if (loadCell<Scope::system>(placeIn(downlink(slot).cells, laneCells, head, memory_.spread()), cell) &&
+    if (loadCell<Scope::system>(placeIn(downlink(slot).cells, ringCells, head, memory_.sectorStrided()),
+                                cell) &&
         cell.kind == Kind::message)
       return cell;
   if (const auto backlog = backlogs_.find(slot); backlog != backlogs_.end())
@@ -160,7 +161,7 @@ std::optional<WaitRecord> Port::waitRecord(int rank) const {
   if (serial % 2 == 0) return std::nullopt;
   const auto number = [](const u32& word) { return static_cast<int>(load<Scope::system>(&word)); };
   return WaitRecord{{rank, static_cast<Call>(number(report.waitCall)), number(report.waitPeer),
-                     number(report.waitTag), number(report.straySource), number(report.strayTag)},
+                     number(report.waitTag), number(report.unexpectedSource), number(report.unexpectedTag)},
                     serial,
                     echo};
 }

@@ -53,7 +53,7 @@ class Port {
   /// Memory of the domain's own kind.
   char* takeScratch(u64 bytes);
   void giveScratch(char* block);
-  /// Answers a Kind::scratch, and takes back what that rank or sweep had.
+  /// Answers a Kind::scratch, and takes back what that rank or schedule had.
   void grantScratch(Cell request);
   /// Tells every rank that the job is ending.
   void stopRanks();

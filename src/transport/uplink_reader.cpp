@@ -30,7 +30,7 @@ bool UplinkReader::take(Cell& cell) {
     if (copier_) fetchAhead();
     return false;
   }
-  if (++head_ % laneBatch == 0) store<Scope::system>(&publishedHead_, head_);
+  if (++head_ % ringBatch == 0) store<Scope::system>(&publishedHead_, head_);
   return true;
 }
 

@@ -134,7 +134,7 @@ bool TeamGroup::isPrivate(const void* address) { return isReplicated(address) ||
 
 int TeamGroup::position(int /*slots*/) { return me->team->slot; }
 
-detail::Crew TeamGroup::crewOf(const detail::Endpoint& self, char*& to, const char* from) {
+detail::Tile TeamGroup::tileOf(const detail::Endpoint& self, char*& to, const char* from) {
   const auto index = static_cast<detail::u32>(me->index);
   if (isReplicated(to)) {
     to = me->team->stacks.get() + stackBytes * index + me->team->offsetOf(to) % stackBytes;
@@ -145,9 +145,9 @@ detail::Crew TeamGroup::crewOf(const detail::Endpoint& self, char*& to, const ch
 }
 
 void TeamGroup::copy(detail::Endpoint& self, char* to, const char* from, detail::u64 bytes) {
-  const detail::Crew crew = crewOf(self, to, from);
-  if (bytes == 0 || crew.size == 0) return;
-  const std::size_t first = bytes * crew.index / crew.size, end = bytes * (crew.index + 1) / crew.size;
+  const detail::Tile tile = tileOf(self, to, from);
+  if (bytes == 0 || tile.size == 0) return;
+  const std::size_t first = bytes * tile.index / tile.size, end = bytes * (tile.index + 1) / tile.size;
   std::memcpy(to + first, from + first, end - first);
 }
 

@@ -40,7 +40,7 @@ struct TeamGroup {
   static int position(int slots);
   static int positions(int slots) { return slots; }
   static bool hasWarp(const detail::Endpoint&) { return false; }
-  static detail::Crew crewOf(const detail::Endpoint& self, char*& to, const char* from);
+  static detail::Tile tileOf(const detail::Endpoint& self, char*& to, const char* from);
   static void copy(detail::Endpoint& self, char* to, const char* from, detail::u64 bytes);
 
   template <int box>

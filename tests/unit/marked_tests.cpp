@@ -1,4 +1,4 @@
-// The two formats that validate themselves beside cells: marked payloads and a row's entries.
+// The two formats that validate themselves beside cells: marked payloads and a table's entries.
 #include <algorithm>
 #include <random>
 #include <thread>
@@ -15,64 +15,64 @@ namespace {
 TEST_CASE("a marked payload arrives whole, or as far as it is wanted, at any alignment and by any crews") {
   std::mt19937 random(7);
   constexpr u32 capacity = 2048, guard = 8;
-  std::vector<Unit> buffer(markedBytes(capacity) / sizeof(Unit));
-  char* const units = reinterpret_cast<char*>(buffer.data());
-  for (u32 mark = 1; mark < 400; ++mark) {
-    const u32 align = mark % 2 == 0 ? ~3U : ~0U;
-    const u32 bytes = (mark < 3 ? capacity : random() % capacity) & align;
-    const u32 wanted = mark % 3 == 0 ? random() % (bytes + 1) & align : bytes;
+  std::vector<Packet> buffer(packedBytes(capacity) / sizeof(Packet));
+  char* const packets = reinterpret_cast<char*>(buffer.data());
+  for (u32 epoch = 1; epoch < 400; ++epoch) {
+    const u32 align = epoch % 2 == 0 ? ~3U : ~0U;
+    const u32 bytes = (epoch < 3 ? capacity : random() % capacity) & align;
+    const u32 wanted = epoch % 3 == 0 ? random() % (bytes + 1) & align : bytes;
     const u32 fromAt = random() % guard & align, toAt = random() % guard & align;
     const u32 senders = 1 + random() % 70, receivers = 1 + random() % 70;
     std::vector<char> from(fromAt + bytes), to(toAt + wanted + guard, 'g');
     for (char& byte : from) byte = static_cast<char>(random());
     std::vector<char> expected = to;
     std::copy_n(from.begin() + fromAt, wanted, expected.begin() + toAt);
-    REQUIRE(unitsIn(bytes) <= buffer.size());
+    REQUIRE(packetsIn(bytes) <= buffer.size());
 
-    // The receiver starts first, on the units of earlier payloads.
+    // The receiver starts first, on the packets of earlier payloads.
     std::thread receiver([&] {
       for (u32 i = 0; i < receivers; ++i)
-        crewUnpack({i, receivers}, to.data() + toAt, units, wanted, mark, [] { return false; });
+        tileUnpack({i, receivers}, to.data() + toAt, packets, wanted, epoch, [] { return false; });
     });
     for (u32 i = senders; i-- != 0;)
-      crewPack({i, senders}, units, from.data() + fromAt, bytes, mark, unitsIn(bytes));
+      tilePack({i, senders}, packets, from.data() + fromAt, bytes, epoch, packetsIn(bytes));
     receiver.join();
     REQUIRE(to == expected);
   }
   char unwritten[4] = {};
-  CHECK_FALSE(crewUnpack({0, 1}, unwritten, units, sizeof unwritten, 0U - 1, [] { return true; }));
+  CHECK_FALSE(tileUnpack({0, 1}, unwritten, packets, sizeof unwritten, 0U - 1, [] { return true; }));
 }
 
 TEST_CASE("a row's entry keeps all of a ballot, and is not there until all of its words are") {
   std::mt19937_64 random(8);
-  std::vector<u64> row(rowBytes(mostInRow) / sizeof(u64));
-  RowSeat seat{};
-  seat.row = row.data();
-  seat.count = mostInRow;
+  std::vector<u64> table(tableBytes(mostInTable) / sizeof(u64));
+  TableSlot tableSlot{};
+  tableSlot.table = table.data();
+  tableSlot.count = mostInTable;
   for (u32 round = firstRound; round != 100; ++round) {
-    const Ballot sent{random() >> (8 + random() % 56),
+    const Header sent{random() >> (8 + random() % 56),
                       static_cast<int>(random() >> 33),
                       static_cast<Call>(random() % (static_cast<u32>(Call::duplicate) + 1)),
                       static_cast<OpCode>(random() % (static_cast<u32>(OpCode::MaxLoc) + 1)),
                       false,
                       static_cast<u8>(random()),
                       {random(), random()}};
-    const RowEntry entry = entryOf(sent, round, round);
-    RowEntry got{};
-    REQUIRE_FALSE(loadEntry(seat, seat.count, round, got));
-    const std::vector<u64> before = row;
-    storeEntry(row.data(), seat, seat.count, round, entry);
+    const TableEntry entry = entryOf(sent, round, round);
+    TableEntry got{};
+    REQUIRE_FALSE(loadEntry(tableSlot, tableSlot.count, round, got));
+    const std::vector<u64> before = table;
+    storeEntry(table.data(), tableSlot, tableSlot.count, round, entry);
     for (u32 word = 0; word < 4; ++word) {
-      const u32 at = pairAt(seat, seat.count, round, word / 2) + word % 2;
-      const u64 fresh = std::exchange(row.at(at), before[at]);
-      REQUIRE_FALSE(loadEntry(seat, seat.count, round, got));
-      row[at] = fresh;
+      const u32 at = pairAt(tableSlot, tableSlot.count, round, word / 2) + word % 2;
+      const u64 fresh = std::exchange(table.at(at), before[at]);
+      REQUIRE_FALSE(loadEntry(tableSlot, tableSlot.count, round, got));
+      table[at] = fresh;
     }
-    REQUIRE(loadEntry(seat, seat.count, round, got));
-    const Ballot heard = ballotIn(got);
+    REQUIRE(loadEntry(tableSlot, tableSlot.count, round, got));
+    const Header heard = headerIn(got);
     REQUIRE(std::memcmp(&heard, &sent, sizeof sent) == 0);
 
-    Ballot other = sent;
+    Header other = sent;
     other.payload[round % 2] = random();
     REQUIRE(agree(entry, entryOf(other, round, round)));
     REQUIRE_FALSE(agree(entry, entryOf(other, round + 1, round)));

@@ -35,28 +35,28 @@ TEST_CASE("a cell keeps every bit, and is not there until all of its words are")
       REQUIRE_FALSE(loadCell<Scope::system>(placeIn(&torn, 1, position), got));
     }
     REQUIRE(loadCell<Scope::system>(placeIn(ring, 1, position), got));
-    got.marks = sent.marks;
+    got.epochs = sent.epochs;
     REQUIRE(std::memcmp(&got, &sent, sizeof got) == 0);
   }
 }
 
-TEST_CASE("the cells of a spread ring share no word, and a cell's pairs share no sector") {
+TEST_CASE("the cells of a sectorStrided ring share no word, and a cell's pairs share no sector") {
   const auto lane = std::make_unique<Downlink>();
   std::set<const u64*> pairs;
-  for (u32 position = 0; position < laneCells; ++position) {
-    const auto place = placeIn(lane->cells, laneCells, position, true);
+  for (u32 position = 0; position < ringCells; ++position) {
+    const auto place = placeIn(lane->cells, ringCells, position, true);
     REQUIRE(place.stride * sizeof(u64) == 32);
     for (u32 pair = 0; pair < 4; ++pair) pairs.insert(place.words + pair * place.stride);
   }
-  CHECK(pairs.size() == 4 * laneCells);
+  CHECK(pairs.size() == 4 * ringCells);
   CHECK(*pairs.begin() == lane->cells[0].words);
-  CHECK(*pairs.rbegin() == lane->cells[laneCells - 1].words + 6);
+  CHECK(*pairs.rbegin() == lane->cells[ringCells - 1].words + 6);
 }
 
 TEST_CASE("a barrier's counter reaches its total only with every slot, and all at one sequence") {
   std::mt19937 random(2);
   for (int trial = 0; trial < 2000; ++trial) {
-    const u32 count = 3 + random() % (mostInRow - 2), own = random(), apart = 1 + random() % 127;
+    const u32 count = 3 + random() % (mostInTable - 2), own = random(), apart = 1 + random() % 127;
     const u64 total = weightOf(own) * count;
     REQUIRE(weightOf(own) * (count - 1) != total);
     REQUIRE(weightOf(own) * (count - 1) + weightOf(own + apart) != total);
@@ -66,13 +66,13 @@ TEST_CASE("a barrier's counter reaches its total only with every slot, and all a
 
 TEST_CASE("a slot counts once in a barrier, whether it leaves the straight line early, late or never") {
   constexpr u32 slots = 2;
-  std::vector<u64> table((counterBytes + rowBytes(slots)) / sizeof(u64));
+  std::vector<u64> table((counterBytes + tableBytes(slots)) / sizeof(u64));
   const auto self = std::make_unique<Endpoint>();
   self->domain.plainRanks = slots;
-  self->domain.eagerSpins = 2;
+  self->domain.spinLimit = 2;
   Member members[slots]{};
   for (u8 slot = 0; slot < slots; ++slot)
-    members[slot].seats[0] = {
+    members[slot].tables[0] = {
         table.data() + counterBytes / sizeof(u64), firstRound, slot, slots, true, false, nullptr, 1, 0};
   const auto attempt = [&](Member& member) {
     return CountedBarrier<LoneThread>::attempt(*self, member, worldContext);
@@ -81,7 +81,7 @@ TEST_CASE("a slot counts once in a barrier, whether it leaves the straight line 
     if (round % 3 != 0) REQUIRE_FALSE(attempt(members[0]));
     countIn(members[0]);
     REQUIRE(attempt(members[1]));
-    leaveRow(members[0], RowSeat(members[0].seats[0]), members[0].sequence);
+    leaveTable(members[0], TableSlot(members[0].tables[0]), members[0].sequence);
   }
 }
 
@@ -90,11 +90,11 @@ TEST_CASE("a receive takes the earliest unmatched envelope that fits, wherever t
   std::mt19937 random(3);
   const auto inbox = std::make_unique<Inbox>();
   const auto self = std::make_unique<Endpoint>();
-  std::vector<Node> nodes(1 + most);
+  std::vector<QueueEntry> entries(1 + most);
   Counters counters{};
   self->inbox = self->domain.inboxes = inbox.get();
-  self->domain.nodes = nodes.data();
-  self->domain.nodeCount = 1 + most;
+  self->domain.entries = entries.data();
+  self->domain.entryCount = 1 + most;
   self->domain.counters = &counters;
 
   std::vector<Cell> waiting;
@@ -103,37 +103,38 @@ TEST_CASE("a receive takes the earliest unmatched envelope that fits, wherever t
     cell.tag = static_cast<int>(random() % 4);
     cell.request = turn;
     if (random() % most >= waiting.size()) {
-      keepUnmatched(*self, waiting.emplace_back(cell));
+      keepUnexpected(*self, waiting.emplace_back(cell));
       continue;
     }
     const int source = random() % 2 == 0 ? anySource : cell.source,
               tag = random() % 4 == 0 ? anyTag : cell.tag;
     const auto earliest = std::find_if(waiting.begin(), waiting.end(),
                                        [&](const Cell& each) { return matches(each, 0, source, tag); });
-    const Found found = findUnmatched(*self, 0, source, tag);
-    REQUIRE((found.node == nil) == (earliest == waiting.end()));
-    if (found.node == nil) continue;
-    REQUIRE(nodes[found.node].cell.request == earliest->request);
-    dropUnmatched(*self, found);
+    const Found found = findUnexpected(*self, 0, source, tag);
+    REQUIRE((found.entry == nil) == (earliest == waiting.end()));
+    if (found.entry == nil) continue;
+    REQUIRE(entries[found.entry].cell.request == earliest->request);
+    dropUnexpected(*self, found);
     waiting.erase(earliest);
   }
 }
 
 TEST_CASE("an inbox keeps the order through overflows and its counters' wrap") {
-  constexpr u32 burst = 5 * laneCells + 7;
+  constexpr u32 burst = 5 * ringCells + 7;
   const auto inbox = std::make_unique<Inbox>();
   const auto downlink = std::make_unique<Downlink>();
   const auto self = std::make_unique<Endpoint>();
-  std::vector<Node> nodes(burst);
+  std::vector<QueueEntry> entries(burst);
   Counters counters{};
   self->inbox = self->domain.inboxes = inbox.get();
   self->downlink = downlink.get();
+  self->aborted = &downlink->aborted;
   self->domain.rankCount = 1;
-  self->domain.nodes = nodes.data();
-  self->domain.nodeCount = burst;
+  self->domain.entries = entries.data();
+  self->domain.entryCount = burst;
   self->domain.counters = &counters;
-  self->inboxHead = 0U - 8 * laneCells;
-  inbox->gate = u64{self->inboxHead} << 32 | self->inboxHead;
+  self->inboxHead = 0U - 8 * ringCells;
+  inbox->headAndTail = u64{self->inboxHead} << 32 | self->inboxHead;
 
   int sent = 0, received = 0;
   for (int round = 0; round < 4; ++round) {

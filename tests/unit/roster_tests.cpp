@@ -48,26 +48,27 @@ TEST_CASE("a domain's rows seat every rank once, and their first ranks once more
   std::iota(everyone.begin(), everyone.end(), 0);
   const Tables tables(everyone, ranks);
   std::vector<int> climbers(everyone.begin() + cpuRanks, everyone.end());
-  std::set<const u64*> rows;
+  std::set<const u64*> distinct;
   bool right = true;
   for (u32 level = 0; climbers.size() > 1; ++level) {
     std::vector<int> heads;
     for (const int rank : climbers) {
       const Member& member = *tables.members.at(rank);
-      const RowSeat& seat = member.seats[level];
-      right = right && level < member.seatCount && seat.count <= mostInRow &&
-              seat.rankAt(seat.index) == rank &&
-              seat.row == tables.members.at(seat.rankAt(0))->seats[level].row &&
-              seat.spans == (cpuRanks == 0 && seat.count == climbers.size()) &&
-              (seat.index == 0 ? rows.insert(seat.row).second : member.seatCount == level + 1);
-      if (seat.index == 0) heads.push_back(rank);
+      const TableSlot& tableSlot = member.tables[level];
+      right =
+          right && level < member.tableCount && tableSlot.count <= mostInTable &&
+          tableSlot.rankAt(tableSlot.index) == rank &&
+          tableSlot.table == tables.members.at(tableSlot.rankAt(0))->tables[level].table &&
+          tableSlot.spans == (cpuRanks == 0 && tableSlot.count == climbers.size()) &&
+          (tableSlot.index == 0 ? distinct.insert(tableSlot.table).second : member.tableCount == level + 1);
+      if (tableSlot.index == 0) heads.push_back(rank);
     }
     REQUIRE(right);
     climbers = heads;
   }
   REQUIRE(climbers.front() == cpuRanks);
   REQUIRE(tables.members.at(cpuRanks)->headsDomain);
-  REQUIRE(tables.members.at(cpuRanks)->seatCount < mostSeats);
+  REQUIRE(tables.members.at(cpuRanks)->tableCount < mostLevels);
 }
 
 TEST_CASE("a communicator's trees keep their orders, and one edge enters each domain and each process") {

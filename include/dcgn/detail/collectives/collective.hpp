@@ -8,7 +8,7 @@
 namespace dcgn::detail {
 
 /// What a call found wrong with its arguments, and the numbers for the message.
-struct Objection {
+struct ArgumentError {
   Error error = Error::none;
   u64 a = 0, b = 0;
 
@@ -25,29 +25,29 @@ class Collective {
   /// `context` is the handle's, which differs from the member's once that has gone to another communicator.
   DCGN_INLINE Collective(Endpoint& endpoint, Member& entry, u64 context, Call call)
       : self(endpoint), member(entry), call_(call) {
-    if (!isLive(member, context)) objection.error = Error::badCommunicator;
+    if (!isLive(member, context)) argumentError.error = Error::badCommunicator;
   }
 
   Endpoint& self;
   Member& member;
-  Objection objection;
+  ArgumentError argumentError;
 
   DCGN_INLINE void needRoot(int root) {
-    if (objection.error == Error::none && static_cast<u32>(root) >= static_cast<u32>(member.size))
-      objection = {Error::badRank, static_cast<u64>(root), static_cast<u64>(member.size)};
+    if (argumentError.error == Error::none && static_cast<u32>(root) >= static_cast<u32>(member.size))
+      argumentError = {Error::badRank, static_cast<u64>(root), static_cast<u64>(member.size)};
   }
 
   /// A call that is refused has not joined the collective.
   DCGN_INLINE bool refused() const {
-    if (objection.error != Error::none) refuse(self, call_, objection);
-    return objection.error != Error::none;
+    if (argumentError.error != Error::none) refuse(self, call_, argumentError);
+    return argumentError.error != Error::none;
   }
 
-  DCGN_INLINE Ballot ballot(int root, u64 bytes) const {
+  DCGN_INLINE Header header(int root, u64 bytes) const {
     return {bytes, root, call_, OpCode::none, false, 0, {}};
   }
 
-  static DCGN_INLINE SweepPlan plan(u32 parts, const void* in, void* out, u64 bytes, int source = noRank) {
+  static DCGN_INLINE SchedulePlan plan(u32 parts, const void* in, void* out, u64 bytes, int source = noRank) {
     return {static_cast<const char*>(in),
             static_cast<char*>(out),
             bytes,
@@ -62,28 +62,30 @@ class Collective {
             false};
   }
 
-  /// Returns early, with Step::fold, when the caller is to fold `self.job` and then `resume`.
-  DCGN_INLINE Step::What sweep(const Ballot& own, const SweepPlan& what) const {
-    return (what.parts & SweepPlan::checks) && member.seatCount != 0 ? runSeated(self, member, own, what)
-                                                                     : runSweep(self, member, own, what);
+  /// Returns early, with Step::reduce, when the caller is to reduce `self.job` and then `resume`.
+  DCGN_INLINE Step::What schedule(const Header& own, const SchedulePlan& what) const {
+    return (what.parts & SchedulePlan::checks) && member.tableCount != 0
+               ? runOnTables(self, member, own, what)
+               : runSchedule(self, member, own, what);
   }
   DCGN_INLINE Step::What resume() const {
     return Calls::run(self, [] {}).what;
   }
 
-  /// Starts a sweep that later calls advance.
-  DCGN_INLINE Request start(const Ballot& own, const SweepPlan& what) const {
-    return refused() ? Request{settledHandle(objection.error)} : startSweep(self, member, own, what);
+  /// Starts a schedule that later calls advance.
+  DCGN_INLINE Request start(const Header& own, const SchedulePlan& what) const {
+    return refused() ? Request{settledHandle(argumentError.error)} : startSchedule(self, member, own, what);
   }
 
-  DCGN_INLINE void agree(const Ballot& own) const {
-    sweep(own, plan(SweepPlan::checks, nullptr, nullptr, 0));
+  DCGN_INLINE void agree(const Header& own) const {
+    schedule(own, plan(SchedulePlan::checks, nullptr, nullptr, 0));
   }
 
   /// After the check.
-  DCGN_INLINE void spread(int root, void* data, u64 bytes) const {
+  DCGN_INLINE void broadcast(int root, void* data, u64 bytes) const {
     if (bytes != 0)
-      sweep(ballot(root, bytes), plan(SweepPlan::spreads, data, data, bytes, worldRankOf(member, root)));
+      schedule(header(root, bytes),
+               plan(SchedulePlan::broadcasts, data, data, bytes, worldRankOf(member, root)));
   }
 
   // Messages of this collective, after the check. Peers are world ranks, and lengths must match.
@@ -113,75 +115,77 @@ class Collective {
 
  private:
   DCGN_INLINE Operation side(int peer, const void* data, u64 bytes) const {
-    return Calls::operation(member.context | collectiveContext, peer, self.sweeps->tag, 0, data, bytes);
+    return Calls::operation(member.context | collectiveContext, peer, self.schedules->tag, 0, data, bytes);
   }
 
   // Each of these is compiled once, however many collectives a kernel calls.
 
-  DCGN_OUTLINE void refuse(Endpoint& self, Call call, Objection objection) {
+  DCGN_OUTLINE void refuse(Endpoint& self, Call call, ArgumentError argumentError) {
     Calls::run(self, [&] {
       setGoal(self, call, Goal::nothing, false);
-      refuseCall(self, objection.error, objection.a, objection.b);
+      refuseCall(self, argumentError.error, argumentError.a, argumentError.b);
     });
   }
 
-  DCGN_OUTLINE Step::What runSweep(Endpoint& self, Member& member, const Ballot& own, const SweepPlan& what) {
+  DCGN_OUTLINE Step::What runSchedule(Endpoint& self, Member& member, const Header& own,
+                                      const SchedulePlan& what) {
     Group::sync(self);
     bool over = false;
     if (Calls::leads(self)) {
-      setGoal(self, own.call, Goal::sweep, true);
+      setGoal(self, own.call, Goal::schedule, true);
       self.collective = own.call;
       self.collectiveOn = member.context;
-      self.sweeps->own = own;
-      beginSweep(self, *self.sweeps, member, what);
-      over = trySweepAtOnce(self);
+      self.schedules->own = own;
+      beginSchedule(self, *self.schedules, member, what);
+      over = tryScheduleAtOnce(self);
     }
     if (!Group::share(self, over)) return Calls::drive(self).what;
     return deliver(self, what);
   }
 
-  static DCGN_INLINE Step::What deliver(Endpoint& self, const SweepPlan& what) {
+  static DCGN_INLINE Step::What deliver(Endpoint& self, const SchedulePlan& what) {
     if (what.bytes != 0 && what.out != nullptr)
-      Calls::copy(self, what.out, reinterpret_cast<const char*>(self.sweeps->own.payload), what.bytes);
+      Calls::copy(self, what.out, reinterpret_cast<const char*>(self.schedules->own.payload), what.bytes);
     return Step::finished;
   }
 
-  /// Every blocking collective starts with the rows, so that ranks which disagree about it meet there. Where
-  /// they end short of the whole communicator, the domains' first ranks go on in the tree.
-  DCGN_OUTLINE Step::What runSeated(Endpoint& self, Member& member, const Ballot& own,
-                                    const SweepPlan& what) {
-    RowCheck<Group>::climb(self, member, own, what);
-    const bool rides = ridesByCode(what);
-    // A functor folds on the tree; and between domains, a larger collective needs no verdict.
-    if (!rides && (ridesBallots(what) || !member.spanned)) return runSweep(self, member, own, what);
-    SweepPlan rest = what;
+  /// Every blocking collective starts with the tables, so that ranks which disagree about it meet there.
+  /// Where they end short of the whole communicator, the domains' first ranks go on in the tree.
+  DCGN_OUTLINE Step::What runOnTables(Endpoint& self, Member& member, const Header& own,
+                                      const SchedulePlan& what) {
+    TableExchange<Group>::fanIn(self, member, own, what);
+    const bool rides = fitsHeaderWithCode(what);
+    // A functor reduces on the tree; and between domains, a larger collective needs no result.
+    if (!rides && (fitsHeader(what) || !member.spanned)) return runSchedule(self, member, own, what);
+    SchedulePlan rest = what;
     if (!member.spanned && member.headsDomain) {
-      Ballot forDomain = own;
-      if (Calls::leads(self)) forDomain = self.sweeps->own;
+      Header forDomain = own;
+      if (Calls::leads(self)) forDomain = self.schedules->own;
       rest.in = reinterpret_cast<const char*>(forDomain.payload);
       rest.out = nullptr;
       rest.firstChild = member.nearChildren;
       if (self.domain.holds(what.source)) rest.source = self.rank;
-      runSweep(self, member, forDomain, rest);
+      runSchedule(self, member, forDomain, rest);
     } else if (Calls::leads(self)) {
       ++member.sequence;
     }
-    RowCheck<Group>::descend(self, member);
+    TableExchange<Group>::fanOut(self, member);
     if (rides) return deliver(self, what);
-    rest.parts &= ~SweepPlan::checks;
-    return runSweep(self, member, own, rest);
+    rest.parts &= ~SchedulePlan::checks;
+    return runSchedule(self, member, own, rest);
   }
 
-  DCGN_OUTLINE Request startSweep(Endpoint& self, Member& member, const Ballot& own, const SweepPlan& what) {
+  DCGN_OUTLINE Request startSchedule(Endpoint& self, Member& member, const Header& own,
+                                     const SchedulePlan& what) {
     const auto begin = [&] {
       setGoal(self, own.call, Goal::nothing, false);
-      Sweep* const taken = takeSweep(self);
+      Schedule* const taken = takeSchedule(self);
       if (taken == nullptr) return;
       ++member.users;
       if (what.bytes != 0 && (what.inPrivate || what.outPrivate))
         tieToKernel(self, self.records[taken->request]);
       taken->own = own;
-      beginSweep(self, *taken, member, what);
+      beginSchedule(self, *taken, member, what);
       self.goal.value = handleOf(self, taken->request);
     };
     return {Calls::run(self, begin).value};

@@ -1,5 +1,5 @@
-// A straight-line attempt at a barrier whose one row lies within a GPU, by the group's front. It posts what
-// table_exchange.hpp would, which can take over, but it polls only the row's counter. It is compiled into
+// A straight-line attempt at a barrier whose one table lies within a GPU, by the group's front. It posts what
+// table_exchange.hpp would, which can take over, but it polls only the table's counter. It is compiled into
 // each call.
 #pragma once
 
@@ -11,34 +11,36 @@ template <class Group>
 struct CountedBarrier {
   /// After a sync.
   static DCGN_INLINE bool attempt(Endpoint& self, Member& member, u64 context) {
-    const Crew front = Driver<Group>::frontOf(self);
+    const Tile front = Driver<Group>::frontOf(self);
     return Group::tell(self, front.index < front.size && meet(self, member, context, front));
   }
 
  private:
-  static DCGN_INLINE bool meet(Endpoint& self, Member& member, u64 context, Crew front) {
+  static DCGN_INLINE bool meet(Endpoint& self, Member& member, u64 context, Tile front) {
     // The last barrier has emptied the L1 cache, so all loads start together, and before the fence.
-    const RowSeat seat = member.seats[0];
+    const TableSlot tableSlot = member.tables[0];
     const u64 evenTotal = member.totals[0], oddTotal = member.totals[1];
-    const u32 sequence = member.sequence, patience = self.domain.eagerSpins;
-    const bool declines = declinesRow(self, member, context, seat);
-    release<Scope::domain>();  // pairs with the acquire below, or in RowCheck
+    const u32 sequence = member.sequence, spinLimit = self.domain.spinLimit;
+    const bool declines = declinesTable(self, member, context, tableSlot);
+    release<Scope::domain>();  // pairs with the acquire below, or in TableExchange
     if (DCGN_RARELY(declines)) return false;
     if (front.index == 0) {
-      add(counterOf(seat), weightOf(sequence));
-      storeEntry(seat.row, seat, seat.index, seat.round, entryOf(barrierBallot(), sequence, seat.round));
+      add(counterOf(tableSlot), weightOf(sequence));
+      storeEntry(tableSlot.table, tableSlot, tableSlot.index, tableSlot.round,
+                 entryOf(barrierHeader(), sequence, tableSlot.round));
     }
-    const u64 total = (seat.round % 2 == 0 ? evenTotal : oddTotal) + weightOf(sequence) * seat.count;
+    const u64 total =
+        (tableSlot.round % 2 == 0 ? evenTotal : oddTotal) + weightOf(sequence) * tableSlot.count;
     bool over = false;
     DCGN_NO_UNROLL
-    for (u32 spins = 0; !over && spins != patience; ++spins) {
-      if (!onGpu && spins != 0) nap(self.domain, spins);
-      over = allAmong(front, load<Scope::system>(counterOf(seat)) == total);
+    for (u32 spins = 0; !over && spins != spinLimit; ++spins) {
+      if (!onGpu && spins != 0) sleepAfter(self.domain, spins);
+      over = allAmong(front, load<Scope::system>(counterOf(tableSlot)) == total);
     }
     if (front.index == 0) {
-      member.totals[seat.round % 2] = total;
+      member.totals[tableSlot.round % 2] = total;
       if (DCGN_USUALLY(over))
-        leaveRow(member, seat, sequence);
+        leaveTable(member, tableSlot, sequence);
       else
         member.counted = true;
     }

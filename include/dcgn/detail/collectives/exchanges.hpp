@@ -43,33 +43,33 @@ struct Exchanges {
 
   DCGN_OUTLINE void needParts(Collective& c, const void* buffer, const Parts& parts) {
     if (parts.varies)
-      c.objection.need(parts.offsets != nullptr ? parts.counts : nullptr, sizeof(std::size_t));
-    if (c.objection.error != Error::none) return;
+      c.argumentError.need(parts.offsets != nullptr ? parts.counts : nullptr, sizeof(std::size_t));
+    if (c.argumentError.error != Error::none) return;
     Group::sync(c.self);  // any thread may have written the arrays
     DCGN_NO_UNROLL
     for (int rank = parts.varies ? 0 : c.member.size - 1; rank < c.member.size; ++rank) {
       const Part part = partOf(c.self, parts, rank);
-      c.objection.need(buffer, part.offset + part.bytes);
+      c.argumentError.need(buffer, part.offset + part.bytes);
     }
   }
 
-  static DCGN_INLINE SweepPlan planBroadcast(Collective& c, int root, void* data, u64 bytes) {
+  static DCGN_INLINE SchedulePlan planBroadcast(Collective& c, int root, void* data, u64 bytes) {
     c.needRoot(root);
-    c.objection.need(data, bytes);
-    const int source = c.objection.error == Error::none ? worldRankOf(c.member, root) : noRank;
-    return c.plan(SweepPlan::checks | SweepPlan::spreads, data, data, bytes, source);
+    c.argumentError.need(data, bytes);
+    const int source = c.argumentError.error == Error::none ? worldRankOf(c.member, root) : noRank;
+    return c.plan(SchedulePlan::checks | SchedulePlan::broadcasts, data, data, bytes, source);
   }
 
   static DCGN_INLINE Error barrier(Collective c) {
-    if (c.refused()) return c.objection.error;
-    c.agree(c.ballot(0, 0));
+    if (c.refused()) return c.argumentError.error;
+    c.agree(c.header(0, 0));
     return c.finish();
   }
 
   static DCGN_INLINE Error broadcast(Collective c, int root, void* data, u64 bytes) {
-    const SweepPlan plan = planBroadcast(c, root, data, bytes);
-    if (c.refused()) return c.objection.error;
-    c.sweep(c.ballot(root, bytes), plan);
+    const SchedulePlan plan = planBroadcast(c, root, data, bytes);
+    if (c.refused()) return c.argumentError.error;
+    c.schedule(c.header(root, bytes), plan);
     return c.finish();
   }
 
@@ -94,7 +94,7 @@ struct Exchanges {
   static DCGN_INLINE void needOwnPart(Collective& c, Char*& own, u64& bytes, const void* whole,
                                       const Parts& parts) {
     needParts(c, whole, parts);
-    if (own != whole || own == nullptr || c.objection.error != Error::none) return;
+    if (own != whole || own == nullptr || c.argumentError.error != Error::none) return;
     const Part part = partOf(c.self, parts, c.member.rank);
     own += part.offset;
     bytes = part.bytes;
@@ -103,9 +103,9 @@ struct Exchanges {
   DCGN_OUTLINE Error gather(Collective c, int root, const char* in, u64 bytes, char* out, Parts parts) {
     c.needRoot(root);
     if (c.member.rank == root) needOwnPart(c, in, bytes, out, parts);
-    c.objection.need(in, bytes);
-    if (c.refused()) return c.objection.error;
-    c.agree(c.ballot(root, parts.common()));
+    c.argumentError.need(in, bytes);
+    if (c.refused()) return c.argumentError.error;
+    c.agree(c.header(root, parts.common()));
     collect(c, root, in, bytes, out, parts);
     return c.finish();
   }
@@ -114,9 +114,9 @@ struct Exchanges {
     c.needRoot(root);
     const bool isRoot = c.member.rank == root;
     if (isRoot) needOwnPart(c, out, bytes, in, parts);
-    c.objection.need(out, bytes);
-    if (c.refused()) return c.objection.error;
-    c.agree(c.ballot(root, parts.common()));
+    c.argumentError.need(out, bytes);
+    if (c.refused()) return c.argumentError.error;
+    c.agree(c.header(root, parts.common()));
     if (!isRoot) c.receive(worldRankOf(c.member, root), out, bytes);
     DCGN_NO_UNROLL
     for (int rank = 0; isRoot && rank < c.member.size; ++rank) {
@@ -142,7 +142,7 @@ struct Exchanges {
       DCGN_NO_UNROLL
       for (int i = 0; member.rank == member.top && i < count; ++i)
         Calls<Group>::output(c.self, tops + i, partOf(c.self, parts, first + i).bytes);
-      c.spread(member.top, tops, count * sizeof(u64));
+      c.broadcast(member.top, tops, count * sizeof(u64));
       DCGN_NO_UNROLL
       for (int i = 0; i < count; ++i) c.expectBytes(top, partOf(c.self, parts, first + i).bytes, tops[i]);
     }
@@ -161,7 +161,7 @@ struct Exchanges {
   }
 
   /// Ranks may lay the parts out differently, so these travel packed, a bounded batch at a time.
-  static DCGN_INLINE void spreadParts(const Collective& c, char* out, const Parts& parts) {
+  static DCGN_INLINE void broadcastParts(const Collective& c, char* out, const Parts& parts) {
     const Member& member = c.member;
     DCGN_NO_UNROLL
     for (int first = 0, end = 0; first < member.size; first = end) {
@@ -176,22 +176,22 @@ struct Exchanges {
       const bool packs = bytes != leading.bytes;
       char* const batch = packs ? c.scratch(bytes) : out + leading.offset;
       if (packs && member.rank == member.top) pack(c, out, parts, first, end, false);
-      c.spread(member.top, batch, bytes);
+      c.broadcast(member.top, batch, bytes);
       if (packs && member.rank != member.top) pack(c, out, parts, first, end, true);
     }
   }
 
   DCGN_OUTLINE Error allGather(Collective c, const char* in, u64 bytes, char* out, Parts parts) {
     needOwnPart(c, in, bytes, out, parts);
-    c.objection.need(in, bytes);
-    if (c.refused()) return c.objection.error;
-    c.agree(c.ballot(0, parts.common()));
+    c.argumentError.need(in, bytes);
+    if (c.refused()) return c.argumentError.error;
+    c.agree(c.header(0, parts.common()));
     if (parts.varies) compareCounts(c, parts);
     collect(c, c.member.top, in, bytes, out, parts);
     if (parts.varies)
-      spreadParts(c, out, parts);
+      broadcastParts(c, out, parts);
     else
-      c.spread(c.member.top, out, c.member.size * parts.bytes);
+      c.broadcast(c.member.top, out, c.member.size * parts.bytes);
     return c.finish();
   }
 
@@ -200,8 +200,8 @@ struct Exchanges {
     if (in == out && in != nullptr) inParts = outParts;
     needParts(c, in, inParts);
     needParts(c, out, outParts);
-    if (c.refused()) return c.objection.error;
-    c.agree(c.ballot(0, outParts.common()));
+    if (c.refused()) return c.argumentError.error;
+    c.agree(c.header(0, outParts.common()));
     const int me = c.member.rank, size = c.member.size;
     DCGN_NO_UNROLL
     for (int round = 0; round < size; ++round) {

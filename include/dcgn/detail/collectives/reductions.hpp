@@ -1,4 +1,4 @@
-// The collectives that fold. Only these loops depend on the type and the functor.
+// The collectives that reduce. Only these loops depend on the type and the functor.
 #pragma once
 
 #include "dcgn/detail/collectives/collective.hpp"
@@ -6,18 +6,18 @@
 
 namespace dcgn::detail {
 
-/// `T` is void where both buffers are nullptr, and then there is nothing to fold.
+/// `T` is void where both buffers are nullptr, and then there is nothing to reduce.
 template <class Group, class T, class Op>
 struct Reductions {
   using Collective = detail::Collective<Group>;
 
   static DCGN_INLINE bool isOrdered(const Collective& c) { return !commutes<T, Op> && c.member.shuffled; }
 
-  static DCGN_INLINE Ballot ballotOf(const Collective& c, int root, u64 bytes) {
-    Ballot ballot = c.ballot(root, bytes);
-    ballot.op = codeOf<Op>;
-    ballot.variant = bytes == 0 ? 0 : TypeCode::of<T>();
-    return ballot;
+  static DCGN_INLINE Header headerOf(const Collective& c, int root, u64 bytes) {
+    Header header = c.header(root, bytes);
+    header.op = codeOf<Op>;
+    header.variant = bytes == 0 ? 0 : TypeCode::of<T>();
+    return header;
   }
 
   /// Scratch memory holds a few pieces, whatever the count.
@@ -27,9 +27,9 @@ struct Reductions {
   }
 
   /// A sync must follow.
-  static DCGN_INLINE void fold([[maybe_unused]] const Endpoint& self, [[maybe_unused]] Op& op,
-                               [[maybe_unused]] char* to, [[maybe_unused]] const char* left,
-                               [[maybe_unused]] const char* right, [[maybe_unused]] u64 bytes) {
+  static DCGN_INLINE void applyOp([[maybe_unused]] const Endpoint& self, [[maybe_unused]] Op& op,
+                                  [[maybe_unused]] char* to, [[maybe_unused]] const char* left,
+                                  [[maybe_unused]] const char* right, [[maybe_unused]] u64 bytes) {
     if constexpr (!std::is_void_v<T>) {
       T* const results = reinterpret_cast<T*>(to);
       const T *a = reinterpret_cast<const T*>(left), *b = reinterpret_cast<const T*>(right);
@@ -41,44 +41,45 @@ struct Reductions {
     }
   }
 
-  static DCGN_INLINE SweepPlan plan(const Collective& c, u32 parts, const void* in, void* out, u64 bytes) {
-    SweepPlan what = c.plan(SweepPlan::reduces | parts, in, out, bytes);
+  static DCGN_INLINE SchedulePlan plan(const Collective& c, u32 parts, const void* in, void* out, u64 bytes) {
+    SchedulePlan what = c.plan(SchedulePlan::reduces | parts, in, out, bytes);
     what.ordered = isOrdered(c) && bytes != 0;
     what.pieceBytes = pieceBytes(c);
-    // The leader can then fold alone, and gets the same bits whether or not it takes the straight line.
+    // The leader can then reduce alone, and gets the same bits whether or not it takes the straight line.
     if constexpr (!std::is_void_v<T>)
       if constexpr (hasCode<T, Op>)
-        if (ridesBallots(what)) what.how = BuiltIn::of<T, Op>();
-    if (c.objection.error == Error::none)
+        if (fitsHeader(what)) what.how = BuiltIn::of<T, Op>();
+    if (c.argumentError.error == Error::none)
       what.source = worldRankOf(c.member, what.ordered ? 0 : c.member.top);
     return what;
   }
 
-  static DCGN_INLINE void sweep(const Collective& c, const Ballot& ballot, const SweepPlan& what, Op& op) {
+  static DCGN_INLINE void schedule(const Collective& c, const Header& header, const SchedulePlan& what,
+                                   Op& op) {
     DCGN_NO_UNROLL
-    for (Step::What next = c.sweep(ballot, what); next == Step::fold; next = c.resume()) {
+    for (Step::What next = c.schedule(header, what); next == Step::applyOp; next = c.resume()) {
       const Job& job = c.self.job;
-      fold(c.self, op, job.to, job.to, job.from, job.bytes);
+      applyOp(c.self, op, job.to, job.to, job.from, job.bytes);
     }
   }
 
-  static DCGN_INLINE SweepPlan planAllReduce(Collective& c, const void* in, void* out, u64 bytes) {
-    c.objection.need(in, bytes);
-    c.objection.need(out, bytes);
-    return plan(c, SweepPlan::checks | SweepPlan::spreads, in, out, bytes);
+  static DCGN_INLINE SchedulePlan planAllReduce(Collective& c, const void* in, void* out, u64 bytes) {
+    c.argumentError.need(in, bytes);
+    c.argumentError.need(out, bytes);
+    return plan(c, SchedulePlan::checks | SchedulePlan::broadcasts, in, out, bytes);
   }
 
   static DCGN_INLINE Error allReduce(Collective c, const void* in, void* out, u64 bytes, Op op) {
-    const SweepPlan what = planAllReduce(c, in, out, bytes);
-    if (c.refused()) return c.objection.error;
-    sweep(c, ballotOf(c, 0, bytes), what, op);
+    const SchedulePlan what = planAllReduce(c, in, out, bytes);
+    if (c.refused()) return c.argumentError.error;
+    schedule(c, headerOf(c, 0, bytes), what, op);
     return c.finish();
   }
 
   static DCGN_INLINE Request startAllReduce(Collective c, const void* in, void* out, u64 bytes) {
-    SweepPlan what = planAllReduce(c, in, out, bytes);
+    SchedulePlan what = planAllReduce(c, in, out, bytes);
     if constexpr (!std::is_void_v<T>) what.how = BuiltIn::of<T, Op>();
-    return c.start(ballotOf(c, 0, bytes), what);
+    return c.start(headerOf(c, 0, bytes), what);
   }
 
   /// Reduces `total` bytes, of which the ranks from `first` on get `each` in turn. The top hands out
@@ -88,8 +89,8 @@ struct Reductions {
     DCGN_NO_UNROLL
     for (u64 offset = 0; offset < total; offset += pieceBytes(c)) {
       const u64 end = lesser(total, offset + pieceBytes(c));
-      const SweepPlan what = plan(c, 0, in + offset, nullptr, end - offset);
-      sweep(c, c.ballot(0, 0), what, op);
+      const SchedulePlan what = plan(c, 0, in + offset, nullptr, end - offset);
+      schedule(c, c.header(0, 0), what, op);
       const bool deals = what.source == c.self.rank;
       const u64 own = c.member.rank < first ? total : (c.member.rank - first) * each;
       const u64 stop = deals ? end : lesser(end, own + each);
@@ -111,15 +112,16 @@ struct Reductions {
 
   static DCGN_INLINE Error reduce(Collective c, int root, const void* in, void* out, u64 bytes, Op op) {
     c.needRoot(root);
-    c.objection.need(in, bytes);
-    if (c.member.rank == root) c.objection.need(out, bytes);
-    if (c.refused()) return c.objection.error;
-    const Ballot ballot = ballotOf(c, root, bytes);
-    const SweepPlan whole = plan(c, SweepPlan::checks, in, c.member.rank == root ? out : nullptr, bytes);
-    if (ridesBallots(whole)) {
-      sweep(c, ballot, whole, op);
+    c.argumentError.need(in, bytes);
+    if (c.member.rank == root) c.argumentError.need(out, bytes);
+    if (c.refused()) return c.argumentError.error;
+    const Header header = headerOf(c, root, bytes);
+    const SchedulePlan whole =
+        plan(c, SchedulePlan::checks, in, c.member.rank == root ? out : nullptr, bytes);
+    if (fitsHeader(whole)) {
+      schedule(c, header, whole, op);
     } else {
-      c.agree(ballot);
+      c.agree(header);
       reduceAndDeal(c, static_cast<const char*>(in), bytes, static_cast<char*>(out), root, bytes, op);
     }
     return c.finish();
@@ -127,10 +129,10 @@ struct Reductions {
 
   static DCGN_INLINE Error reduceScatter(Collective c, const void* in, void* out, u64 each, Op op) {
     const u64 total = bytesOf(each, static_cast<u64>(c.member.size));
-    c.objection.need(in, total);
-    c.objection.need(out, each);
-    if (c.refused()) return c.objection.error;
-    c.agree(ballotOf(c, 0, each));
+    c.argumentError.need(in, total);
+    c.argumentError.need(out, each);
+    if (c.refused()) return c.argumentError.error;
+    c.agree(headerOf(c, 0, each));
     reduceAndDeal(c, static_cast<const char*>(in), total, static_cast<char*>(out), 0, each, op);
     return c.finish();
   }
@@ -147,7 +149,7 @@ struct Reductions {
     for (int child = 0; child < children; ++child) {
       char* const next = totals + (child + 1) * bytes;
       c.receive(branch.children[child], next, bytes);
-      fold(c.self, op, next, next - bytes, next, bytes);
+      applyOp(c.self, op, next, next - bytes, next, bytes);
     }
     const bool first = branch.parent == noRank;
     if (!first) {
@@ -157,7 +159,7 @@ struct Reductions {
     DCGN_NO_UNROLL
     for (int child = children == 0 ? 0 : children - 1; child >= 0; --child) {
       char* const prefix = totals + child * bytes;
-      if (!first) fold(c.self, op, prefix, before, prefix, bytes);
+      if (!first) applyOp(c.self, op, prefix, before, prefix, bytes);
       if (child < children) c.send(branch.children[child], prefix, bytes);
     }
     Group::sync(c.self);
@@ -165,10 +167,10 @@ struct Reductions {
   }
 
   static DCGN_INLINE Error scan(Collective c, const void* in, void* out, u64 bytes, bool inclusive, Op op) {
-    c.objection.need(in, bytes);
-    if (inclusive || c.member.rank != 0) c.objection.need(out, bytes);
-    if (c.refused()) return c.objection.error;
-    c.agree(ballotOf(c, 0, bytes));
+    c.argumentError.need(in, bytes);
+    if (inclusive || c.member.rank != 0) c.argumentError.need(out, bytes);
+    if (c.refused()) return c.argumentError.error;
+    c.agree(headerOf(c, 0, bytes));
     DCGN_NO_UNROLL
     for (u64 offset = 0; offset < bytes; offset += pieceBytes(c))
       scanPiece(c, static_cast<const char*>(in) + offset, static_cast<char*>(out) + offset,
@@ -181,13 +183,13 @@ struct Reductions {
 template <class Group>
 DCGN_INLINE Error allReduceByCode(Collective<Group> c, const void* in, void* out, u64 bytes, BuiltIn how) {
   using Bytes = Reductions<Group, u8, Sum>;  // a piece is a power of two, and so is each such element
-  SweepPlan what = Bytes::planAllReduce(c, in, out, bytes);
-  if (c.refused()) return c.objection.error;
+  SchedulePlan what = Bytes::planAllReduce(c, in, out, bytes);
+  if (c.refused()) return c.argumentError.error;
   what.how = how;
-  Ballot ballot = Bytes::ballotOf(c, 0, bytes);
-  ballot.op = how.op;
-  ballot.variant = bytes == 0 ? 0 : TypeCode::of(how.number, how.width, how.stride);
-  c.sweep(ballot, what);
+  Header header = Bytes::headerOf(c, 0, bytes);
+  header.op = how.op;
+  header.variant = bytes == 0 ? 0 : TypeCode::of(how.number, how.width, how.stride);
+  c.schedule(header, what);
   return c.finish();
 }
 

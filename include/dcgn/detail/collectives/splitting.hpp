@@ -16,7 +16,7 @@ struct Splitting {
     const u32 ticket = takeUplinkTicket(self);
     Cell cell = makeCell(Kind::split, self.rank, worldRankOf(parent, parent.top));
     cell.request = locality;
-    cell.tag = self.sweeps->tag;
+    cell.tag = self.schedules->tag;
     cell.origin = parent.rank;
     cell.context = parent.context;
     cell.body[0] = static_cast<u64>(color);
@@ -32,12 +32,12 @@ struct Splitting {
     // A rank whose error is returned still takes part, so that the others are not left waiting.
     if (color < noColor && !self.domain.errorsReturned)
       Calls::run(self, [&] { fail(self, Call::split, Failure::badColor, static_cast<u64>(color)); });
-    Ballot ballot = c.ballot(0, 0);
-    ballot.variant = locality;
-    c.agree(ballot);
+    Header header = c.header(0, 0);
+    header.variant = locality;
+    c.agree(header);
     Calls::run(self, [&] {
       const bool joins = color >= 0;
-      setGoal(self, ballot.call, joins ? Goal::joined : Goal::nothing, true);
+      setGoal(self, header.call, joins ? Goal::joined : Goal::nothing, true);
       self.joined = nullptr;
       self.relayedCount += joins ? 1 : 0;
       askToJoin(self, c.member, locality, color, key);

@@ -39,13 +39,13 @@ DCGN_GPU T reduceLanes(T value, u32 lanes, Op& op) {
 }
 
 /// Local memory is per thread: each fills its own copy, and only the leader's is read.
-DCGN_GPU Crew crewAmong(Crew all, const char* to, const char* from) {
+DCGN_GPU Tile tileAmong(Tile all, const char* to, const char* from) {
   if (__isLocal(from)) return {0, all.index == 0 ? 1U : 0U};
-  return __isLocal(to) ? Crew{0, 1} : all;
+  return __isLocal(to) ? Tile{0, 1} : all;
 }
 
-DCGN_GPU void copyBy(Crew crew, char* to, const char* from, u64 bytes) {
-  if (crew.size != 0) crewCopy(crew, to, from, bytes);
+DCGN_GPU void copyBy(Tile tile, char* to, const char* from, u64 bytes) {
+  if (tile.size != 0) tileCopy(tile, to, from, bytes);
 }
 
 struct ThreadGroup : LoneThread {
@@ -100,11 +100,11 @@ struct WarpGroup : ThreadGroup {
     return share(self, reduceLanes(value, threadCount(self), op));
   }
   static DCGN_GPU bool hasWarp(const GroupState& self) { return threadCount(self) == 32; }
-  static DCGN_GPU Crew crewOf(const GroupState& self, char* to, const char* from) {
-    return crewAmong({threadInBlock() % 32, static_cast<u32>(threadCount(self))}, to, from);
+  static DCGN_GPU Tile tileOf(const GroupState& self, char* to, const char* from) {
+    return tileAmong({threadInBlock() % 32, static_cast<u32>(threadCount(self))}, to, from);
   }
   static DCGN_GPU void copy(GroupState& self, char* to, const char* from, u64 bytes) {
-    copyBy(crewOf(self, to, from), to, from, bytes);
+    copyBy(tileOf(self, to, from), to, from, bytes);
   }
 };
 
@@ -196,11 +196,11 @@ struct BlockGroup : ThreadGroup {
     return combineFirst(threadsPerBlock(), value, op);
   }
   static DCGN_GPU bool hasWarp(const GroupState&) { return threadsPerBlock() >= 32; }
-  static DCGN_GPU Crew crewOf(const GroupState&, char* to, const char* from) {
-    return crewAmong({threadInBlock(), threadsPerBlock()}, to, from);
+  static DCGN_GPU Tile tileOf(const GroupState&, char* to, const char* from) {
+    return tileAmong({threadInBlock(), threadsPerBlock()}, to, from);
   }
   static DCGN_GPU void copy(GroupState& self, char* to, const char* from, u64 bytes) {
-    copyBy(crewOf(self, to, from), to, from, bytes);
+    copyBy(tileOf(self, to, from), to, from, bytes);
   }
 };
 
@@ -276,13 +276,13 @@ struct GridGroup : ThreadGroup {
 
   static DCGN_GPU bool hasWarp(const GroupState& self) { return BlockGroup::hasWarp(self); }
   /// Shared memory is per block: each fills its own copy, and only the leader's block's is read.
-  static DCGN_GPU Crew crewOf(const GroupState& self, char* to, const char* from) {
+  static DCGN_GPU Tile tileOf(const GroupState& self, char* to, const char* from) {
     if (!__isGlobal(from) && block(self) != 0) return {0, 0};
-    if (!__isGlobal(from) || !__isGlobal(to)) return BlockGroup::crewOf(self, to, from);
+    if (!__isGlobal(from) || !__isGlobal(to)) return BlockGroup::tileOf(self, to, from);
     return {static_cast<u32>(threadRank(self)), static_cast<u32>(threadCount(self))};
   }
   static DCGN_GPU void copy(GroupState& self, char* to, const char* from, u64 bytes) {
-    copyBy(crewOf(self, to, from), to, from, bytes);
+    copyBy(tileOf(self, to, from), to, from, bytes);
   }
 };
 

@@ -13,7 +13,7 @@
 //   isOneThread, spansBlocks  whether it is always one thread, and whether it may be several blocks
 //   front                     which of its threads poll
 //   hasWarp                   whether the leader's whole warp is in it
-//   crewOf(to, from)          the threads that share a copy; it may change `to` to the caller's own
+//   tileOf(to, from)          the threads that share a copy; it may change `to` to the caller's own
 //   copy(to, from, bytes)     its part of a copy from the leader's `from` to everyone's `to`
 //   combine(value, op)        a reduction in thread order, with combineScratch<T> bytes of scratch
 //   position, positions       its index among the grid's groups, and their number
@@ -39,7 +39,7 @@ struct LoneThread {
   static DCGN_INLINE bool isPrivate(const void*) { return false; }
   static DCGN_INLINE bool isReplicated(const void*) { return false; }
   static DCGN_INLINE bool hasWarp(const GroupState&) { return false; }
-  static DCGN_INLINE Crew crewOf(const GroupState&, char*, const char*) { return {0, 1}; }
+  static DCGN_INLINE Tile tileOf(const GroupState&, char*, const char*) { return {0, 1}; }
   static DCGN_INLINE int position(int) { return 0; }
   static DCGN_INLINE int positions(int slots) { return slots; }
 
@@ -65,7 +65,7 @@ struct LoneThread {
   }
   static DCGN_INLINE void copy(GroupState&, char* to, const char* from, u64 bytes) {
 #ifdef __CUDA_ARCH__
-    crewCopy({0, 1}, to, from, bytes);
+    tileCopy({0, 1}, to, from, bytes);
 #else
     hostCopy(to, from, bytes);
 #endif

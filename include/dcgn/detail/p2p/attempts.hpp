@@ -34,11 +34,11 @@ struct Attempts {
     const auto bytes = static_cast<u32>(receive.bytes);
     Brief brief{Brief::nothingCame, 0, 0};
     const auto note = [&](const RawCell& cell, bool) { brief = {cell.origin(), cell.tag(), cell.word(4)}; };
-    const auto take = [&](const RawCell& cell, const Reach& from) {
+    const auto take = [&](const RawCell& cell, const InboxRange& from) {
       if (!replicated) writeInline(receive.buffer, cell.body(), bytes);
       returnCredit(self, from, cell.source(), cell.request());
     };
-    if (const Crew front = Driver::frontOf(self); front.index < front.size)
+    if (const Tile front = Driver::frontOf(self); front.index < front.size)
       tryReceiveAtOnce<Wanted::small>(self, front, asSmall(receive), note, take);
     brief = announce(self, brief);
     if (DCGN_RARELY(brief.origin < 0)) return false;
@@ -71,7 +71,7 @@ struct Attempts {
       const Operation& kept = self.outgoing;
       postFilled(self, kept.context, kept.peer, kept.tag, kept.origin, static_cast<u32>(kept.bytes));
     }
-    if (const Crew front = Driver::frontOf(self); front.index < front.size)
+    if (const Tile front = Driver::frontOf(self); front.index < front.size)
       syncAmong(front);  // a receive may follow
     return sent;
   }
@@ -85,33 +85,33 @@ struct Attempts {
     const auto note = [&](const RawCell& cell, bool endsBatch) {
       arrival = {cell.word(5), cell.length(), static_cast<u32>(cell.word(6)), cell.flags(), endsBatch};
     };
-    const auto take = [&](const RawCell& cell, const Reach&) {
+    const auto take = [&](const RawCell& cell, const InboxRange&) {
       DCGN_UNROLL
       for (u32 i = 0; i < 4; ++i) self.arrived.body[i] = cell.body().words[i];
       self.result = {Step::finished, Error::none, 1, cell.origin(), cell.tag(), cell.length()};
       sender = cell.source();
       request = cell.request();
     };
-    if (const Crew front = Driver::frontOf(self); front.index < front.size)
+    if (const Tile front = Driver::frontOf(self); front.index < front.size)
       tryReceiveAtOnce<wanted>(self, front, receive, note, take);
     arrival = announce(self, arrival);
     if (DCGN_RARELY(arrival.flags == 0)) return false;
     const char* const payload = toAddress(arrival.address);
     if (arrival.flags & marked) {
-      Driver::unpack(self, receive.buffer, payload, static_cast<u32>(arrival.bytes), arrival.mark);
+      Driver::unpack(self, receive.buffer, payload, static_cast<u32>(arrival.bytes), arrival.epoch);
     } else if (arrival.flags & reachable) {
       Driver::copyInline(self, receive.buffer, payload, arrival.bytes);
     } else {
       char* to = receive.buffer;
-      if (const Crew crew = Group::crewOf(self, to, reinterpret_cast<const char*>(self.arrived.body));
-          crew.index == 0)
+      if (const Tile tile = Group::tileOf(self, to, reinterpret_cast<const char*>(self.arrived.body));
+          tile.index == 0)
         writeInline(to, self.arrived.payload(), static_cast<u32>(arrival.bytes));
       Group::sync(self);
     }
     if (Driver::leads(self))
       acknowledge(self, sender, arrival.flags, request, toAddress(self.arrived.body[1]));
     if (DCGN_RARELY(arrival.endsBatch))
-      if (const Crew lanes = Driver::lanesOf(self); lanes.index < lanes.size) reopenInbox(self, lanes);
+      if (const Tile lanes = Driver::lanesOf(self); lanes.index < lanes.size) reopenInbox(self, lanes);
     return true;
   }
 
@@ -124,7 +124,7 @@ struct Attempts {
   };
   struct Arrival {
     u64 address, bytes;
-    u32 mark;
+    u32 epoch;
     u8 flags;  ///< none if nothing came
     bool endsBatch;
   };

@@ -84,9 +84,9 @@ DCGN_INLINE bool reachedAll(Endpoint& self) {
 }
 
 DCGN_INLINE bool reachedMessage(Endpoint& self) {
-  const u32 node = findUnmatched(self, self.incoming.context, self.incoming.peer, self.incoming.tag).node;
-  if (node == nil) return false;
-  const Cell& envelope = self.domain.nodes[node].cell;
+  const u32 entry = findUnexpected(self, self.incoming.context, self.incoming.peer, self.incoming.tag).entry;
+  if (entry == nil) return false;
+  const Cell& envelope = self.domain.entries[entry].cell;
   self.result.source = envelope.origin;
   self.result.tag = envelope.tag;
   self.result.bytes = envelope.length();
@@ -103,7 +103,7 @@ DCGN_OUTLINE bool reached(Endpoint& self) {
       return true;
     case Goal::any: return reachedAny(self);
     case Goal::pair: over = reachedPair(self); break;
-    case Goal::sweep: over = self.sweeps->phase == Sweep::idle; break;
+    case Goal::schedule: over = self.schedules->phase == Schedule::idle; break;
     case Goal::entry: over = ((load<Scope::system>(self.goal.watched) ^ self.goal.value) & 1) == 0; break;
     case Goal::joined: over = self.joined != nullptr; break;
     case Goal::one: over = reachedOne(self); break;

@@ -1,4 +1,4 @@
-// How all of a rank's threads run the leader's loop: they meet, the leader decides, and they copy or fold
+// How all of a rank's threads run the leader's loop: they meet, the leader decides, and they copy or reduce
 // what it tells them to.
 #pragma once
 
@@ -17,12 +17,12 @@ struct Driver {
   static DCGN_INLINE bool leads(const Endpoint& self) { return Group::threadRank(self) == 0; }
 
   /// The leader's warp, or the leader alone. Other threads have an index past the size.
-  static DCGN_INLINE Crew lanesOf(const Endpoint& self) {
+  static DCGN_INLINE Tile lanesOf(const Endpoint& self) {
     return {static_cast<u32>(Group::threadRank(self)), Group::hasWarp(self) ? 32U : 1U};
   }
 
   /// The same for Group::front, whose warp may be short of lanes.
-  static DCGN_INLINE Crew frontOf(const Endpoint& self) {
+  static DCGN_INLINE Tile frontOf(const Endpoint& self) {
     // Where a grid's blocks are smaller than a warp, its first 32 threads are in several.
     const bool alone = Group::front == Front::leader || (Group::spansBlocks && !Group::hasWarp(self));
     return {static_cast<u32>(Group::threadRank(self)), alone ? 1U : 32U};
@@ -38,16 +38,16 @@ struct Driver {
     copyInline(self, to, from, bytes);
   }
 
-  static DCGN_INLINE void pack(Endpoint& self, char* buffer, const char* from, u32 bytes, u32 mark,
+  static DCGN_INLINE void pack(Endpoint& self, char* buffer, const char* from, u32 bytes, u32 epoch,
                                u32 extent) {
-    const Crew crew = Group::crewOf(self, buffer, from);
-    if (crew.size != 0) crewPack(crew, buffer, from, bytes, mark, unitsIn(extent));
+    const Tile tile = Group::tileOf(self, buffer, from);
+    if (tile.size != 0) tilePack(tile, buffer, from, bytes, epoch, packetsIn(extent));
     Group::sync(self);
   }
 
-  static DCGN_INLINE void unpack(Endpoint& self, char* to, const char* buffer, u32 bytes, u32 mark) {
-    const Crew crew = Group::crewOf(self, to, buffer);
-    if (crew.size != 0 && !crewUnpack(crew, to, buffer, bytes, mark, [&] { return isAborted(self); }))
+  static DCGN_INLINE void unpack(Endpoint& self, char* to, const char* buffer, u32 bytes, u32 epoch) {
+    const Tile tile = Group::tileOf(self, to, buffer);
+    if (tile.size != 0 && !tileUnpack(tile, to, buffer, bytes, epoch, [&] { return isAborted(self); }))
       store<Scope::domain>(&self.abandoned, 1U);
     Group::sync(self);
     if (DCGN_RARELY(self.abandoned != 0)) stopThread();
@@ -56,15 +56,16 @@ struct Driver {
   DCGN_OUTLINE void markedJob(Endpoint& self) {
     const Job& job = self.job;
     const auto bytes = static_cast<u32>(job.bytes);
-    if (job.then != Job::postBounced) return unpack(self, job.to, job.from, bytes, job.mark());
-    const bool clears = job.mark() == 0 && self.largestMarked > bytes;  // see Bounce::isWorn
-    pack(self, job.to, job.from, bytes, job.mark(), clears ? self.largestMarked : bytes);
+    if (job.then != Job::postBounced) return unpack(self, job.to, job.from, bytes, job.epoch());
+    const bool clears = job.epoch() == 0 && self.largestMarked > bytes;  // see Bounce::isWorn
+    pack(self, job.to, job.from, bytes, job.epoch(), clears ? self.largestMarked : bytes);
   }
 
-  DCGN_OUTLINE void foldJob(Endpoint& self) {
+  DCGN_OUTLINE void reduceJob(Endpoint& self) {
     const Job& job = self.job;
-    foldBuiltIn(bitCast<BuiltIn>(static_cast<u32>(job.token)), job.to, job.from, static_cast<u32>(job.bytes),
-                static_cast<u32>(Group::threadRank(self)), static_cast<u32>(Group::threadCount(self)));
+    reduceBuiltIn(bitCast<BuiltIn>(static_cast<u32>(job.token)), job.to, job.from,
+                  static_cast<u32>(job.bytes), static_cast<u32>(Group::threadRank(self)),
+                  static_cast<u32>(Group::threadCount(self)));
     Group::sync(self);
   }
 
@@ -76,8 +77,8 @@ struct Driver {
     DCGN_NO_UNROLL
     while (self.result.what == Step::job) {
       const Job& job = self.job;
-      if (job.then == Job::foldByCode)
-        foldJob(self);
+      if (job.then == Job::reduceByCode)
+        reduceJob(self);
       else if (job.flags & marked)
         markedJob(self);
       else

@@ -11,7 +11,7 @@ namespace dcgn::detail {
 inline constexpr u32 coldPollPeriod = 16;
 
 /// A nonblocking call, or a drain, reads no more cells than both lanes hold, so a flood cannot keep it.
-inline constexpr u32 mostPasses = 2 * laneCells;
+inline constexpr u32 mostPasses = 2 * ringCells;
 
 /// Takes at most one cell. `expected` spends four loads on a poll, to save a trip when it succeeds.
 DCGN_OUTLINE bool readLane(Endpoint& self, bool down, bool expected) {
@@ -43,7 +43,7 @@ DCGN_INLINE void obeyHost(Endpoint& self, const Cell& cell) {
   else if (cell.kind == Kind::joined)
     self.joined = reinterpret_cast<Member*>(toAddress(cell.body[0]));
   else
-    (cell.request == 0 ? self.scratch : self.sweeps[cell.request].scratch) =
+    (cell.request == 0 ? self.scratch : self.schedules[cell.request].scratch) =
         Scratch{toAddress(cell.body[1]), cell.body[0]};
 }
 
@@ -54,7 +54,7 @@ DCGN_OUTLINE u32 dispatch(Endpoint& self) {
     return nil;
   }
   const u32 receive = claimPosted(self, self.arrived);
-  if (receive == nil) keepUnmatched(self, self.arrived);
+  if (receive == nil) keepUnexpected(self, self.arrived);
   return receive;
 }
 
@@ -63,9 +63,9 @@ DCGN_INLINE bool expectsHost(const Endpoint& self) {
   if (!onGpu || (self.relayedCount | self.holds) != 0) return true;
   if (self.domain.domainCount == 1) return false;
   if (!goal.blocks || goal.starts == Goal::drain ||
-      self.activeSweeps > (goal.until == Goal::sweep ? 1U : 0U) || !self.domain.spread)
+      self.activeSchedules > (goal.until == Goal::schedule ? 1U : 0U) || !self.domain.sectorStrided)
     return true;
-  return goal.peer >= 0 ? self.domain.siteOf(goal.peer) == nullptr : self.lastCameDown;
+  return goal.peer >= 0 ? self.domain.mappingOf(goal.peer) == nullptr : self.lastCameDown;
 }
 
 DCGN_INLINE bool readDownlink(Endpoint& self, bool eager) {
@@ -105,7 +105,8 @@ DCGN_INLINE void finishJob(Endpoint& self) {
 /// Spins on the words in the GPU's own memory that can end the wait, which notices them far sooner
 /// than the whole loop would.
 DCGN_OUTLINE void watch(const Endpoint& self) {
-  const Place<const u64> inbox = nextPlace(self, false), downlink = nextPlace(self, !self.domain.spread);
+  const Place<const u64> inbox = nextPlace(self, false),
+                         downlink = nextPlace(self, !self.domain.sectorStrided);
   const u32* watched = self.goal.watched;
   const u32 awaited = self.goal.until == Goal::entry ? self.goal.value : done;
   DCGN_NO_UNROLL
@@ -126,9 +127,9 @@ DCGN_INLINE bool work(Endpoint& self) {
   const bool held = self.holds != 0, draining = !held && goal.starts == Goal::drain,
              waits = held || goal.blocks;
   if (!held && !draining && goal.scratchBytes <= self.scratch.bytes) {
-    Sweep* const sweep = goal.starts == 0 && self.activeSweeps != 0 ? readySweep(self) : nullptr;
-    if (goal.starts != 0 || sweep != nullptr) {
-      const u32 record = sweep != nullptr ? advanceSweep(self, *sweep) : startNext(self);
+    Schedule* const schedule = goal.starts == 0 && self.activeSchedules != 0 ? readySchedule(self) : nullptr;
+    if (goal.starts != 0 || schedule != nullptr) {
+      const u32 record = schedule != nullptr ? advanceSchedule(self, *schedule) : startNext(self);
       if (record != nil) startRecord(self, record);
       self.idleSpins = 0;
       return true;
@@ -136,7 +137,7 @@ DCGN_INLINE bool work(Endpoint& self) {
     if (reached(self)) return false;
   }
   const bool mayPoll = (waits && !draining) || goal.passes++ < mostPasses;
-  if (mayPoll && poll(self, self.idleSpins < self.domain.eagerSpins)) {
+  if (mayPoll && poll(self, self.idleSpins < self.domain.spinLimit)) {
     self.idleSpins = 0;
     return true;
   }
@@ -148,7 +149,7 @@ DCGN_INLINE bool work(Endpoint& self) {
     giveWay(self);
     return false;
   }
-  if (onGpu && self.idleSpins < self.domain.eagerSpins && !(self.domain.spread && expectsHost(self)))
+  if (onGpu && self.idleSpins < self.domain.spinLimit && !(self.domain.sectorStrided && expectsHost(self)))
     watch(self);
   backOff(self);
   return true;
@@ -162,7 +163,7 @@ DCGN_OUTLINE void stopRank(Endpoint& self) {
 /// Leaves in `self.result` what the rank's threads do next.
 DCGN_OUTLINE void advance(Endpoint& self) {
   self.result = Step::finishedWith(0);
-  if (self.journal != nullptr) recordCallStart(*self.journal);
+  if (self.traceBuffer != nullptr) recordCallStart(*self.traceBuffer);
   if (self.job.then != Job::none) finishJob(self);
   failOnLeftBehind(self);
   self.idleSpins = 0;
@@ -171,8 +172,8 @@ DCGN_OUTLINE void advance(Endpoint& self) {
   }
   withdrawWaitRecord(self);
   if (self.job.then != Job::none)
-    self.result.what = self.job.then == Job::foldInCall ? Step::fold : Step::job;
-  else if (self.journal != nullptr)
+    self.result.what = self.job.then == Job::reduceInCall ? Step::applyOp : Step::job;
+  else if (self.traceBuffer != nullptr)
     recordCallEnd(self);
   if (self.failed) stopRank(self);
 }

@@ -26,7 +26,7 @@ DCGN_OUTLINE void settleCredits(Endpoint& self, int sender, bool mayKeep) {
 }
 
 /// `request` is the envelope's. A cell to the comm thread for each would delay the reply.
-DCGN_INLINE void returnCredit(Endpoint& self, const Reach& from, int sender, u32 request) {
+DCGN_INLINE void returnCredit(Endpoint& self, const InboxRange& from, int sender, u32 request) {
   if (from.inboxes != nullptr)
     increment(&from.inboxOf(sender).creditsReturned);
   else if (DCGN_USUALLY(allOf(request != 0, sender == self.creditor, self.creditsOwed + 1 < creditBatch)))
@@ -39,7 +39,7 @@ DCGN_INLINE void returnCredit(Endpoint& self, const Reach& from, int sender, u32
 /// request. On a GPU this needs no fence, since every load of the payload has returned: its store came before
 /// the sync that the leader has passed.
 DCGN_INLINE void acknowledge(Endpoint& self, int sender, u8 flags, u32 request, const char* payload) {
-  const Reach from = reachOf(self, sender);
+  const InboxRange from = rangeOf(self, sender);
   if (flags & onCredit) {
     returnCredit(self, from, sender, request);
   } else if (from.inboxes == nullptr) {
@@ -47,8 +47,10 @@ DCGN_INLINE void acknowledge(Endpoint& self, int sender, u8 flags, u32 request, 
   } else if (flags & bounced) {
     flip(&from.inboxOf(sender).bouncesReturned, 1U << request);
   } else {
-    const Site& site = *self.domain.siteOf(sender);
-    setState(site.records[u64{site.recordsEach} * static_cast<u32>(sender - site.firstRank) + request], done);
+    const PeerMapping& mapping = *self.domain.mappingOf(sender);
+    setState(
+        mapping.records[u64{mapping.recordsEach} * static_cast<u32>(sender - mapping.firstRank) + request],
+        done);
   }
 }
 
@@ -117,7 +119,7 @@ DCGN_OUTLINE void recordMatch(Endpoint& self, u32 index) {
 
 /// A receive has met the envelope that arrived: start moving the payload.
 DCGN_INLINE void accept(Endpoint& self, u32 index) {
-  if (self.journal != nullptr) recordArrival(self);
+  if (self.traceBuffer != nullptr) recordArrival(self);
   recordMatch(self, index);
   const Cell& envelope = self.arrived;
   if ((envelope.flags & reachable) || self.failed) return;
@@ -144,13 +146,13 @@ DCGN_INLINE void postReceive(Endpoint& self, u32 index) {
 /// Posts a filled record, unless an envelope is waiting for it: that becomes the one that arrived.
 DCGN_OUTLINE bool tryPostReceive(Endpoint& self, u32 index) {
   RequestRecord& receive = self.records[index];
-  const Found found = findUnmatched(self, receive.context, receive.peer, receive.tag);
-  if (found.node == nil) {
+  const Found found = findUnexpected(self, receive.context, receive.peer, receive.tag);
+  if (found.entry == nil) {
     postReceive(self, index);
     return true;
   }
-  self.arrived = self.domain.nodes[found.node].cell;
-  dropUnmatched(self, found);
+  self.arrived = self.domain.entries[found.entry].cell;
+  dropUnexpected(self, found);
   return false;
 }
 

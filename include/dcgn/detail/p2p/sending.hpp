@@ -34,10 +34,10 @@ DCGN_OUTLINE void collectCredits(Endpoint& self) {
     collect(self.downlink->creditsReturned, self.farCreditsSeen);
 }
 
-DCGN_INLINE Cell envelopeOf(const Endpoint& self, const Operation& send, u8 flags, u32 request, u32 mark) {
+DCGN_INLINE Cell envelopeOf(const Endpoint& self, const Operation& send, u8 flags, u32 request, u32 epoch) {
   const bool carries = flags & inlined;
   const Body body = carries ? readInline(send.buffer, static_cast<u32>(send.bytes))
-                            : Body{{send.bytes, toWord(send.buffer), mark, 0}};
+                            : Body{{send.bytes, toWord(send.buffer), epoch, 0}};
   return {0,
           Kind::message,
           flags,
@@ -51,22 +51,22 @@ DCGN_INLINE Cell envelopeOf(const Endpoint& self, const Operation& send, u8 flag
           {body.words[0], body.words[1], body.words[2], body.words[3]}};
 }
 
-DCGN_INLINE void post(Endpoint& self, const Reach& reach, const Operation& send, u8 flags, u32 request,
-                      u32 mark = 0) {
-  const bool near = reach.inboxes != nullptr;
-  // Publishes the payload and the record's state to crewCopy, or to the acquire in UplinkReader::take.
+DCGN_INLINE void post(Endpoint& self, const InboxRange& range, const Operation& send, u8 flags, u32 request,
+                      u32 epoch = 0) {
+  const bool near = range.inboxes != nullptr;
+  // Publishes the payload and the record's state to tileCopy, or to the acquire in UplinkReader::take.
   if (!(flags & (near ? onCredit | marked : inlined)))
     self.domain.holds(send.peer) ? release<Scope::domain>() : release<Scope::system>();
   // A GPU thread makes the cell while its ticket is on the way, which it could not past a join of the two
   // routes. A CPU's read of the payload may wait for a copy engine.
   Cell cell;
-  if (!onGpu) cell = envelopeOf(self, send, flags, request, mark);
-  const auto envelope = [&] { return onGpu ? envelopeOf(self, send, flags, request, mark) : cell; };
+  if (!onGpu) cell = envelopeOf(self, send, flags, request, epoch);
+  const auto envelope = [&] { return onGpu ? envelopeOf(self, send, flags, request, epoch) : cell; };
   if (DCGN_RARELY(!near)) {
     const u32 ticket = takeUplinkTicket(self);
     return postUp(self, ticket, envelope());
   }
-  Inbox& inbox = reach.inboxOf(send.peer);
+  Inbox& inbox = range.inboxOf(send.peer);
   const Ticket ticket(inbox);
   cell = envelope();
   Place<u64> place = placeIn(inbox, ticket.number());
@@ -76,8 +76,8 @@ DCGN_INLINE void post(Endpoint& self, const Reach& reach, const Operation& send,
 }
 
 /// A small send on credit needs no record and no fence. The caller has a credit in hand.
-DCGN_INLINE void postOnCredit(Endpoint& self, const Reach& reach, const Operation& send) {
-  post(self, reach, send, inlined | onCredit, self.credits-- > promisedCredits ? 1 : 0);
+DCGN_INLINE void postOnCredit(Endpoint& self, const InboxRange& range, const Operation& send) {
+  post(self, range, send, inlined | onCredit, self.credits-- > promisedCredits ? 1 : 0);
 }
 
 /// Posts the envelope of a send that completes when the receiver has the data.
@@ -86,11 +86,11 @@ DCGN_INLINE void postTracked(Endpoint& self, const Operation& send, u32 index) {
   if (send.isPrivate) flags = privateFrom;
   if (send.bytes <= inlineBytes) flags = inlined;
   setState(self.records[index], moving);
-  const Reach reach = reachOf(self, send.peer);
-  if (flags == inlined ? reach.inboxes == nullptr : flags != reachable) ++self.relayedCount;
+  const InboxRange range = rangeOf(self, send.peer);
+  if (flags == inlined ? range.inboxes == nullptr : flags != reachable) ++self.relayedCount;
   // With each kind of body on a path of its own, the leader's loop needs two registers less.
-  if (flags == inlined) return post(self, reach, send, inlined, index);
-  post(self, reach, send, flags & ~inlined, index);
+  if (flags == inlined) return post(self, range, send, inlined, index);
+  post(self, range, send, flags & ~inlined, index);
 }
 
 /// For postTracked: a nonblocking send still needs its buffer, unless the envelope carries the payload.
@@ -116,7 +116,7 @@ DCGN_OUTLINE void postRecordTracked(Endpoint& self, u32 index) {
 
 DCGN_OUTLINE void postRecordOnCredit(Endpoint& self, u32 index) {
   setState(self.records[index], done);
-  postOnCredit(self, reachOf(self, self.records[index].peer), operationOf(self.records[index]));
+  postOnCredit(self, rangeOf(self, self.records[index].peer), operationOf(self.records[index]));
 }
 
 // A bounce buffer is the credit of a middle-sized send: the payload waits there, and the send is
@@ -124,19 +124,19 @@ DCGN_OUTLINE void postRecordOnCredit(Endpoint& self, u32 index) {
 
 struct Bounce {
   char* buffer;  ///< null if there is none
-  u32 index, mark;
+  u32 index, epoch;
   bool isMarked;
 
-  /// When its mark comes round again, all that a buffer has ever held is rewritten before the envelope
-  /// leaves. So no unit keeps a mark for a whole cycle.
-  DCGN_INLINE bool isWorn() const { return isMarked && mark == 0; }
+  /// When its epoch comes round again, all that a buffer has ever held is rewritten before the envelope
+  /// leaves. So no packet keeps a epoch for a whole cycle.
+  DCGN_INLINE bool isWorn() const { return isMarked && epoch == 0; }
 };
 
 /// The first that is free. Its index is bounceBuffers if all are out.
 DCGN_INLINE Bounce nextBounce(const Endpoint& self, bool near) {
   const Bounces& pool = self.bounces[near];
-  const u32 index = pool.firstFree(), mark = self.marks[index % bounceBuffers];
-  return {pool.buffers + index * pool.stride, index, pool.areMarked() ? mark : 0, pool.areMarked()};
+  const u32 index = pool.firstFree(), epoch = self.epochs[index % bounceBuffers];
+  return {pool.buffers + index * pool.stride, index, pool.areMarked() ? epoch : 0, pool.areMarked()};
 }
 
 DCGN_INLINE bool wantsBounce(const Endpoint& self, const Operation& send, Call call, bool near) {
@@ -159,36 +159,36 @@ DCGN_INLINE Bounce findBounce(Endpoint& self, const Operation& send, Call call, 
   return bounce.index != bounceBuffers ? bounce : Bounce{};
 }
 
-DCGN_INLINE void postBounce(Endpoint& self, const Reach& reach, Operation send, const Bounce& bounce) {
-  const bool near = bounce.isMarked || reach.inboxes != nullptr;
-  send.buffer = toAddress(toWord(bounce.buffer) + reach.shift);
-  post(self, reach, send, bounced | (near ? reachable : 0) | (bounce.isMarked ? marked : 0), bounce.index,
-       bounce.mark);
+DCGN_INLINE void postBounce(Endpoint& self, const InboxRange& range, Operation send, const Bounce& bounce) {
+  const bool near = bounce.isMarked || range.inboxes != nullptr;
+  send.buffer = toAddress(toWord(bounce.buffer) + range.shift);
+  post(self, range, send, bounced | (near ? reachable : 0) | (bounce.isMarked ? marked : 0), bounce.index,
+       bounce.epoch);
   self.bounces[near].taken ^= 1U << bounce.index;
   if (!bounce.isMarked) return;
-  self.marks[bounce.index] = bounce.mark + 1;
+  self.epochs[bounce.index] = bounce.epoch + 1;
   if (send.bytes > self.largestMarked) self.largestMarked = static_cast<u32>(send.bytes);
 }
 
 /// For the buffer that findBounce has last returned, once it is filled.
 DCGN_OUTLINE void postFilled(Endpoint& self, u64 context, int peer, int tag, int origin, u32 bytes) {
-  const Reach reach = reachOf(self, peer);
-  const Bounce bounce = nextBounce(self, reach.inboxes != nullptr);
-  // The new marks must be in place before any receiver loads them.
+  const InboxRange range = rangeOf(self, peer);
+  const Bounce bounce = nextBounce(self, range.inboxes != nullptr);
+  // The new epochs must be in place before any receiver loads them.
   if (bounce.isWorn()) releaseToNeighbours(self.domain);
-  postBounce(self, reach, {context, nullptr, bytes, peer, tag, origin, false}, bounce);
+  postBounce(self, range, {context, nullptr, bytes, peer, tag, origin, false}, bounce);
 }
 
 /// Has the rank's threads copy a record's payload to a bounce buffer, if that pays and one is free.
 DCGN_OUTLINE bool tryBounce(Endpoint& self, u32 index) {
   const Operation send = operationOf(self.records[index]);
   const Bounce bounce =
-      findBounce(self, send, self.records[index].call, reachOf(self, send.peer).inboxes != nullptr);
+      findBounce(self, send, self.records[index].call, rangeOf(self, send.peer).inboxes != nullptr);
   if (bounce.buffer == nullptr) return false;
   self.job = {bounce.buffer,
               send.buffer,
               send.bytes,
-              u64{bounce.mark} << 32,
+              u64{bounce.epoch} << 32,
               index,
               Job::postBounced,
               static_cast<u8>(bounce.isMarked ? marked : 0)};
@@ -203,7 +203,7 @@ DCGN_INLINE void finishBounce(Endpoint& self) {
 
 /// The record has been filled.
 DCGN_INLINE void startSend(Endpoint& self, u32 index) {
-  if (self.journal != nullptr) recordSend(self, self.records[index]);
+  if (self.traceBuffer != nullptr) recordSend(self, self.records[index]);
   if (findsCredit(self, self.records[index].bytes, self.records[index].call)) {
     postRecordOnCredit(self, index);
   } else if (!tryBounce(self, index)) {

@@ -16,17 +16,17 @@ DCGN_INLINE bool isPlain(const Endpoint& self, const Operation& side, bool isRec
 }
 
 DCGN_INLINE bool hasTraffic(const Endpoint& self) {
-  return (self.posted.first | self.relayedCount | self.activeSweeps) != 0;
+  return (self.posted.first | self.relayedCount | self.activeSchedules) != 0;
 }
 
 /// Waits briefly for a neighbour to take the blocking send.
 DCGN_INLINE bool sendCompletesSoon(const Endpoint& self) {
   const RequestRecord& send = self.records[blockingSend];
-  const u32 patience = hasTraffic(self) ? 0 : self.domain.eagerSpins;
+  const u32 spinLimit = hasTraffic(self) ? 0 : self.domain.spinLimit;
   DCGN_NO_UNROLL
   for (u32 spins = 0; stateOf(send) != done; ++spins) {
-    if (spins == patience) return false;
-    if (!onGpu) nap(self.domain, spins);
+    if (spins == spinLimit) return false;
+    if (!onGpu) sleepAfter(self.domain, spins);
   }
   return true;
 }
@@ -47,29 +47,29 @@ DCGN_INLINE u32 trySendTracked(Endpoint& self, const Operation& send, Call call)
 
 struct SendStart {
   char* bounce;  ///< if not null, the rank's threads are to fill this
-  u32 outcome;   ///< sent, or as from trySendTracked; with a bounce, its mark if the envelope has left
+  u32 outcome;   ///< sent, or as from trySendTracked; with a bounce, its epoch if the envelope has left
 };
 
 /// The shortest line of all: a payload that fits the cell, to a rank that is known, on a credit in hand.
 DCGN_INLINE bool tryPostSmall(Endpoint& self, const Operation& send, bool allowed) {
-  const Reach reach = knownReach(self, send.peer);
-  const bool plain = allOf(allowed, isPlain(self, send, false), reach.holds(send.peer));
+  const InboxRange range = knownRange(self, send.peer);
+  const bool plain = allOf(allowed, isPlain(self, send, false), range.holds(send.peer));
   if (DCGN_RARELY(!asOne(allOf(plain, !collectsCredits(self)))) &&
       !(plain && findsCredit(self, 0, Call::send)))
     return false;
-  postOnCredit(self, reach, send);
+  postOnCredit(self, range, send);
   return true;
 }
 
 DCGN_INLINE SendStart tryStartSend(Endpoint& self, const Operation& send, Call call) {
   const bool plain = isPlain(self, send, false);
-  const Reach reach = reachOf(self, send.peer);
-  const Bounce bounce = findBounce(self, send, call, reach.inboxes != nullptr);
+  const InboxRange range = rangeOf(self, send.peer);
+  const Bounce bounce = findBounce(self, send, call, range.inboxes != nullptr);
   if (!plain || bounce.isWorn()) return {nullptr, declined};
-  if (bounce.isMarked) postBounce(self, reach, send, {bounce.buffer, bounce.index, bounce.mark, true});
-  if (bounce.buffer != nullptr) return {bounce.buffer, bounce.mark};
+  if (bounce.isMarked) postBounce(self, range, send, {bounce.buffer, bounce.index, bounce.epoch, true});
+  if (bounce.buffer != nullptr) return {bounce.buffer, bounce.epoch};
   if (findsCredit(self, send.bytes, call)) {
-    postOnCredit(self, reach, send);
+    postOnCredit(self, range, send);
     return {nullptr, sent};
   }
   if (call == Call::sendRecvReplace) return {nullptr, declined};  // it needs a copy of the message
@@ -80,21 +80,21 @@ DCGN_INLINE SendStart tryStartSend(Endpoint& self, const Operation& send, Call c
 
 enum class Wanted {
   small,   ///< on credit and of the buffer's size, from a rank that is known, and not the last of a batch
-  ballot,  ///< for the blocking sweep, which is the only one
-  posted,  ///< for the earliest posted receive, which no unmatched message can be for
+  header,  ///< for the blocking schedule, which is the only one
+  posted,  ///< for the earliest posted receive, which no unexpected message can be for
   any
 };
 
 /// With a constant stride, the four loads share one address.
-template <bool spread>
-DCGN_INLINE bool pollCell(const Endpoint& self, Crew front, const StoredCell* lane, u32 head, RawCell& cell) {
-  const Place<const u64> place = placeIn(lane, laneCells, head, spread);
-  const u32 patience = self.domain.eagerSpins;
+template <bool sectorStrided>
+DCGN_INLINE bool pollCell(const Endpoint& self, Tile front, const StoredCell* lane, u32 head, RawCell& cell) {
+  const Place<const u64> place = placeIn(lane, ringCells, head, sectorStrided);
+  const u32 spinLimit = self.domain.spinLimit;
   DCGN_NO_UNROLL
   for (u32 spins = 0;; ++spins) {
     const bool arrived = allAmong(front, loadCell<Scope::system>(place, cell));
-    if (anyOf(arrived, spins == patience)) return arrived;
-    if (!onGpu) nap(self.domain, spins);
+    if (anyOf(arrived, spins == spinLimit)) return arrived;
+    if (!onGpu) sleepAfter(self.domain, spins);
   }
 }
 
@@ -103,27 +103,27 @@ DCGN_INLINE bool pollCell(const Endpoint& self, Crew front, const StoredCell* la
 /// it that the message is acknowledged, and the inbox reopened after a batch. Were the cell returned, ptxas
 /// would keep its registers through every call before.
 template <Wanted wanted, class Note, class Take>
-DCGN_INLINE bool tryReceiveAtOnce(Endpoint& self, Crew front, const Operation& receive, Note note,
+DCGN_INLINE bool tryReceiveAtOnce(Endpoint& self, Tile front, const Operation& receive, Note note,
                                   Take take) {
   // What can be worked out before the message comes adds nothing to its latency.
   const int source = receive.peer, near = source == anySource ? self.rank : source;
-  Reach from = knownReach(self, near);
+  InboxRange from = knownRange(self, near);
   if (wanted != Wanted::small && DCGN_RARELY(!from.holds(near))) from = lookUp(self.domain, near);
-  const bool down = from.inboxes == nullptr, spread = allOf(down, self.domain.spread);
+  const bool down = from.inboxes == nullptr, sectorStrided = allOf(down, self.domain.sectorStrided);
   const StoredCell *const inbox = self.inbox->cells, *const downlink = self.downlink->cells,
                           *const lane = down ? downlink : inbox;
   const u32 inboxHead = self.inboxHead, downlinkHead = self.downlinkHead,
             head = down ? downlinkHead : inboxHead;
-  const bool endsBatch = (head + 1) % laneBatch == 0;
-  const u32 work = (wanted == Wanted::posted ? 0 : self.posted.first | self.unmatched.first) |
-                   self.relayedCount | (wanted == Wanted::ballot ? 0 : self.activeSweeps);
+  const bool endsBatch = (head + 1) % ringBatch == 0;
+  const u32 work = (wanted == Wanted::posted ? 0 : self.posted.first | self.unexpected.first) |
+                   self.relayedCount | (wanted == Wanted::header ? 0 : self.activeSchedules);
   if (DCGN_RARELY(anyOf(work != 0, allOf(source == anySource, self.domain.domainCount != 1),
                         !isPlain(self, receive, true),
                         wanted == Wanted::small && anyOf(endsBatch, !from.holds(near)))))
     return false;
   RawCell cell;
-  if (DCGN_RARELY(!(spread ? pollCell<true>(self, front, lane, head, cell)
-                           : pollCell<false>(self, front, lane, head, cell))))
+  if (DCGN_RARELY(!(sectorStrided ? pollCell<true>(self, front, lane, head, cell)
+                                  : pollCell<false>(self, front, lane, head, cell))))
     return false;
 
   const u8 flags = wanted == Wanted::small ? inlined | onCredit : cell.flags();
@@ -131,7 +131,7 @@ DCGN_INLINE bool tryReceiveAtOnce(Endpoint& self, Crew front, const Operation& r
   const bool fits = wanted == Wanted::small
                         ? cell.carries(flags, static_cast<u32>(receive.bytes))
                         : allOf(cell.kind() == Kind::message, (flags & (inlined | reachable)) != 0,
-                                wanted == Wanted::ballot ? length == inlineBytes : length <= receive.bytes);
+                                wanted == Wanted::header ? length == inlineBytes : length <= receive.bytes);
   if (DCGN_RARELY(!allOf(fits, cell.context() == receive.context,
                          anyOf(source == anySource, source == cell.source()),
                          anyOf(receive.tag == anyTag, receive.tag == cell.tag()))))
@@ -151,7 +151,7 @@ DCGN_INLINE bool tryReceiveAtOnce(Endpoint& self, Crew front, const Operation& r
 
 /// Returns the request's handle, or declined.
 DCGN_OUTLINE u32 tryStartReceive(Endpoint& self, Operation receive) {
-  if (!isPlain(self, receive, true) || self.unmatched.first != nil) return declined;
+  if (!isPlain(self, receive, true) || self.unexpected.first != nil) return declined;
   const u32 index = spareRecord(self);
   if (index == nil) return declined;
   fill(self.records[index], receive, Call::irecv, true);

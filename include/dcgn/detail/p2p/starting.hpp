@@ -81,11 +81,11 @@ DCGN_INLINE void cancelReceive(Endpoint& self) {
   }
 }
 
-/// Sweep number 0 stands for the rank's own scratch.
-DCGN_INLINE void askScratch(Endpoint& self, u32 sweep, u64 bytes) {
+/// Schedule number 0 stands for the rank's own scratch.
+DCGN_INLINE void askScratch(Endpoint& self, u32 schedule, u64 bytes) {
   ++self.relayedCount;
   release<Scope::system>();  // the old scratch goes to another rank; pairs with the acquire in obeyHost
-  tellHost(self, Kind::scratch, self.rank, sweep, bytes, static_cast<u8>(currentCall(self)));
+  tellHost(self, Kind::scratch, self.rank, schedule, bytes, static_cast<u8>(currentCall(self)));
 }
 
 /// Returns the record that it has filled, or nil.

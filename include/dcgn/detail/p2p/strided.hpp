@@ -22,10 +22,10 @@ DCGN_INLINE Blocks blocksOf(const Strided& layout, u64 each) {
 
 #ifdef __CUDA_ARCH__
 template <class Word>
-__device__ __forceinline__ void copyBlockWords(Crew crew, const BlockCopy& copy) {
+__device__ __forceinline__ void copyBlockWords(Tile tile, const BlockCopy& copy) {
   const u64 perBlock = copy.length / sizeof(Word);
   DCGN_NO_UNROLL
-  for (u64 word = crew.index; word < copy.bytes / sizeof(Word); word += crew.size) {
+  for (u64 word = tile.index; word < copy.bytes / sizeof(Word); word += tile.size) {
     const u64 block = perBlock == 1 ? word : word / perBlock,
               within = (word - block * perBlock) * sizeof(Word);
     *reinterpret_cast<Word*>(copy.to + block * copy.toStride + within) =
@@ -33,12 +33,12 @@ __device__ __forceinline__ void copyBlockWords(Crew crew, const BlockCopy& copy)
   }
 }
 
-__device__ __forceinline__ void crewCopyBlocks(Crew crew, const BlockCopy& copy) {
+__device__ __forceinline__ void tileCopyBlocks(Tile tile, const BlockCopy& copy) {
   const u64 alignment =
       toWord(copy.to) | toWord(copy.from) | copy.toStride | copy.fromStride | copy.length | copy.bytes;
-  if (alignment % 8 == 0) return copyBlockWords<u64>(crew, copy);
-  if (alignment % 4 == 0) return copyBlockWords<u32>(crew, copy);
-  copyBlockWords<u8>(crew, copy);
+  if (alignment % 8 == 0) return copyBlockWords<u64>(tile, copy);
+  if (alignment % 4 == 0) return copyBlockWords<u32>(tile, copy);
+  copyBlockWords<u8>(tile, copy);
 }
 #endif
 
@@ -93,7 +93,7 @@ struct StridedCalls {
 #ifdef __CUDA_ARCH__
     const bool together = !Group::isPrivate(what.to) && !Group::isPrivate(what.from);
     if (together)
-      crewCopyBlocks({static_cast<u32>(Group::threadRank(self)), static_cast<u32>(Group::threadCount(self))},
+      tileCopyBlocks({static_cast<u32>(Group::threadRank(self)), static_cast<u32>(Group::threadCount(self))},
                      what);
 #else
     const bool together = Group::onHost;

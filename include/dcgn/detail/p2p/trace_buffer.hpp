@@ -10,12 +10,12 @@ namespace dcgn::detail {
 enum class Path : u8 { withinDomain, direct, withinProcess, throughMpi };
 inline constexpr int pathCount = 4;
 
-/// A call comes after the messages that it sent and matched, and after the row in which it sat.
-struct Entry {
-  enum What : u8 { called, sent, matched, seated };
+/// A call comes after the messages that it sent and matched, and after the table in which it sat.
+struct TraceEvent {
+  enum What : u8 { called, sent, matched, joinedTable };
 
   std::int64_t time;
-  u64 detail;  ///< a call's end, or the context of a message or a row
+  u64 detail;  ///< a call's end, or the context of a message or a table
   u64 bytes;
   int peer, tag;
   What what;
@@ -26,14 +26,14 @@ struct Traffic {
   u64 messages, bytes;
 };
 
-struct Journal {
+struct TraceBuffer {
   Traffic sent[pathCount];
-  Entry* events;
+  TraceEvent* events;
   u64 capacity, count;  ///< those past the capacity are only counted
   u64 countAtCall;
   std::int64_t callStart;  ///< 0 between calls
 
-  DCGN_INLINE void add(const Entry& event) {
+  DCGN_INLINE void add(const TraceEvent& event) {
     if (count < capacity) events[count] = event;
     ++count;
   }
@@ -42,41 +42,44 @@ struct Journal {
 DCGN_OUTLINE void recordSend(Endpoint& self, const RequestRecord& send) {
   const Domain& domain = self.domain;
   Path path = domain.inProcess(send.peer) ? Path::withinProcess : Path::throughMpi;
-  if (domain.siteOf(send.peer) != nullptr) path = domain.holds(send.peer) ? Path::withinDomain : Path::direct;
-  Traffic& traffic = self.journal->sent[static_cast<int>(path)];
+  if (domain.mappingOf(send.peer) != nullptr)
+    path = domain.holds(send.peer) ? Path::withinDomain : Path::direct;
+  Traffic& traffic = self.traceBuffer->sent[static_cast<int>(path)];
   ++traffic.messages;
   traffic.bytes += send.bytes;
-  self.journal->add({nanoseconds(), send.context, send.bytes, send.peer, send.tag, Entry::sent, send.call});
+  self.traceBuffer->add(
+      {nanoseconds(), send.context, send.bytes, send.peer, send.tag, TraceEvent::sent, send.call});
 }
 
 DCGN_OUTLINE void recordArrival(Endpoint& self) {
   const Cell& cell = self.arrived;
-  self.journal->add(
-      {nanoseconds(), cell.context, cell.length(), cell.source, cell.tag, Entry::matched, self.goal.call});
+  self.traceBuffer->add({nanoseconds(), cell.context, cell.length(), cell.source, cell.tag,
+                         TraceEvent::matched, self.goal.call});
 }
 
-/// A row has no message that would say which communicator the collective is in.
-DCGN_OUTLINE void recordRow(Endpoint& self, u64 context) {
-  self.journal->add({nanoseconds(), context | collectiveContext, 0, noRank, self.sweeps->tag, Entry::seated,
-                     self.collective});
+/// A table has no message that would say which communicator the collective is in.
+DCGN_OUTLINE void recordTable(Endpoint& self, u64 context) {
+  self.traceBuffer->add({nanoseconds(), context | collectiveContext, 0, noRank, self.schedules->tag,
+                         TraceEvent::joinedTable, self.collective});
 }
 
-DCGN_OUTLINE void recordCallStart(Journal& journal) {
-  if (journal.callStart != 0) return;
-  journal.callStart = nanoseconds();
-  journal.countAtCall = journal.count;
+DCGN_OUTLINE void recordCallStart(TraceBuffer& traceBuffer) {
+  if (traceBuffer.callStart != 0) return;
+  traceBuffer.callStart = nanoseconds();
+  traceBuffer.countAtCall = traceBuffer.count;
 }
 
 /// A collective is several goals, each with its sequence number as the tag.
 DCGN_OUTLINE void recordCallEnd(Endpoint& self) {
-  Journal& journal = *self.journal;
+  TraceBuffer& traceBuffer = *self.traceBuffer;
   const Goal& goal = self.goal;
   const bool collective = self.collective != Call::communicator;
-  // A loop of tests would fill the journal with nothing.
-  if (goal.blocks || goal.until == Goal::nothing || journal.count != journal.countAtCall)
-    journal.add({journal.callStart, static_cast<u64>(nanoseconds()), 0, collective ? noRank : goal.peer,
-                 collective ? self.sweeps->tag : goal.tag, Entry::called, currentCall(self)});
-  journal.callStart = 0;
+  // A loop of tests would fill the trace buffer with nothing.
+  if (goal.blocks || goal.until == Goal::nothing || traceBuffer.count != traceBuffer.countAtCall)
+    traceBuffer.add({traceBuffer.callStart, static_cast<u64>(nanoseconds()), 0,
+                     collective ? noRank : goal.peer, collective ? self.schedules->tag : goal.tag,
+                     TraceEvent::called, currentCall(self)});
+  traceBuffer.callStart = 0;
 }
 
 }  // namespace dcgn::detail

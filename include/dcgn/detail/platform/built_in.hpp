@@ -109,7 +109,7 @@ DCGN_INLINE void storeBits(char* at, u32 width, u64 bits) {
 #endif
 }
 
-// Ranks fold for themselves and must get the same bits. So on a GPU these two are hidden from the compiler,
+// Ranks reduce for themselves and must get the same bits. So on a GPU these two are hidden from the compiler,
 // which might flush subnormals or compute in float.
 DCGN_INLINE double toDouble(float value) {
   double wide = value;
@@ -167,7 +167,7 @@ DCGN_INLINE void choose(BuiltIn how, char* left, const char* right, T a, T b) {
   if (wins) storeBits(left, how.width, loadBits(right, how.width));
 }
 
-DCGN_INLINE void foldElement(BuiltIn how, char* left, const char* right) {
+DCGN_INLINE void reduceElement(BuiltIn how, char* left, const char* right) {
   const u64 a = loadBits(left, how.width), b = loadBits(right, how.width);
   u64 result = 0;
   if (how.number >= Number::half) {
@@ -187,10 +187,11 @@ DCGN_INLINE void foldElement(BuiltIn how, char* left, const char* right) {
 }
 
 /// One thread's share of `left[i] = left[i] op right[i]`.
-DCGN_INLINE void foldBuiltIn(BuiltIn how, char* left, const char* right, u32 bytes, u32 thread, u32 threads) {
+DCGN_INLINE void reduceBuiltIn(BuiltIn how, char* left, const char* right, u32 bytes, u32 thread,
+                               u32 threads) {
   DCGN_NO_UNROLL
   for (u32 at = thread * how.stride; at < bytes; at += threads * how.stride)
-    foldElement(how, left + at, right + at);
+    reduceElement(how, left + at, right + at);
 }
 
 }  // namespace dcgn::detail

@@ -18,7 +18,7 @@ enum class Kind : u8 {
   fetch,     ///< up: move a matched payload; {bytes, sender's address, buffer, receiver's request}
   copy,      ///< down: the rank's threads copy, and `tag` adds to Endpoint::holds; {bytes, from, to, token}
   copied,    ///< up, between processes: {token}
-  scratch,   ///< up: {bytes} wanted, for sweep number `request`; down: {bytes, address} granted
+  scratch,   ///< up: {bytes} wanted, for schedule number `request`; down: {bytes, address} granted
   bulk,      ///< up: MPI broadcasts {bytes, address} among the processes, from that of `destination`
   split,     ///< up, between processes: to the top of the parent; {colour, key, the parent's size}
   roster,    ///< between processes: a run of a new communicator; {world rank, stride, its end, the size}
@@ -39,7 +39,7 @@ enum Flag : u8 {
   landed = 16,       ///< the address is a block that this process's comm thread owns
   privateFrom = 32,  ///< only the sender's threads can read the payload
   privateTo = 64,    ///< only the receiver's threads can write the buffer
-  marked = 128,      ///< the bounce buffer is filling with units, whose mark is the third word of the body
+  marked = 128,      ///< the bounce buffer is filling with packets, whose epoch is the third word of the body
 };
 
 struct Body {
@@ -47,7 +47,7 @@ struct Body {
 };
 
 struct Cell {
-  u8 marks;  // belongs to storeCell and loadCell
+  u8 epochs;  // belongs to storeCell and loadCell
   Kind kind;
   u8 flags;
   u8 inlineLength;
@@ -86,7 +86,7 @@ DCGN_INLINE Cell copyCell(int rank, const char* to, const char* from, u64 bytes,
 }
 
 /// A cell in a ring. Eight bytes is the widest store that is atomic on every path, so each word
-/// carries the lap mark in its low bit, and the bits that this displaces are kept in `Cell::marks`.
+/// carries the lap epoch in its low bit, and the bits that this displaces are kept in `Cell::epochs`.
 struct alignas(64) StoredCell {
   u64 words[8];
 };
@@ -97,34 +97,34 @@ template <class Word>
 struct Place {
   Word* words;
   u32 stride;
-  u32 mark;
+  u32 epoch;
 };
 
-/// Rings start zeroed, so the first lap's mark is 1. `capacity` is a power of two.
+/// Rings start zeroed, so the first lap's epoch is 1. `capacity` is a power of two.
 ///
 /// A GPU thread's loads from one 32-byte sector of host memory cross the bus one after another. So in
-/// a `spread` ring each pair has a sector, which it shares with the cell half a lap away.
+/// a `sectorStrided` ring each pair has a sector, which it shares with the cell half a lap away.
 template <class Stored>
-DCGN_INLINE auto placeIn(Stored* ring, u32 capacity, u32 position, bool spread = false) {
+DCGN_INLINE auto placeIn(Stored* ring, u32 capacity, u32 position, bool sectorStrided = false) {
   const u32 index = position & (capacity - 1), half = capacity / 2;
-  const u32 offset = spread ? index % half * 16 + index / half * 2 : index * 8;
+  const u32 offset = sectorStrided ? index % half * 16 + index / half * 2 : index * 8;
   auto* words = reinterpret_cast<std::conditional_t<std::is_const_v<Stored>, const u64, u64>*>(ring) + offset;
-  return Place<std::remove_pointer_t<decltype(words)>>{words, spread ? 4U : 2U,
+  return Place<std::remove_pointer_t<decltype(words)>>{words, sectorStrided ? 4U : 2U,
                                                        (position & capacity) ? 0U : 1U};
 }
 
 template <Scope scope>
 DCGN_INLINE void storeCell(Place<u64> place, const Cell& cell) {
-  const u32 mark = place.mark;
+  const u32 epoch = place.epoch;
   u64 words[8];
   copyAligned(words, &cell, sizeof words);
-  u32 marks = 0;
+  u32 epochs = 0;
   DCGN_UNROLL
   for (int i = 1; i < 8; ++i) {
-    marks |= (static_cast<u32>(words[i]) & 1) << i;
-    words[i] = (words[i] & ~u64{1}) | mark;
+    epochs |= (static_cast<u32>(words[i]) & 1) << i;
+    words[i] = (words[i] & ~u64{1}) | epoch;
   }
-  words[0] = (words[0] & ~u64{0xff}) | withDifference(marks, mark, 0);  // the mark may come last
+  words[0] = (words[0] & ~u64{0xff}) | withDifference(epochs, epoch, 0);  // the epoch may come last
   DCGN_UNROLL
   for (u32 i = 0; i < 8; i += 2) storePair<scope>(place.words + i / 2 * place.stride, words[i], words[i + 1]);
 }
@@ -132,7 +132,7 @@ DCGN_INLINE void storeCell(Place<u64> place, const Cell& cell) {
 /// One load instead of four, for a reader that expects nothing.
 template <Scope scope, class Word>
 DCGN_INLINE bool cellBegun(Place<Word> place) {
-  return (load<scope>(place.words) & 1) == place.mark;
+  return (load<scope>(place.words) & 1) == place.epoch;
 }
 
 /// A cell's words as they were stored. A reader in a hurry decodes only the fields that it needs.
@@ -168,7 +168,7 @@ DCGN_INLINE bool loadCell(Place<Word> place, RawCell& raw) {
   // From the last word, or ptxas may wait for the first loads before it starts the others.
   u32 stale = 0;
   DCGN_UNROLL
-  for (u32 i = 8; i != 0; --i) stale = withDifference(stale, static_cast<u32>(raw.words[i - 1]), place.mark);
+  for (u32 i = 8; i != 0; --i) stale = withDifference(stale, static_cast<u32>(raw.words[i - 1]), place.epoch);
   return (stale & 1) == 0;
 }
 

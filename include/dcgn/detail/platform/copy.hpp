@@ -1,4 +1,4 @@
-// Moving bytes: between a buffer and a cell's body, and between buffers by a crew of threads.
+// Moving bytes: between a buffer and a cell's body, and between buffers by a tile of threads.
 #pragma once
 
 #include "dcgn/detail/platform/cell.hpp"
@@ -7,7 +7,7 @@ namespace dcgn::detail {
 
 #ifdef __CUDA_ARCH__
 
-// The loops are unrolled so that the body stays in registers, and fold away for a constant length.
+// The loops are unrolled so that the body stays in registers, and reduce away for a constant length.
 
 DCGN_INLINE Body readUnaligned(const char* from, u32 bytes) {
   Body body{};
@@ -53,13 +53,13 @@ DCGN_INLINE void writeInline(char* to, const Body& body, u32 bytes) {
   }
 }
 
-/// Four loads are in flight before the first store, since latency bounds a small crew.
+/// Four loads are in flight before the first store, since latency bounds a small tile.
 template <class Word, class Read>
-__device__ __forceinline__ void copyWords(Crew crew, char* to, const char* from, u64 bytes, Read read) {
-  const u32 stride = crew.size * sizeof(Word);
+__device__ __forceinline__ void copyWords(Tile tile, char* to, const char* from, u64 bytes, Read read) {
+  const u32 stride = tile.size * sizeof(Word);
   const char* end = from + bytes;
-  to += crew.index * sizeof(Word);
-  from += crew.index * sizeof(Word);
+  to += tile.index * sizeof(Word);
+  from += tile.index * sizeof(Word);
   const auto next = [&] {
     const Word word = read(reinterpret_cast<const Word*>(from));
     from += stride;
@@ -83,7 +83,7 @@ __device__ __forceinline__ void copyWords(Crew crew, char* to, const char* from,
 
 /// Touches no byte outside either buffer. A `fresh` copy reads global memory past the L1 cache.
 template <bool fresh>
-static __device__ __noinline__ void crewCopyFrom(Crew crew, char* to, const char* from, u64 bytes) {
+static __device__ __noinline__ void tileCopyFrom(Tile tile, char* to, const char* from, u64 bytes) {
   const auto read = [](const auto* word) { return fresh ? __ldcg(word) : *word; };
   const u32 skew = (toWord(from) - toWord(to)) % 16;
   const u32 width = skew == 0 ? 16 : 4;
@@ -92,25 +92,25 @@ static __device__ __noinline__ void crewCopyFrom(Crew crew, char* to, const char
   const u64 head = lesser<u64>(bytes, (-toWord(to) & (width - 1)) + margin);
   const u64 body = bytes - head < margin ? 0 : (bytes - head - margin) & ~u64{width - 1};
   DCGN_NO_UNROLL
-  for (u64 edge = crew.index; edge < bytes - body; edge += crew.size) {
+  for (u64 edge = tile.index; edge < bytes - body; edge += tile.size) {
     const u64 at = edge < head ? edge : edge + body;
     to[at] = read(from + at);
   }
   to += head;
   from += head;
-  if (skew == 0) return copyWords<uint4>(crew, to, from, body, read);
-  if (margin == 0) return copyWords<u32>(crew, to, from, body, read);
-  copyWords<u32>(crew, to, from - skew % 4, body, [=](const u32* words) {
+  if (skew == 0) return copyWords<uint4>(tile, to, from, body, read);
+  if (margin == 0) return copyWords<u32>(tile, to, from, body, read);
+  copyWords<u32>(tile, to, from - skew % 4, body, [=](const u32* words) {
     return __funnelshift_r(read(words), read(words + 1), skew % 4 * 8);
   });
 }
 
 /// The source may be a payload that another rank has released. An acquire fence would empty the L1
-/// cache, rank's state and all, so a crew reads past that cache instead. A lone thread needs the cache.
-__device__ __forceinline__ void crewCopy(Crew crew, char* to, const char* from, u64 bytes) {
-  if (crew.size != 1 && __isGlobal(from)) return crewCopyFrom<true>(crew, to, from, bytes);
+/// cache, rank's state and all, so a tile reads past that cache instead. A lone thread needs the cache.
+__device__ __forceinline__ void tileCopy(Tile tile, char* to, const char* from, u64 bytes) {
+  if (tile.size != 1 && __isGlobal(from)) return tileCopyFrom<true>(tile, to, from, bytes);
   if (__isGlobal(from)) acquire<Scope::system>();  // pairs with the release in post or Port::post
-  crewCopyFrom<false>(crew, to, from, bytes);
+  tileCopyFrom<false>(tile, to, from, bytes);
 }
 
 #else

@@ -46,14 +46,14 @@ void hostPause(u32 idleSpins, bool crowded);
 [[noreturn]] void hostPark();
 
 /// The threads that share one piece of work. A thread with no part in it has a size of 0.
-struct Crew {
+struct Tile {
   u32 index, size;
 };
 
-/// Three words and their mark, which GPUs store and load as one.
-struct alignas(16) Unit {
+/// Three words and their epoch, which GPUs store and load as one.
+struct alignas(16) Packet {
   u32 words[3];
-  u32 mark;
+  u32 epoch;
 };
 
 template <class T>
@@ -144,7 +144,7 @@ DCGN_INLINE void storePair(u64* words, u64 first, u64 second) {
                   : "memory");
 }
 
-DCGN_INLINE Unit loadUnit(const Unit* at) {
+DCGN_INLINE Packet loadPacket(const Packet* at) {
   u64 low, high;
   asm volatile("{ .reg .b128 unit; ld.relaxed.sys.global.b128 unit, [%2]; mov.b128 {%0, %1}, unit; }"
                : "=l"(low), "=l"(high)
@@ -154,10 +154,10 @@ DCGN_INLINE Unit loadUnit(const Unit* at) {
           static_cast<u32>(high >> 32)};
 }
 
-DCGN_INLINE void storeUnit(Unit* at, const Unit& unit) {
+DCGN_INLINE void storePacket(Packet* at, const Packet& packet) {
   asm volatile(
       "{ .reg .b128 unit; mov.b128 unit, {%1, %2}; st.relaxed.sys.global.b128 [%0], unit; }" ::"l"(at),
-      "l"(u64{unit.words[1]} << 32 | unit.words[0]), "l"(u64{unit.mark} << 32 | unit.words[2])
+      "l"(u64{packet.words[1]} << 32 | packet.words[0]), "l"(u64{packet.epoch} << 32 | packet.words[2])
       : "memory");
 }
 
@@ -207,17 +207,17 @@ DCGN_INLINE u32 countInBlock(bool holds) {
   return __syncthreads_count(holds);
 }
 
-// For a crew that is one thread or one whole warp.
+// For a tile that is one thread or one whole warp.
 
-DCGN_INLINE void syncAmong(Crew lanes) {
+DCGN_INLINE void syncAmong(Tile lanes) {
   if (lanes.size != 1) syncWarp();
 }
 
-DCGN_INLINE bool allAmong(Crew lanes, bool value) {
+DCGN_INLINE bool allAmong(Tile lanes, bool value) {
   return lanes.size == 1 ? value : __all_sync(allLanes, value) != 0;
 }
 
-DCGN_INLINE u32 leastAmong(Crew lanes, u32 value) {
+DCGN_INLINE u32 leastAmong(Tile lanes, u32 value) {
   if (lanes.size == 1) return value;
   syncWarp();
   DCGN_UNROLL
@@ -317,16 +317,16 @@ DCGN_INLINE void storePair(u64* words, u64 first, u64 second) {
   store<scope>(words + 1, second);
 }
 
-// A CPU stores the mark last and reads the words only after it, which serves as well.
-DCGN_INLINE Unit loadUnit(const Unit* at) {
-  Unit unit{{}, load<Scope::system>(&at->mark)};
-  for (u32 i = 0; i < 3; ++i) unit.words[i] = __atomic_load_n(at->words + i, __ATOMIC_RELAXED);
-  return unit;
+// A CPU stores the epoch last and reads the words only after it, which serves as well.
+DCGN_INLINE Packet loadPacket(const Packet* at) {
+  Packet packet{{}, load<Scope::system>(&at->epoch)};
+  for (u32 i = 0; i < 3; ++i) packet.words[i] = __atomic_load_n(at->words + i, __ATOMIC_RELAXED);
+  return packet;
 }
 
-DCGN_INLINE void storeUnit(Unit* at, const Unit& unit) {
-  for (u32 i = 0; i < 3; ++i) __atomic_store_n(at->words + i, unit.words[i], __ATOMIC_RELAXED);
-  store<Scope::system>(&at->mark, unit.mark);
+DCGN_INLINE void storePacket(Packet* at, const Packet& packet) {
+  for (u32 i = 0; i < 3; ++i) __atomic_store_n(at->words + i, packet.words[i], __ATOMIC_RELAXED);
+  store<Scope::system>(&at->epoch, packet.epoch);
 }
 
 DCGN_INLINE void yieldOnHost(u32 spins) { hostPause(spins, true); }
@@ -335,11 +335,11 @@ DCGN_INLINE u32 withDifference(u32 bits, u32 a, u32 b) { return bits | (a ^ b); 
 
 DCGN_INLINE bool asOne(bool condition) { return condition; }
 
-DCGN_INLINE void syncAmong(Crew) {}
+DCGN_INLINE void syncAmong(Tile) {}
 
-DCGN_INLINE bool allAmong(Crew, bool value) { return value; }
+DCGN_INLINE bool allAmong(Tile, bool value) { return value; }
 
-DCGN_INLINE u32 leastAmong(Crew, u32 value) { return value; }
+DCGN_INLINE u32 leastAmong(Tile, u32 value) { return value; }
 
 template <Scope>
 DCGN_INLINE void acquire() {}

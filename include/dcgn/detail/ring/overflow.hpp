@@ -1,5 +1,5 @@
 // Envelopes whose tickets lie past the end of a full inbox. A send never waits for room, because its
-// rank may never call again: the envelope goes into a node, and the owner moves it to its cell.
+// rank may never call again: the envelope goes into a queue entry, and the owner moves it to its cell.
 #pragma once
 
 #include "dcgn/detail/ring/node_pool.hpp"
@@ -8,18 +8,18 @@ namespace dcgn::detail {
 
 /// Leaves `self.leaving` for the inbox's owner.
 DCGN_OUTLINE void overflow(Endpoint& self, int destination, u32 ticket) {
-  const Site& site = *self.domain.siteOf(destination);
+  const PeerMapping& mapping = *self.domain.mappingOf(destination);
   const int owner = self.domain.holds(destination) ? self.rank : destination;
-  const u32 index = takeNode(self, site, owner);
-  if (index == nil) return failNow(self, Call::send, Failure::tooManyUnmatched, site.maxUnmatched);
-  Node& node = site.nodes[index];
+  const u32 index = takeEntry(self, mapping, owner);
+  if (index == nil) return failNow(self, Call::send, Failure::tooManyUnmatched, mapping.maxUnmatched);
+  QueueEntry& entry = mapping.entries[index];
   DCGN_NO_UNROLL
-  for (u32 i = 0; i < 8; ++i) node.stored[i] = load<Scope::domain>(&self.leaving.words[i]);
-  node.parking = {ticket, owner};
-  u64* stack = &site.inboxOf(destination).overflow[ticket % laneCells];
+  for (u32 i = 0; i < 8; ++i) entry.stored[i] = load<Scope::domain>(&self.leaving.words[i]);
+  entry.parking = {ticket, owner};
+  u64* stack = &mapping.inboxOf(destination).overflow[ticket % ringCells];
   DCGN_NO_UNROLL
   for (u64 top = nil;;) {
-    node.next = static_cast<u32>(top);
+    entry.next = static_cast<u32>(top);
     releaseToNeighbours(self.domain);  // pairs with the acquire in claimOverflow
     const u64 seen = compareExchange(stack, top, index);
     if (seen == top) return;
@@ -29,26 +29,26 @@ DCGN_OUTLINE void overflow(Endpoint& self, int destination, u32 ticket) {
 
 /// Waits for the ticket's holder, which is between two stores. Nil if the job is ending.
 DCGN_INLINE u32 claimOverflow(Endpoint& self, u32 ticket) {
-  Node* nodes = self.domain.nodes;
-  u32& claimed = self.overflowed[ticket % laneCells];
+  QueueEntry* entries = self.domain.entries;
+  u32& claimed = self.overflowed[ticket % ringCells];
   DCGN_NO_UNROLL
   for (u32 spins = 0; !self.failed; ++spins) {
-    for (u32* link = &claimed; *link != nil; link = &nodes[*link].next) {
-      const u32 node = *link;
-      if (nodes[node].parking.ticket != ticket) continue;
-      *link = nodes[node].next;
-      return node;
+    for (u32* link = &claimed; *link != nil; link = &entries[*link].next) {
+      const u32 entry = *link;
+      if (entries[entry].parking.ticket != ticket) continue;
+      *link = entries[entry].next;
+      return entry;
     }
-    if (spins != 0) nap(self.domain, spins);
+    if (spins != 0) sleepAfter(self.domain, spins);
     if (spins % spinsPerCheck == spinsPerCheck - 1) noticeAbort(self);
-    auto node = static_cast<u32>(exchange(&self.inbox->overflow[ticket % laneCells], nil));
+    auto entry = static_cast<u32>(exchange(&self.inbox->overflow[ticket % ringCells], nil));
     acquire<Scope::system>();  // pairs with the release in overflow
     // Reversing the stack puts the oldest first.
-    while (node != nil) {
-      const u32 below = nodes[node].next;
-      nodes[node].next = claimed;
-      claimed = node;
-      node = below;
+    while (entry != nil) {
+      const u32 below = entries[entry].next;
+      entries[entry].next = claimed;
+      claimed = entry;
+      entry = below;
     }
   }
   return nil;
@@ -57,30 +57,30 @@ DCGN_INLINE u32 claimOverflow(Endpoint& self, u32 ticket) {
 /// Gives a batch of cells back, and fills those whose tickets were issued while the ring was full. Each
 /// ticket has lists of its own, so the leader's warp can share the work.
 /// No fence is needed: the cells' loads have returned, and a sender's stores depend on its ticket.
-DCGN_OUTLINE void reopenInbox(Endpoint& self, Crew lanes) {
-  const u32 head = self.inboxHead, before = head - laneBatch;
+DCGN_OUTLINE void reopenInbox(Endpoint& self, Tile lanes) {
+  const u32 head = self.inboxHead, before = head - ringBatch;
   u32 issued = ~0U;
-  // Not plain laneBatch: where the head wraps this is negative, so nothing carries into the tickets.
+  // Not plain ringBatch: where the head wraps this is negative, so nothing carries into the tickets.
   if (lanes.index == 0)
-    issued = static_cast<u32>(fetchAdd(&self.inbox->gate, u64{head} - before) >> 32) - before;
-  issued = lesser(leastAmong(lanes, issued), laneCells + laneBatch);
+    issued = static_cast<u32>(fetchAdd(&self.inbox->headAndTail, u64{head} - before) >> 32) - before;
+  issued = lesser(leastAmong(lanes, issued), ringCells + ringBatch);
   DCGN_NO_UNROLL
-  for (u32 place = laneCells + lanes.index; place < issued; place += lanes.size) {
-    const u32 node = claimOverflow(self, before + place);
-    if (node == nil) break;
-    const u64* stored = self.domain.nodes[node].stored;
+  for (u32 place = ringCells + lanes.index; place < issued; place += lanes.size) {
+    const u32 entry = claimOverflow(self, before + place);
+    if (entry == nil) break;
+    const u64* stored = self.domain.entries[entry].stored;
     u64* cell = placeIn(*self.inbox, before + place).words;
     DCGN_NO_UNROLL
     for (u32 i = 0; i < 8; i += 2) storePair<Scope::system>(cell + i, stored[i], stored[i + 1]);
-    // Back to where it came from, or a flood would drain its senders of nodes.
-    pushSpare(self.domain, self.domain.inboxOf(self.domain.nodes[node].parking.owner), node);
+    // Back to where it came from, or a flood would drain its senders of queue entries.
+    pushSpare(self.domain, self.domain.inboxOf(self.domain.entries[entry].parking.owner), entry);
   }
   syncAmong(lanes);
   if (lanes.index == 0 && head % cellsPerCheck == 0) noticeAbort(self);
 }
 
 DCGN_INLINE void consumeInbox(Endpoint& self) {
-  if (++self.inboxHead % laneBatch == 0) reopenInbox(self, {0, 1});
+  if (++self.inboxHead % ringBatch == 0) reopenInbox(self, {0, 1});
 }
 
 }  // namespace dcgn::detail

@@ -14,7 +14,7 @@ DCGN_INLINE void releaseToNeighbours(const Domain& domain) {
     release<Scope::system>();
 }
 
-DCGN_INLINE Place<u64> placeIn(Inbox& inbox, u32 ticket) { return placeIn(inbox.cells, laneCells, ticket); }
+DCGN_INLINE Place<u64> placeIn(Inbox& inbox, u32 ticket) { return placeIn(inbox.cells, ringCells, ticket); }
 
 DCGN_INLINE Place<u64> placeIn(Uplink& uplink, u32 ticket) {
   return placeIn(uplink.cells, uplinkCells, ticket);
@@ -23,42 +23,43 @@ DCGN_INLINE Place<u64> placeIn(Uplink& uplink, u32 ticket) {
 /// Where the rank's next cell from the comm thread, or from a neighbour, will appear.
 DCGN_INLINE Place<const u64> nextPlace(const Endpoint& self, bool down) {
   const StoredCell* lane = down ? self.downlink->cells : self.inbox->cells;
-  return placeIn(lane, laneCells, down ? self.downlinkHead : self.inboxHead, down && self.domain.spread);
+  return placeIn(lane, ringCells, down ? self.downlinkHead : self.inboxHead,
+                 down && self.domain.sectorStrided);
 }
 
 /// For a rank of another domain.
-DCGN_INLINE Reach lookUp(const Domain& domain, int rank) {
-  const Site* site = domain.peerWith(rank);
+DCGN_INLINE InboxRange lookUp(const Domain& domain, int rank) {
+  const PeerMapping* mapping = domain.peerWith(rank);
   const bool noPeers = domain.peerCount == 0;
-  return site != nullptr ? site->reach()
-                         : Reach{noPeers ? 0 : rank, noPeers ? domain.worldSize : 1, nullptr, 0};
+  return mapping != nullptr ? mapping->range()
+                            : InboxRange{noPeers ? 0 : rank, noPeers ? domain.worldSize : 1, nullptr, 0};
 }
 
 /// It holds the rank only if that needs no search.
-DCGN_INLINE Reach knownReach(const Endpoint& self, int rank) {
-  const Reach own = self.domain.reach(), recent = self.recent;
+DCGN_INLINE InboxRange knownRange(const Endpoint& self, int rank) {
+  const InboxRange own = self.domain.range(), recent = self.recent;
   const bool isOwn = own.holds(rank);
   return {isOwn ? own.firstRank : recent.firstRank, isOwn ? own.rankCount : recent.rankCount,
           isOwn ? own.inboxes : recent.inboxes, isOwn ? 0 : recent.shift};
 }
 
-DCGN_INLINE Reach reachOf(Endpoint& self, int rank) {
-  if (const Reach known = knownReach(self, rank); DCGN_USUALLY(known.holds(rank))) return known;
+DCGN_INLINE InboxRange rangeOf(Endpoint& self, int rank) {
+  if (const InboxRange known = knownRange(self, rank); DCGN_USUALLY(known.holds(rank))) return known;
   return self.recent = lookUp(self.domain, rank);
 }
 
 /// One atomic gives the ticket, and says whether its cell is free.
 struct Ticket {
-  u64 gate;
+  u64 headAndTail;
 
-  DCGN_INLINE explicit Ticket(Inbox& inbox) : gate(fetchAdd(&inbox.gate, u64{1} << 32)) {}
-  DCGN_INLINE u32 number() const { return static_cast<u32>(gate >> 32); }
-  DCGN_INLINE bool hasRoom() const { return number() - static_cast<u32>(gate) < laneCells; }
+  DCGN_INLINE explicit Ticket(Inbox& inbox) : headAndTail(fetchAdd(&inbox.headAndTail, u64{1} << 32)) {}
+  DCGN_INLINE u32 number() const { return static_cast<u32>(headAndTail >> 32); }
+  DCGN_INLINE bool hasRoom() const { return number() - static_cast<u32>(headAndTail) < ringCells; }
 };
 
 DCGN_INLINE void consumeDownlink(Endpoint& self) {
   const u32 head = ++self.downlinkHead;
-  if (DCGN_USUALLY(head % laneBatch != 0)) return;
+  if (DCGN_USUALLY(head % ringBatch != 0)) return;
   store<Scope::system>(&self.report->downlinkHead, head);
   if (head % cellsPerCheck == 0) noticeAbort(self);
 }
@@ -69,7 +70,7 @@ DCGN_INLINE u32 takeUplinkTicket(Endpoint& self) {
   const u64 ticket =
       self.domain.rankCount == 1 ? self.uplinkTail++ : fetchAdd(&self.domain.counters->uplinkTail, 1);
   DCGN_NO_UNROLL
-  for (u32 spins = 0; DCGN_RARELY(ticket >= self.uplinkRoom); nap(self.domain, ++spins)) {
+  for (u32 spins = 0; DCGN_RARELY(ticket >= self.uplinkRoom); sleepAfter(self.domain, ++spins)) {
     self.uplinkRoom = load<Scope::system>(self.domain.uplinkHead) + uplinkCells;
     if (spins != 0 && isAborted(self)) break;
   }

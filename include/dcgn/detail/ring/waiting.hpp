@@ -20,9 +20,9 @@ DCGN_INLINE void noticeAbort(Endpoint& self) {
   if (isAborted(self)) setFailed(self);
 }
 
-DCGN_INLINE void nap([[maybe_unused]] const Domain& domain, u32 spins) {
+DCGN_INLINE void sleepAfter([[maybe_unused]] const Domain& domain, u32 spins) {
 #ifdef __CUDA_ARCH__
-  if (spins > domain.eagerSpins) __nanosleep(lesser(lesser(spins, 1U << 20) * 16, domain.longestNapNs));
+  if (spins > domain.spinLimit) __nanosleep(lesser(lesser(spins, 1U << 20) * 16, domain.longestSleepNs));
 #else
   hostPause(spins, domain.crowded);
 #endif
@@ -34,22 +34,22 @@ DCGN_INLINE Call currentCall(const Endpoint& self) {
 }
 
 /// The program's oldest message that no receive has taken, or better one from the peer that the call awaits.
-DCGN_INLINE void publishStray(const Endpoint& self) {
+DCGN_INLINE void publishUnexpected(const Endpoint& self) {
   constexpr u32 mostSearched = 16;
-  const Node* nodes = self.domain.nodes;
+  const QueueEntry* entries = self.domain.entries;
   int source = noRank, tag = anyTag;
   DCGN_NO_UNROLL
-  for (u32 node = self.unmatched.first, searched = 0; node != nil && searched < mostSearched; ++searched) {
-    const Cell& envelope = nodes[node].cell;
+  for (u32 entry = self.unexpected.first, searched = 0; entry != nil && searched < mostSearched; ++searched) {
+    const Cell& envelope = entries[entry].cell;
     if (!(envelope.context & collectiveContext) &&
         (source == noRank || (source != self.goal.peer && envelope.source == self.goal.peer))) {
       source = envelope.source;
       tag = envelope.tag;
     }
-    node = nodes[node].links.next;
+    entry = entries[entry].links.next;
   }
-  store<Scope::system>(&self.report->straySource, static_cast<u32>(source));
-  store<Scope::system>(&self.report->strayTag, static_cast<u32>(tag));
+  store<Scope::system>(&self.report->unexpectedSource, static_cast<u32>(source));
+  store<Scope::system>(&self.report->unexpectedTag, static_cast<u32>(tag));
 }
 
 /// Tells the running kernel from those before it. A handle that an earlier kernel made does not check in, so
@@ -80,9 +80,9 @@ DCGN_INLINE void publishAwaited(const Endpoint& self) {
   store<Scope::system>(&report->waitCall, static_cast<u32>(currentCall(self)));
   store<Scope::system>(&report->waitPeer, static_cast<u32>(self.goal.peer));
   store<Scope::system>(&report->waitTag, static_cast<u32>(collective ? anyTag : self.goal.tag));
-  store<Scope::system>(&report->waitSequence, static_cast<u32>(self.sweeps->tag));
+  store<Scope::system>(&report->waitSequence, static_cast<u32>(self.schedules->tag));
   store<Scope::system>(&report->waitContext, collective ? self.collectiveOn | collectiveContext : 0);
-  publishStray(self);
+  publishUnexpected(self);
 }
 
 /// Notices that the job is ending, publishes what the call is waiting for, and answers the comm thread's
@@ -110,13 +110,13 @@ DCGN_INLINE void withdrawWaitRecord(Endpoint& self) {
 /// Call after a poll that found nothing. The wait must end once `self.failed` is set.
 DCGN_INLINE void backOff(Endpoint& self) {
   const u32 spins = ++self.idleSpins;
-  nap(self.domain, spins);
+  sleepAfter(self.domain, spins);
   if (spins % spinsPerCheck == 0) reportWait(self);
 }
 
 /// The same for a nonblocking call, which the program may be spinning on.
 DCGN_INLINE void giveWay(Endpoint& self) {
-  if (!onGpu) nap(self.domain, 1);
+  if (!onGpu) sleepAfter(self.domain, 1);
   if (++self.fruitlessTests % testsPerCheck == 0) reportWait(self);
 }
 

@@ -19,41 +19,41 @@ struct Branch {
   int parent;  ///< noRank at the top
 };
 
-/// A warp reads a row in one trip.
-inline constexpr u32 rowColumns = 32, mostInRow = 5 * rowColumns;
-/// Three levels within a domain, and the row of the GPUs.
-inline constexpr u32 mostSeats = 4;
+/// A warp reads a table in one trip.
+inline constexpr u32 tableColumns = 32, mostInTable = 5 * tableColumns;
+/// Three levels within a domain, and the table of the GPUs.
+inline constexpr u32 mostLevels = 4;
 
-/// Pairs of words from one part of a row's entries to the next: whole cache lines, with room for a verdict.
-constexpr DCGN_INLINE u32 rowStride(u32 count) { return (count + 8) / 8 * 8; }
-constexpr DCGN_INLINE u32 rowBytes(u32 count) {
-  return 4 * rowStride(count) * 2 * static_cast<u32>(sizeof(u64));
+/// Pairs of words from one part of a table's entries to the next: whole cache lines, with room for a result.
+constexpr DCGN_INLINE u32 tableStride(u32 count) { return (count + 8) / 8 * 8; }
+constexpr DCGN_INLINE u32 tableBytes(u32 count) {
+  return 4 * tableStride(count) * 2 * static_cast<u32>(sizeof(u64));
 }
-/// A line for the counters of barriers lies before a row that is a whole communicator within a domain.
+/// A line for the counters of barriers lies before a table that is a whole communicator within a domain.
 inline constexpr u32 counterBytes = 128;
 /// An even lap, and short of the wrap, so that every test crosses it.
 inline constexpr u32 firstRound = 0U - 8;
 
-/// A rank's place in a row; see table.hpp. The first ranks of a domain's rows form the rows of the next
+/// A rank's place in a table; see table.hpp. The first ranks of a domain's tables form the tables of the next
 /// level.
-struct alignas(16) RowSeat {
-  u64* row;
-  u32 round;  ///< the leader writes this and `verdicts`
+struct alignas(16) TableSlot {
+  u64* table;
+  u32 round;  ///< the leader writes this and `results`
   u8 index, count;
-  bool spans;       ///< the row and those below it are the whole communicator
-  bool amongPeers;  ///< each peer has a copy, at Site::row
+  bool spans;       ///< the table and those below it are the whole communicator
+  bool amongPeers;  ///< each peer has a copy, at PeerMapping::table
   const int* ranks;
-  u32 spacing;  ///< of the row's world ranks in that list
-  u32 verdicts;
+  u32 spacing;  ///< of the table's world ranks in that list
+  u32 results;
 
   DCGN_INLINE int rankAt(u32 place) const { return ranks[place * spacing]; }
 };
 
-/// Where one row is a whole communicator.
-enum class SoleRow : u8 { none, withinDomain, amongPeers };
+/// Where one table is a whole communicator.
+enum class SoleTable : u8 { none, withinDomain, amongPeers };
 
 struct alignas(32) Member {
-  RowSeat seats[mostSeats];
+  TableSlot tables[mostLevels];
   u64 totals[2];  ///< what the counters come to with the rank's last barriers; the leader writes them
   u64 context;
   const RankRun* runs;
@@ -64,9 +64,9 @@ struct alignas(32) Member {
   Branch byRank;   ///< in the communicator's order, for operations that do not commute
   int lastBelow;   ///< the highest world rank in this rank's subtree of `byPlace`
   bool shuffled;   ///< the two orders differ
-  bool spanned;    ///< some row `spans`
+  bool spanned;    ///< some table `spans`
   bool headsDomain;
-  u8 seatCount;
+  u8 tableCount;
   u8 nearChildren;  ///< those in `byPlace` that share its domain; they come first
 
   // Only the rank's leader writes these.
@@ -75,9 +75,9 @@ struct alignas(32) Member {
   u32 sequence;  ///< of its next collective
   u32 users;     ///< the program, and each nonblocking collective
 
-  DCGN_INLINE SoleRow soleRow() const {
-    if (seatCount != 1 || !seats[0].spans) return SoleRow::none;
-    return seats[0].amongPeers ? SoleRow::amongPeers : SoleRow::withinDomain;
+  DCGN_INLINE SoleTable soleTable() const {
+    if (tableCount != 1 || !tables[0].spans) return SoleTable::none;
+    return tables[0].amongPeers ? SoleTable::amongPeers : SoleTable::withinDomain;
   }
 };
 

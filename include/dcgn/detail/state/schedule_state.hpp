@@ -8,30 +8,30 @@
 
 namespace dcgn::detail {
 
-/// A value of up to this size travels with the ballots, and needs no other message.
-inline constexpr u32 ballotPayload = 16;
+/// A value of up to this size travels with the headers, and needs no other message.
+inline constexpr u32 headerPayloadBytes = 16;
 
 /// The first message of every collective: what all ranks must agree on.
-struct alignas(16) Ballot {
+struct alignas(16) Header {
   u64 bytes;
   int root;
   Call call;
   OpCode op;
   bool carries;  ///< the payload is filled
   u8 variant;    ///< a split's locality, or a reduction's TypeCode
-  u64 payload[ballotPayload / sizeof(u64)];
+  u64 payload[headerPayloadBytes / sizeof(u64)];
 };
 
-/// What a call asks of a sweep.
-struct SweepPlan {
+/// What a call asks of a schedule.
+struct SchedulePlan {
   /// Done in this order.
-  enum Part : u8 { checks = 1, reduces = 2, spreads = 4 };
+  enum Part : u8 { checks = 1, reduces = 2, broadcasts = 4 };
 
   const char* in;
   char* out;  ///< null where a rank wants no result; the top then leaves its own in the scratch
   u64 bytes;
   u32 pieceBytes;
-  int source;  ///< the world rank that has what is spread
+  int source;  ///< the world rank that has what is broadcast
   BuiltIn how;
   u8 parts;
   u8 firstChild;  ///< of those whom the check concerns
@@ -39,27 +39,27 @@ struct SweepPlan {
   bool ordered;  ///< reduces on Member::byRank
 };
 
-struct alignas(64) Sweep {
+struct alignas(64) Schedule {
   enum Phase : u8 {
     idle,
     begin,
     hear,
     compare,
-    awaitVerdict,
+    awaitResult,
     tell,  // the check
     prepare,
     load,
     gather,
-    fold,  // the reduction
-    descend,
-    spread,
+    applyOp,  // the reduction
+    fanOut,
+    broadcast,
     stage,
     unstage,
     end,
   };
 
-  Ballot own, heard;
-  SweepPlan plan;
+  Header own, heard;
+  SchedulePlan plan;
   Member* member;
   u64 offset;
   Scratch scratch;  ///< a nonblocking one's; the blocking one uses the rank's
