@@ -27,9 +27,11 @@ DCGN_INLINE void stopClock(Outcome& outcome) {
 }
 
 /// Plays `round(payloads)`: first checked, then to warm up, then timed. Where the ranks do not wait for each
-/// other anyway, `meet` is a barrier, so that the whole time spans every rank's work.
-template <class Group, class Round, class Meet>
-DCGN_INLINE void repeat(const Group& group, const Seat& seat, const Round& round, const Meet& meet) {
+/// other anyway, `meet` is a barrier, so that the whole time spans every rank's work. The rounds are
+/// stamped by `clock`, which can leave out a part of each.
+template <class Group, class Round, class Meet, class Clock>
+DCGN_INLINE void repeat(const Group& group, const Seat& seat, const Round& round, const Meet& meet,
+                        const Clock& clock) {
   DCGN_NO_UNROLL
   for (int i = 1; i <= checkedRounds; ++i) {
     round(Checked<Group>{group, i, seat.outcome});
@@ -46,13 +48,18 @@ DCGN_INLINE void repeat(const Group& group, const Seat& seat, const Round& round
     meet();
     DCGN_NO_UNROLL
     for (int left = pass == 0 ? seat.rounds.warmup : seat.rounds.timed; left > 0; --left) {
-      if (stamp != nullptr) *stamp++ = ticks();
+      if (stamp != nullptr) *stamp++ = clock();
       round(Unchecked{});
     }
-    if (stamp != nullptr) *stamp = ticks();
+    if (stamp != nullptr) *stamp = clock();
     meet();
   }
   if (group.leader() && seat.stamps != nullptr) stopClock(*seat.outcome);
+}
+
+template <class Group, class Round, class Meet>
+DCGN_INLINE void repeat(const Group& group, const Seat& seat, const Round& round, const Meet& meet) {
+  repeat(group, seat, round, meet, [] { return ticks(); });
 }
 
 template <class Group, class Round>
