@@ -9,7 +9,7 @@ find_package(nlohmann_json 3.9 REQUIRED)
 
 add_library(bench_harness STATIC
   harness/job.cpp harness/memory.cpp harness/options.cpp harness/processes.cpp
-  harness/report.cpp harness/seating.cpp)
+  harness/report.cpp harness/seating.cpp patterns/sweep.cpp)
 target_include_directories(bench_harness PUBLIC ${CMAKE_CURRENT_SOURCE_DIR})
 target_link_libraries(bench_harness PUBLIC sample_common MPI::MPI_CXX PRIVATE CLI11::CLI11 nlohmann_json::nlohmann_json)
 target_compile_definitions(bench_harness PUBLIC $<$<BOOL:${DCGN_HAS_CUDA}>:BENCH_HAS_CUDA>)
@@ -35,11 +35,13 @@ add_benchmark(bench_latency bench_latency.cpp patterns/ping_pong.cu)
 add_benchmark(bench_bandwidth bench_bandwidth.cpp patterns/overlap.cu $<TARGET_OBJECTS:bench_stream>)
 add_benchmark(bench_rate bench_rate.cpp $<TARGET_OBJECTS:bench_stream>)
 add_benchmark(bench_collectives bench_collectives.cpp patterns/collective.cu)
+add_benchmark(bench_patterns bench_patterns.cpp patterns/everyday.cu)
 add_benchmark(bench_footprint footprint/main.cpp)
 add_subdirectory(baselines)
 
 if(DCGN_HAS_CUDA)
   target_sources(bench_footprint PRIVATE footprint/kernels.cu)
+  target_link_libraries(bench_patterns PRIVATE bench_block_baselines)
   dcgn_add_program(bench_transfer
     transfer/crowd.cpp transfer/link.cpp transfer/link_kernel.cu transfer/load.cpp transfer/main.cpp
     transfer/matrices.cpp transfer/matrix_kernels.cu transfer/messages.cpp transfer/placements.cpp

@@ -2,7 +2,14 @@ add_benchmark(baseline_mpi mpi.cpp)
 if(NOT DCGN_HAS_CUDA)
   return()
 endif()
-add_benchmark(baseline_floors floors.cpp copies.cpp pass_kernel.cu signals.cpp signal_kernels.cu)
+
+add_library(bench_block_baselines STATIC
+  bare_kernel.cu everyday_baselines.cpp signal_kernels.cu signals.cpp sketch_kernel.cu)
+target_link_libraries(bench_block_baselines PRIVATE bench_harness)
+dcgn_enable_warnings(bench_block_baselines)
+
+add_benchmark(baseline_floors floors.cpp copies.cpp pass_kernel.cu)
+target_link_libraries(baseline_floors PRIVATE bench_block_baselines)
 add_benchmark(baseline_host_driven host_driven.cpp pass_kernel.cu)
 
 set(nvshmem_hints ${NVSHMEM_HOME} $ENV{NVSHMEM_HOME})

@@ -3,6 +3,7 @@
 #include "patterns/collective.hpp"
 #include "patterns/ping_pong.hpp"
 #include "patterns/stream.hpp"
+#include "patterns/sweep.hpp"
 
 namespace bench {
 namespace {
@@ -38,6 +39,8 @@ void measure(const Processes& processes, const Options& options, Report& report)
       measureLatency(ranks, test, options, report);
     else if (isAmong(test.name, collectiveTests))
       measureCollective(ranks, test, options, report);
+    else if (isAmong(test.name, everydayTests))
+      measureEveryday(ranks, {}, test, options, report);
     else
       measureStream(ranks, test, options, report);
   }
@@ -52,7 +55,8 @@ int main(int argc, char** argv) {
                      8,
                      4U << 20U,
                      bench::takesWindow | bench::takesCalls};
-  for (const auto& tests : {bench::bandwidthTests, bench::rateTests, bench::collectiveTests})
+  for (const auto& tests :
+       {bench::bandwidthTests, bench::rateTests, bench::collectiveTests, bench::everydayTests})
     usage.tests.insert(usage.tests.end(), tests.begin(), tests.end());
   return bench::Processes::main(argc, argv, usage, bench::measure);
 }

@@ -26,16 +26,16 @@ class MpiComm : public OneThread {
 
   dcgn::CommStatus recv(int src, char* data, int bytes, int tag) const {
     MPI_Status status;
-    checkMpi(MPI_Recv(data, bytes, MPI_BYTE, src == dcgn::anySource ? MPI_ANY_SOURCE : src,
-                      tag == dcgn::anyTag ? MPI_ANY_TAG : tag, world_, &status),
+    checkMpi(MPI_Recv(data, bytes, MPI_BYTE, rankOf(src), tag == dcgn::anyTag ? MPI_ANY_TAG : tag, world_,
+                      &status),
              "MPI_Recv");
     return {status.MPI_SOURCE, status.MPI_TAG};
   }
 
   void sendRecv(int dst, const char* out, int outBytes, int src, char* in, int inBytes, int sendTag,
                 int recvTag) const {
-    checkMpi(MPI_Sendrecv(out, outBytes, MPI_BYTE, dst, sendTag, in, inBytes, MPI_BYTE, src, recvTag, world_,
-                          MPI_STATUS_IGNORE),
+    checkMpi(MPI_Sendrecv(out, outBytes, MPI_BYTE, rankOf(dst), sendTag, in, inBytes, MPI_BYTE, rankOf(src),
+                          recvTag, world_, MPI_STATUS_IGNORE),
              "MPI_Sendrecv");
   }
 
@@ -50,6 +50,8 @@ class MpiComm : public OneThread {
     checkMpi(MPI_Irecv(data, bytes, MPI_BYTE, src, tag, world_, &request), "MPI_Irecv");
     return request;
   }
+
+  void wait(MPI_Request& request) const { checkMpi(MPI_Wait(&request, MPI_STATUS_IGNORE), "MPI_Wait"); }
 
   void waitAll(MPI_Request* requests, int count) const {
     checkMpi(MPI_Waitall(count, requests, MPI_STATUSES_IGNORE), "MPI_Waitall");
@@ -95,6 +97,10 @@ class MpiComm : public OneThread {
   }
 
  private:
+  static int rankOf(int rank) {
+    return rank == dcgn::anySource ? MPI_ANY_SOURCE : rank == dcgn::noRank ? MPI_PROC_NULL : rank;
+  }
+
   MPI_Comm world_ = MPI_COMM_WORLD;
   int rank_, size_;
 };

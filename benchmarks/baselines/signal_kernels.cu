@@ -1,17 +1,14 @@
 #include "baselines/signal_kernels.hpp"
 
+#include "baselines/blocks.cuh"
 #include "common/cuda_check.hpp"
 #include "harness/repeat.hpp"
 
 namespace bench {
 namespace {
 
-/// Seconds' worth. Counting costs a poll less than reading a clock.
-constexpr unsigned mostGpuPolls = 1U << 25U;
-
 __device__ void awaitOnGpu(const Flag* flag, Word value) {
-  for (unsigned polls = 0; *flag < value;)
-    if (++polls == mostGpuPolls) __trap();
+  pollUntil([&] { return *flag >= value; });
 }
 
 /// The side that keeps the time signals first.

@@ -59,7 +59,7 @@ void Job::requireFirstRanks(int count) const {
   if (runtime_.process() == 0 && ranksOf(runtime_) < count) {
     throw std::runtime_error(
         fmt::format("the first process keeps the time, and needs {} ranks for that but has {}; give it more "
-                    "or lower --pairs",
+                    "or lower --pairs or --idle",
                     count, ranksOf(runtime_)));
   }
 }
@@ -77,7 +77,7 @@ Facts Job::facts() const {
               {"slots", std::int64_t{ranksOf(runtime_) - runtime_.cpuRanks()}}};
   if (runtime_.gpus().empty()) return facts;
   const dcgn::Gpu& gpu = runtime_.gpus().front();
-  facts.emplace_back("slot", std::string(options_.warps ? "warp" : "block"));
+  facts.emplace_back("slot", std::string(options_.warps ? "warp" : options_.grids ? "grid" : "block"));
   facts.emplace_back("direct", gpu.reachesDirectly(0) && gpu.reachesDirectly(size() - 1));
   facts.emplace_back("dmap", gpu.missingFor(dcgn::Transfer::dmap).empty());
   return facts;

@@ -5,6 +5,13 @@
 
 namespace bench {
 
+/// A pattern's .cu file may specialise this.
+template <class Pattern>
+struct Kernels {
+  static constexpr bool forGrids = false;  ///< each kind of slot takes long to compile
+  static constexpr int mostThreadsForWarps = 1024;
+};
+
 #ifdef __CUDACC__
 template <class Comm, class Pattern, int mostThreads>
 __global__ void __launch_bounds__(mostThreads, 1)
@@ -21,10 +28,16 @@ Times Job::play(const Pattern& pattern, Rounds rounds, [[maybe_unused]] int thre
 #ifdef __CUDACC__
   // Full blocks, and warps that fill the GPU, leave a thread 64 registers. Smaller blocks need not spill for
   // that.
-  auto* const kernel = options_.warps   ? playOnSlots<dcgn::WarpComm, Pattern, 1024>
-                       : threads <= 512 ? playOnSlots<dcgn::BlockComm, Pattern, 512>
-                                        : playOnSlots<dcgn::BlockComm, Pattern, Pattern::mostThreads>;
-  const dcgn::Shape shape = options_.warps ? dcgn::perWarp() : dcgn::perBlock(threads);
+  auto* kernel = options_.warps ? playOnSlots<dcgn::WarpComm, Pattern, Kernels<Pattern>::mostThreadsForWarps>
+                 : threads <= 512 ? playOnSlots<dcgn::BlockComm, Pattern, 512>
+                                  : playOnSlots<dcgn::BlockComm, Pattern, Pattern::mostThreads>;
+  dcgn::Shape shape = options_.warps ? dcgn::perWarp() : dcgn::perBlock(threads);
+  if constexpr (Kernels<Pattern>::forGrids) {
+    if (options_.grids) {
+      kernel = playOnSlots<dcgn::GridComm, Pattern, Pattern::mostThreads>;
+      shape = dcgn::perGrid(threads);
+    }
+  }
   for (std::size_t i = 0; i < runtime_.gpus().size(); ++i)
     runtime_.gpus()[i].launch(kernel, shape, pattern, seats[i + 1]);
 #endif

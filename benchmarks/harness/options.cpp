@@ -104,7 +104,10 @@ int Options::windowAt(std::size_t bytes) const {
 Options parse(const Usage& usage, int argc, char** argv) {
   Options options;
   Range range{usage.leastBytes, usage.mostBytes};
-  std::string tests = usage.tests.front();
+  const bool sweeps = (usage.takes & takesSweeps) != 0;
+  std::string tests = sweeps ? fmt::format("{}", fmt::join(usage.tests, ",")) : usage.tests.front();
+  if (sweeps) options.threads = {128};
+  options.backlog = sweeps;
   CLI::App app(usage.summary, program_invocation_short_name);
   app.option_defaults()->multi_option_policy(CLI::MultiOptionPolicy::TakeLast);
   using Text = const std::string&;
@@ -113,7 +116,8 @@ Options parse(const Usage& usage, int argc, char** argv) {
     app.add_option_function<std::string>(name, store, help)->type_name(form);
   };
 
-  add("-t,--test", "NAME[=SIZES],...", fmt::format("{} (default {})", fmt::join(usage.tests, ", "), tests),
+  add("-t,--test", "NAME[=SIZES],...",
+      fmt::format("{} (default {})", fmt::join(usage.tests, ", "), sweeps ? "all" : tests),
       [&](Text text) { tests = text; });
   if ((usage.takes & takesRankCounts) != 0) {
     add("--ranks", "N,...", "the numbers of ranks to measure at", [&](Text text) {
@@ -144,13 +148,23 @@ Options parse(const Usage& usage, int argc, char** argv) {
         [&](Text text) { options.pairs = numberIn(text, "--pairs", 1, 1 << 20); });
   }
   if ((usage.takes & takesThreads) != 0) {
-    add("--threads", "N,...", "threads in a block (default 256)", [&](Text text) {
-      options.threads = listIn(text, [](Text item) { return numberIn(item, "--threads", 1, 1024); });
-    });
+    add("--threads", "N,...", fmt::format("threads in a block (default {})", options.threads.front()),
+        [&](Text text) {
+          options.threads = listIn(text, [](Text item) { return numberIn(item, "--threads", 1, 1024); });
+        });
   }
   if ((usage.takes & takesRankKinds) != 0) {
     app.add_flag("--warps", options.warps, "a slot is a warp, not a block")->excludes("--threads");
     app.add_flag("--pageable", options.pageable, "do not pin the buffers of CPU ranks beside a GPU");
+  }
+  if (sweeps) {
+    app.add_flag("--grids", options.grids, "a slot is an equal part of a grid that fills the GPU")
+        ->excludes("--warps");
+    add("--idle", "N", "the first N ranks take no part",
+        [&](Text text) { options.idleRanks = numberIn(text, "--idle", 0, 1 << 20); });
+    app.add_flag_callback(
+        "--no-backlog", [&] { options.backlog = false; },
+        "do not repeat with a receive pending and with an unexpected message");
   }
   app.add_flag("--json", options.json, "print JSON in place of the tables");
   add("--json-file", "FILE", "write that JSON to a file as well", [&](Text text) {

@@ -26,11 +26,12 @@ struct Test {
 struct Options {
   std::vector<Test> tests;
   std::optional<int> iterations, warmup, pairs;
-  int window = 64;
+  int window = 64, idleRanks = 0;
   std::vector<std::string> calls{"nonblocking"};
   std::vector<int> threads{256};
   std::vector<int> ranks;
-  bool warps = false, pageable = false, json = false;
+  bool warps = false, grids = false, pageable = false, json = false;
+  bool backlog = false;  ///< whether a sweep is repeated with a receive pending and with a message queued
   std::string jsonFile;
 
   /// `usual` holds unless the user chose, and above 8 KiB a fraction of it.
@@ -47,6 +48,7 @@ enum Takes : unsigned {
   takesThreads = 8,
   takesRankKinds = 16,
   takesRankCounts = 32,  ///< in place of sizes and iterations
+  takesSweeps = 64,      ///< and runs all of its tests by default
 };
 
 struct Usage {

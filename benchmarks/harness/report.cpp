@@ -90,6 +90,10 @@ void Report::addRate(const Series& series, std::size_t bytes, const Times& times
                {"p99_us", "P99 round (us)", times.percentile(99)}});
 }
 
+void Report::remark(const std::string& text) const {
+  if (printsTables_) std::cout << "# " << text << std::endl;
+}
+
 void Report::finish() {
   Json json{{"program", program_invocation_short_name}, {"job", Json::object()}, {"results", Json::array()}};
   for (const auto& fact : facts_)

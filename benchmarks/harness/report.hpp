@@ -41,6 +41,8 @@ class Report {
   void addLatency(const Series& series, std::size_t bytes, const Times& times, int legs);
   /// A round moves `messages` in all.
   void addRate(const Series& series, std::size_t bytes, const Times& times, int window, double messages);
+  /// A line under a table. The JSON does not have it.
+  void remark(const std::string& text) const;
   /// Writes the JSON. Call it once every process is known to have passed its checks.
   void finish();
 

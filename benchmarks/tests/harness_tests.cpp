@@ -3,6 +3,7 @@
 #include "catch.hpp"
 #include "harness/repeat.hpp"
 #include "harness/seating.hpp"
+#include "patterns/sweep.hpp"
 
 namespace bench {
 namespace {
@@ -45,6 +46,43 @@ TEST_CASE("a damaged payload gives an error in place of a time") {
     CHECK(seating.collect().rounds.size() == 4);
   else
     CHECK_THROWS_WITH(seating.collect(), "rank 7 received a damaged payload in checked round 3");
+}
+
+TEST_CASE("a round's time is what its clock counts") {
+  Seating seating(Memory::pageable, 0);
+  const Seat& seat = *seating.arrange({{true, true}}, {1, 3});
+  Ticks spent = 0;
+  const auto noMeeting = [] {};
+  repeat(
+      thread, seat, [&](const auto&) { spent += 7; }, noMeeting, [&] { return spent; });
+  for (const double microseconds : seating.collect().rounds) {
+    CHECK(microseconds > 0.006);
+    CHECK(microseconds < 0.014);
+  }
+}
+
+TEST_CASE("a sweep has sizes between the powers of two, which double too") {
+  CHECK(sweptSizes({8, 16, 32}) == std::vector<std::size_t>{8, 11, 16, 22, 32});
+  CHECK(sweptSizes({0, 1, 2, 4}) == std::vector<std::size_t>{0, 1, 2, 4});
+  CHECK(sweptSizes({512}) == std::vector<std::size_t>{512});
+}
+
+TEST_CASE("a torus is as square as the ranks allow") {
+  const auto extents = [](const char* test, int ranks) {
+    const Everyday pattern = everydayOf(test, 8, 1, ranks);
+    return std::vector<int>{pattern.width, pattern.height, pattern.depth};
+  };
+  CHECK(extents("halo-2d", 128) == std::vector<int>{16, 8, 1});
+  CHECK(extents("halo-3d", 128) == std::vector<int>{8, 4, 4});
+  CHECK(extents("halo-3d", 27) == std::vector<int>{3, 3, 3});
+  CHECK(extents("shifts", 7) == std::vector<int>{7, 1, 1});
+}
+
+TEST_CASE("a corner's neighbours wrap around, and leave out the idle ranks") {
+  const Links links = everydayOf("halo-3d", 8, 1, 128).linksOf(1, Seat{});
+  const std::vector<int> expected{8, 2, 25, 9, 97, 33};
+  REQUIRE(links.count == 6);
+  for (int side = 0; side < links.count; ++side) CHECK(links.peer(side) == expected[side]);
 }
 
 TEST_CASE("percentiles go by nearest rank") {
