@@ -40,8 +40,11 @@ def number(value: float) -> str:
 
 
 def size_text(size: int) -> str:
-    unit, name = (MIB, "MiB") if size >= MIB else (KIB, "KiB") if size >= KIB else (1, "B")
-    return f"{size // unit} {name}"
+    """In the largest unit that states it exactly."""
+    for unit, name in [(MIB, "MiB"), (KIB, "KiB")]:
+        if size >= unit and size % unit == 0:
+            return f"{size // unit} {name}"
+    return f"{size:,} B"
 
 
 def way_of(row: Row) -> str:

@@ -3,7 +3,8 @@
 from collections import Counter
 
 from results import KIB, MIB, Results, number, size_text
-from targets import HEADINGS, SAMPLES, targets
+from sweeps import SWEEP_HEADINGS, Sweep, sweeps
+from targets import HEADINGS, SAMPLES, Target, targets
 
 NOT_MEASURED = "–"
 
@@ -45,6 +46,11 @@ COLLECTIVES = {
 # The direct route has no ratio: it copies within one card, and its baseline goes through the host.
 ROUTE_HEADINGS = ["DCGN, relay", "Relay's speed-up", "DCGN, direct: copies within one card"]
 
+SWEEP_METHOD = """\
+A sweep is judged at its worst point. Each point of a pattern is measured once, as the median of one pass of rounds, and
+no pass is repeated or dropped. A point of a ping-pong has the best block size, on both sides, and a rate is a mean.
+Slots are 128 blocks of 128 threads unless the row says otherwise. The sketch and the bare baselines are always one process."""
+
 
 def table(headings: list[str], rows: list[list[str]]) -> str:
     lines = ["| " + " | ".join(cell.replace("|", r"\|") for cell in row) + " |" for row in [headings, *rows]]
@@ -53,7 +59,8 @@ def table(headings: list[str], rows: list[list[str]]) -> str:
 
 
 def target_table(results: Results) -> str:
-    every = targets(results)
+    single, swept = targets(results), sweeps(results)
+    every: list[Target | Sweep] = [*single, *swept]
     counts = Counter(target.verdict().strip("*") for target in every if target.bound is not None)
     dmap = {True: ", with `dmap`", False: ", without `dmap`", None: ""}[results.has_dmap()]
     machine = f" on {'; '.join(results.machine)}" if results.machine else ""
@@ -61,7 +68,9 @@ def target_table(results: Results) -> str:
         f"From one run of `scripts/bench`{machine}{dmap}.\n"
         f"Targets: {counts['met']} met, {counts['missed']} missed, {counts['not measured']} not measured.\n"
         "Times are medians, rates are means, and a sample has its fastest run. Of several ways the best counts, on both sides.\n\n"
-        + table(HEADINGS, [target.cells() for target in every])
+        + table(HEADINGS, [target.cells() for target in single])
+        + f"\n\n{SWEEP_METHOD}\n\n"
+        + table(SWEEP_HEADINGS, [sweep.cells() for sweep in swept])
     )
 
 

@@ -18,8 +18,7 @@ def check_row(row: dict[str, Any]) -> None:
         assert row["node_bytes"] > 0 and row["most_unmatched"] > row["unmatched_per_slot"] > 0, row
     else:
         assert row["rounds"] > 0 and 0 < row["p50_us"] <= row["p99_us"], row
-    if "mean_us" in row:
-        assert row["mean_us"] > 0, row
+    assert all(figure > 0 for key, figure in row.items() if key.endswith("_us")), row
     if "messages_per_s" in row:
         assert row["messages_per_s"] > 0, row
         assert math.isclose(row["mb_per_s"] * 1e6, row["messages_per_s"] * row["bytes"]), row

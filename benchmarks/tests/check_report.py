@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
 """Tests scripts/bench and benchmarks/report. The figures here are made up.
 
-Usage: check_report.py Table|Docs|Script    Script needs BENCH_BIN, the folder of the programs
+Usage: check_report.py Table|Sweeps|Docs|Script    Script needs BENCH_BIN, the folder of the programs
 """
 
 import json
@@ -64,7 +64,7 @@ class WithFolder(unittest.TestCase):
 
 class Table(WithFolder):
     def test_nothing_is_met_without_figures(self) -> None:
-        self.assertIn("0 met, 0 missed, 32 not measured", self.report())
+        self.assertIn("0 met, 0 missed, 59 not measured", self.report())
 
     def test_a_ratio_is_against_the_best_baseline(self) -> None:
         self.store("mpi.bound", ping(0.5))
@@ -133,7 +133,7 @@ class Table(WithFolder):
         self.assertEqual(
             lines_of(report, "slot to slot, one GPU")[1][2:], ["4×", "none", "", "the word is its own flag"]
         )
-        self.assertIn("0 met, 0 missed, 32 not measured", report)
+        self.assertIn("0 met, 0 missed, 59 not measured", report)
 
     def test_memory_is_judged_where_it_is_tightest(self) -> None:
         self.store(
@@ -161,6 +161,83 @@ class Table(WithFolder):
         self.store("nvshmem")
         (self.folder / "nvshmem.json").write_text("{")
         self.assertIn("nvshmem.json is not a benchmark's JSON", self.report(status=1))
+
+
+class Sweeps(WithFolder):
+    def sweep(self, case: str) -> list[str]:
+        """The worst point, its ratio, the result, and the best ratio."""
+        point, _, _, ratio, _, result, best = lines_of(self.report(), case)[0]
+        return [point, ratio, result, best]
+
+    def test_the_worst_point_is_judged_and_the_best_is_shown(self) -> None:
+        self.store(
+            "patterns.one-gpu",
+            row("shifts", bytes=8, p50_us=4, sketch_us=4),
+            row("shifts", bytes=1408, p50_us=8, sketch_us=5),
+            row("shifts", bytes=2048, p50_us=9, sketch_us=8),
+        )
+        self.assertEqual(
+            self.sweep("shifts, one GPU"), ["shifts, 1,408 B", "1.60×", "**missed**", "1× (shifts, 8 B)"]
+        )
+        self.assertIn("0 met, 1 missed", self.report())
+        self.assertIn("no pass is repeated or dropped", self.report())
+
+    def test_two_processes_need_the_sketch_of_the_same_run_at_every_size(self) -> None:
+        case = "shifts, two processes, direct"
+        self.store("patterns.direct", ping(6, 8, "shifts"), ping(7, 16, "shifts"), direct=True)
+        sketches = [row("shifts", bytes=size, p50_us=99, sketch_us=4) for size in (8, 16)]
+        self.store("patterns.one-gpu", *sketches)
+        self.assertEqual(self.sweep(case)[1:3], ["1.75×", "met"])
+        self.store("patterns.one-gpu", sketches[0])
+        self.assertEqual(self.sweep(case)[2], "not measured")
+        self.store("patterns.one-gpu", *sketches, run=EARLIER)
+        self.assertEqual(self.sweep(case)[2], "not measured")
+
+    def test_a_disturbance_is_over_the_same_pattern_without(self) -> None:
+        self.store(
+            "patterns.one-gpu",
+            row("halo-2d", bytes=8, p50_us=10, pending_us=11, unexpected_us=10),
+            row("round-trip", bytes=8, p50_us=2, pending_us=6, unexpected_us=2.4),
+        )
+        self.store("patterns.idle-cpu-rank", ping(15, 8, "halo-2d"), ping(2, 8, "round-trip"))
+        self.assertEqual(self.sweep("a receive pending, one GPU")[:2], ["blocking round trip, 8 B", "3×"])
+        self.assertEqual(self.sweep("an unexpected message, one GPU")[1:3], ["1.20×", "met"])
+        self.assertEqual(self.sweep("an idle CPU rank in the job, one GPU")[:2], ["2-D halo, 8 B", "1.50×"])
+
+    def test_nonblocking_calls_are_over_blocking_ones(self) -> None:
+        self.store("patterns.one-gpu", row("posted-round-trip", bytes=8, p50_us=5, blocking_us=2))
+        rates = [("pairs", "nonblocking", 2e7), ("pairs", "blocking", 8e7)]
+        rates += [("exchange", "nonblocking", 5e7), ("exchange", "blocking", 5e7)]
+        self.store(
+            "rate.blocks",
+            *(row(test, variant=calls, bytes=8, messages_per_s=rate) for test, calls, rate in rates),
+        )
+        self.assertEqual(self.sweep("nonblocking latency, one GPU")[1], "2.50×")
+        self.assertEqual(self.sweep("nonblocking message rate, 132 blocks")[1:3], ["4×", "**missed**"])
+
+    def test_a_request_is_in_barriers_and_a_grids_call_in_syncs(self) -> None:
+        self.store(
+            "patterns.one-gpu",
+            row("master-workers", bytes=8, p50_us=1, barrier_us=2),
+            row("master-workers", bytes=4096, p50_us=6, barrier_us=2),
+        )
+        calls = [
+            row("calls", variant=call, p50_us=time, sync_us=2) for call, time in [("irecv", 2), ("isend", 8)]
+        ]
+        self.store("patterns.grids", *calls)
+        self.assertEqual(self.sweep("the master's time for a request of 8 B, one GPU")[1:3], ["0.50×", "met"])
+        self.assertEqual(self.sweep("the master's time for a request, one GPU")[1:3], ["3×", ""])
+        self.assertEqual(self.sweep("a GridComm's calls"), ["isend", "4×", "**missed**", "1× (irecv)"])
+
+    def test_a_size_is_compared_with_its_half(self) -> None:
+        times = {8: 1, 11: 5, 16: 1.1, 22: 6, 4096: 10, 8192: 19}
+        self.store("patterns.one-gpu", *(ping(time, size, "shifts") for size, time in times.items()))
+        self.assertEqual(
+            self.sweep("doubling a size up to 4 KiB, one GPU")[:3], ["shifts, 11 B to 22 B", "1.20×", "met"]
+        )
+        self.assertEqual(self.sweep("doubling a size, one GPU")[1:3], ["1.90×", "met"])
+        self.store("latency.one-gpu", ping(10, MIB // 2), ping(30, MIB))
+        self.assertEqual(self.sweep("doubling a size, one GPU")[:2], ["ping-pong, 512 KiB to 1 MiB", "3×"])
 
 
 class Docs(WithFolder):
@@ -239,10 +316,17 @@ class Script(WithFolder):
         self.assertRegex(cells[0], "^[0-9.,]+ µs$")
         self.assertEqual(cells[-1], "not measured")  # its baseline did not run
 
+    def test_a_real_sweep_reaches_the_table(self) -> None:
+        output = self.bench("--bin", os.environ["BENCH_BIN"], "--limit", "60", "patterns.cpu-threads")
+        for case in ("a receive pending, CPU ranks", "doubling a size, CPU ranks"):
+            self.assertRegex(lines_of(output, case)[0][3], "^[0-9.,]+×$")
+
     def test_a_failure_or_a_hang_fails_the_run(self) -> None:
         for script, message in [("exit 3", "exit status 3"), ("exec sleep 30", "stopped after 1 s")]:
             with self.subTest(script):
-                output = self.bench("--bin", self.stand_in(script), "--limit", "1", "cpu-threads", status=1)
+                output = self.bench(
+                    "--bin", self.stand_in(script), "--limit", "1", "latency.cpu-threads", status=1
+                )
                 self.assertIn(message, output)
 
     def test_each_sample_runs_on_both_routes(self) -> None:

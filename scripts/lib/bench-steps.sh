@@ -10,12 +10,16 @@ bench_steps() {
   local streams=(--calls 'nonblocking,blocking' -W 128 -i 20 -x 2)
   local quickest=(-t 'barrier,allreduce' -m 8:8)
   local mpi=(-t 'ping-pong=8:1M,forward=64K:16M,barrier,allreduce=8:8' "${window[@]}" --calls 'nonblocking,blocking')
+  local halves=(--slots-per-gpu 64) # of the 128 ranks that the one-process baselines have
   local one_slot=(--slots-per-gpu 1) relay=(--dcgn-route relay)
 
   step cpu latency.cpu-threads 1 bench_latency --cpu-ranks 2 -m 8:1M
   step cpu latency.cpu-processes 2 bench_latency --cpu-ranks 1 -m 8:1M
   step cpu mpi.unbound 2 baseline_mpi "${mpi[@]}"
   step cpu mpi.bound 2-bound baseline_mpi "${mpi[@]}"
+  step cpu patterns.cpu-threads 1 bench_patterns --cpu-ranks 4
+  step cpu patterns.mpi 4 baseline_mpi -m 8:16K \
+    -t halo-2d,halo-3d,shifts,round-trip,posted-round-trip,out-of-order,master-workers
 
   step gpu floors.one-gpu 1 baseline_floors -t flag,barrier,cpu-gpu,d2d=64K:64M,h2d=64K:16M,d2h=64K:16M \
     "${window[@]}"
@@ -28,6 +32,11 @@ bench_steps() {
   step gpu rate.warps 1 bench_rate --slots-per-gpu 4224 --warps -t pairs,exchange "${streams[@]}"
   step gpu collectives.blocks 1 bench_collectives --slots-per-gpu auto --threads 32,256 "${quickest[@]}"
   step gpu collectives.warps 1 bench_collectives --slots-per-gpu 4224 --warps "${quickest[@]}" -i 300
+  step gpu patterns.one-gpu 1 bench_patterns
+  step gpu patterns.idle-cpu-rank 1 bench_patterns --cpu-ranks 1 --idle 1 --no-backlog
+  step gpu patterns.warps 1 bench_patterns --warps --no-backlog
+  step gpu patterns.grids 1 bench_patterns --grids --slots-per-gpu 2 --no-backlog \
+    -t halo-2d,shifts,round-trip,posted-round-trip,calls -i 30 -x 5
   step gpu footprint 1 bench_footprint -t memory,registers,structures --ranks 2,132,4224
 
   step gpu floors.relay 2 baseline_floors -t relay
@@ -41,6 +50,8 @@ bench_steps() {
   step gpu rate.relay 2 bench_rate --slots-per-gpu 528 --warps "${relay[@]}" -t pairs,exchange \
     --calls nonblocking,blocking -i 8 -x 1
   step gpu collectives.direct 2 bench_collectives "${one_slot[@]}" --threads 32,256 "${quickest[@]}"
+  step gpu patterns.direct 2 bench_patterns "${halves[@]}"
+  step gpu patterns.relay 2 bench_patterns "${halves[@]}" "${relay[@]}" --no-backlog
   # One block is the peer only of a slot that copies with its own threads, as on the direct route up to 1 MiB.
   step gpu nvshmem.block 2 baseline_nvshmem -t ping-pong,signal,forward=64K:1M,barrier,sync,allreduce=8:8 \
     "${sizes[@]}" "${window[@]}"

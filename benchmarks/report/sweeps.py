@@ -1,0 +1,238 @@
+"""The targets that must hold at every point of a sweep, and are therefore judged at the worst."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from results import KIB, MIB, Figure, Results, Row, number, size_text
+from targets import Target
+
+SWEEP_HEADINGS = ["Sweep", "Worst point", "DCGN", "Baseline", "Worst ratio", "Target", "Result", "Best ratio"]
+
+PATTERNS = {
+    "halo-2d": "2-D halo",
+    "halo-3d": "3-D halo",
+    "shifts": "shifts",
+    "round-trip": "blocking round trip",
+    "posted-round-trip": "posted round trip",
+    "out-of-order": "out of order",
+    "master-workers": "master and workers",
+}
+ONE_GPU, DIRECT, RELAY = "patterns.one-gpu", "patterns.direct", "patterns.relay"
+WARPS, GRIDS, CPU_RANKS = "patterns.warps", "patterns.grids", "patterns.cpu-threads"
+PLACES = {
+    ONE_GPU: "one GPU",
+    DIRECT: "two processes, direct",
+    RELAY: "two processes, relay",
+    WARPS: "warps",
+    GRIDS: "grids",
+    CPU_RANKS: "CPU ranks",
+}
+
+
+@dataclass(frozen=True)
+class Point:
+    """Two times, of which the baseline may be missing."""
+
+    where: str
+    time: float
+    baseline: float | None
+
+
+@dataclass(frozen=True)
+class Sweep:
+    """It counts as measured only if every point has both of its times."""
+
+    case: str
+    bound: float | None
+    baseline_name: str
+    points: list[Point]
+
+    def ranked(self) -> list[Target]:
+        """From the best point to the worst."""
+        blank = Target("", None, "≤", self.bound, self.baseline_name)
+        each = [
+            replace(
+                blank,
+                case=point.where,
+                figure=Figure(point.time, "µs"),
+                baseline=Figure(point.baseline, "µs") if point.baseline else None,
+            )
+            for point in self.points
+        ]
+        if not each or any(target.measure() is None for target in each):
+            return [blank]
+        return sorted(each, key=lambda target: target.measure() or 0)
+
+    def verdict(self) -> str:
+        return self.ranked()[-1].verdict()
+
+    def cells(self) -> list[str]:
+        ranked = self.ranked()
+        best, ratio = ranked[0], ranked[0].measure()
+        return [self.case, *ranked[-1].cells()[:-1], f"{number(ratio)}× ({best.case})" if ratio else ""]
+
+
+def where(row: Row) -> str:
+    return f"{PATTERNS[row['test']]}, {size_text(row['bytes'])}"
+
+
+def beside(results: Results, rows: Iterable[Row], step: str, key: str) -> list[Point]:
+    """Each row against the figure that a step has for the same pattern and size."""
+
+    def baseline(row: Row) -> float | None:
+        others = results.rows(step, row["test"], size=row["bytes"])
+        return min((other[key] for other in others if key in other), default=None)
+
+    return [Point(where(row), row["p50_us"], baseline(row)) for row in rows]
+
+
+def against_baselines(results: Results) -> list[Sweep]:
+    """The sketch and the bare stores run in one process, and stand for the other routes too."""
+
+    def sketched(case: str, step: str, rows: list[Row], bound: float | None) -> Sweep:
+        return Sweep(f"{case}, {PLACES[step]}", bound, "sketch", beside(results, rows, ONE_GPU, "sketch_us"))
+
+    bounded = ("halo-2d", "halo-3d", "shifts", "posted-round-trip")
+    sweeps = []
+    for step, bound in [(ONE_GPU, 1.5), (DIRECT, 2)]:
+        named = [row for size in (512, 8 * KIB) for row in results.rows(step, "halo-2d", size=size)]
+        sweeps.append(sketched("2-D halo of 512 B and 8 KiB", step, named, bound))
+        sweeps += [sketched(PATTERNS[test], step, results.rows(step, test), bound) for test in bounded]
+        sweeps.append(sketched("out of order", step, results.rows(step, "out-of-order"), None))
+    case = "halos, shifts and posted round trip"
+    bare = beside(results, results.rows(ONE_GPU, *bounded), ONE_GPU, "bare_us")
+    mpi = beside(results, results.rows(CPU_RANKS, *PATTERNS), "patterns.mpi", "p50_us")
+    return [
+        *sweeps,
+        sketched(case, RELAY, results.rows(RELAY, *bounded), None),
+        Sweep(f"{case}, one GPU", None, "bare stores", bare),
+        Sweep("every pattern, CPU ranks", None, "Open MPI", mpi),
+    ]
+
+
+def against_nvshmem(results: Results) -> list[Sweep]:
+    def point(size: int) -> Point:
+        ours, theirs = (results.latency(step, size=size) for step in ("latency.direct", "nvshmem"))
+        return Point(size_text(size), ours.value if ours else 0, theirs.value if theirs else None)
+
+    sizes = [8 << shift for shift in range(18)]
+    return [
+        Sweep(
+            f"ping-pong of {size_text(least)} to {size_text(most)}, two processes, direct",
+            bound,
+            "NVSHMEM",
+            [point(size) for size in sizes if least <= size <= most],
+        )
+        for least, most, bound in [(64, 4 * KIB, 1.1), (8 * KIB, MIB, 1.3)]
+    ]
+
+
+def nonblocking(results: Results) -> list[Sweep]:
+    def latency(step: str) -> list[Point]:
+        return beside(results, results.rows(step, "posted-round-trip"), step, "blocking_us")
+
+    def thousand(step: str, test: str, calls: str) -> float | None:
+        """The time that all ranks together take for a thousand messages."""
+        rows = [row for row in results.rows(step, test, size=8) if row["variant"] == calls]
+        return min((1e9 / row["messages_per_s"] for row in rows), default=None)
+
+    def rate(step: str) -> list[Point]:
+        return [
+            Point(
+                f"{test}, 1,000 messages",
+                thousand(step, test, "nonblocking") or 0,
+                thousand(step, test, "blocking"),
+            )
+            for test in ("pairs", "exchange")
+        ]
+
+    return [
+        *(
+            Sweep(f"nonblocking latency, {PLACES[step]}", 1.25, "blocking", latency(step))
+            for step in (ONE_GPU, DIRECT)
+        ),
+        Sweep("nonblocking message rate, 132 blocks", 1.25, "blocking", rate("rate.blocks")),
+        Sweep("nonblocking message rate, 4,224 warps", None, "blocking", rate("rate.warps")),
+    ]
+
+
+def disturbances(results: Results) -> list[Sweep]:
+    sweeps = [
+        Sweep(
+            f"{words}, {PLACES[step]}",
+            1.25 if step in (ONE_GPU, DIRECT) else None,
+            "without",
+            [Point(where(row), row.get(key, 0), row["p50_us"]) for row in results.rows(step, *PATTERNS)],
+        )
+        for step in (ONE_GPU, DIRECT, CPU_RANKS)
+        for key, words in [("pending_us", "a receive pending"), ("unexpected_us", "an unexpected message")]
+    ]
+    idle = beside(results, results.rows("patterns.idle-cpu-rank", *PATTERNS), ONE_GPU, "p50_us")
+    return [*sweeps, Sweep("an idle CPU rank in the job, one GPU", 1.25, "without", idle)]
+
+
+def requests(results: Results) -> list[Sweep]:
+    """A large request takes the master longer to copy than a barrier takes, so the target is for 8 bytes."""
+
+    def points(step: str, size: int | None) -> list[Point]:
+        return beside(results, results.rows(step, "master-workers", size=size), ONE_GPU, "barrier_us")
+
+    return [
+        Sweep(f"the master's time for {words}, {PLACES[step]}", limit, "bare barrier", points(step, size))
+        for step, bound in [(ONE_GPU, 1), (DIRECT, 1.3)]
+        for words, size, limit in [("a request of 8 B", 8, bound), ("a request", None, None)]
+    ]
+
+
+def grid_calls(results: Results) -> list[Sweep]:
+    points = [Point(row["variant"], row["p50_us"], row["sync_us"]) for row in results.rows(GRIDS, "calls")]
+    return [Sweep("a GridComm's calls", 1.5, "sync()", points)]
+
+
+def doublings(results: Results) -> list[Sweep]:
+    """The ping-pong of the same route carries the patterns' sizes on to 1 MiB."""
+
+    def points(step: str, most: int) -> list[Point]:
+        times = {
+            (PATTERNS[row["test"]], row["bytes"]): row["p50_us"] for row in results.rows(step, *PATTERNS)
+        }
+        latency = step.replace("patterns.", "latency.")
+        for size in results.sizes(latency, "ping-pong") if times else []:
+            if figure := results.latency(latency, size=size):
+                times["ping-pong", size] = figure.value
+        return [
+            Point(f"{name}, {size_text(size)} to {size_text(2 * size)}", times[name, 2 * size], time)
+            for (name, size), time in times.items()
+            if (name, 2 * size) in times and 2 * size <= most
+        ]
+
+    return [
+        Sweep(
+            f"doubling {words}, {place}",
+            bound if step in (ONE_GPU, DIRECT) else None,
+            "before",
+            points(step, most),
+        )
+        for step, place in PLACES.items()
+        for words, most, bound in [("a size", MIB, 2.1), ("a size up to 4 KiB", 4 * KIB, 1.3)]
+        if most == MIB or step in (ONE_GPU, DIRECT)
+    ]
+
+
+def other_slots(results: Results) -> list[Sweep]:
+    points = beside(results, results.rows(WARPS, *PATTERNS), ONE_GPU, "p50_us")
+    return [Sweep("every pattern, warps", None, "blocks", points)]
+
+
+def sweeps(results: Results) -> list[Sweep]:
+    groups = (
+        against_baselines,
+        other_slots,
+        against_nvshmem,
+        nonblocking,
+        disturbances,
+        requests,
+        grid_calls,
+        doublings,
+    )
+    return [sweep for group in groups for sweep in group(results)]
