@@ -6,9 +6,9 @@ namespace dcgn::detail {
 namespace {
 
 // With so few registers it fits beside most kernels.
-__global__ void __maxnreg__(32) help([[maybe_unused]] HelperLaunch launch) {
+__global__ void __maxnreg__(32) runCopyKernel([[maybe_unused]] CopyKernelLaunch launch) {
 #ifdef __CUDA_ARCH__
-  __shared__ HelperPiece piece;
+  __shared__ CopyPiece piece;
   __shared__ std::int64_t born;
   if (threadIdx.x == 0) {
     born = nanoseconds();
@@ -26,6 +26,6 @@ __global__ void __maxnreg__(32) help([[maybe_unused]] HelperLaunch launch) {
 
 }  // namespace
 
-const void* helperKernel() { return reinterpret_cast<const void*>(help); }
+const void* copyKernelFunction() { return reinterpret_cast<const void*>(runCopyKernel); }
 
 }  // namespace dcgn::detail

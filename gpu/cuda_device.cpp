@@ -18,7 +18,7 @@ class CudaDevice final : public GpuDevice {
   explicit CudaDevice(int device) : device_(device), context_(device) {
     const DeviceScope scope(device_);
     stream_ = makeStream(context_);
-    helperStream_ = makeStream(context_);
+    copyKernelStream_ = makeStream(context_);
     earlierWork_ = makeEvent(context_);
     // This loads the kernel, which later could wait for the slots.
     cudaFuncAttributes unused{};
@@ -92,7 +92,7 @@ class CudaDevice final : public GpuDevice {
             }};
   }
 
-  void launch(KernelCall call, Geometry geometry) override {
+  void launch(KernelCall call, LaunchGeometry geometry) override {
     const DeviceScope scope(device_);
     if (isCapturing(stream()))
       throw std::runtime_error("a graph cannot capture it; launch the kernel yourself, with gpu.slots()");
@@ -162,24 +162,24 @@ class CudaDevice final : public GpuDevice {
 
   u32 multiprocessors() const override { return attribute(cudaDevAttrMultiProcessorCount); }
 
-  bool launchHelper(const HelperLaunch& launch) override {
+  bool launchCopyKernel(const CopyKernelLaunch& launch) override {
     const DeviceScope scope(device_);
-    CUstream_st* const stream = helperStream_.get();
+    CUstream_st* const stream = copyKernelStream_.get();
     if (!hasEnded(cudaStreamQuery(stream),
                   "the helper kernel failed; check the counts of large messages against their buffers"))
       return false;
-    checkCuda(cudaMemsetAsync(launch.board, 0, sizeof *launch.board, stream), "cudaMemsetAsync");
-    HelperLaunch copy = launch;
+    checkCuda(cudaMemsetAsync(launch.queue, 0, sizeof *launch.queue, stream), "cudaMemsetAsync");
+    CopyKernelLaunch copy = launch;
     void* argument = &copy;
-    checkCuda(
-        cudaLaunchKernel(helperKernel(), dim3(launch.blocks), dim3(launch.threads), &argument, 0, stream),
-        "the helper kernel could not be launched");
+    checkCuda(cudaLaunchKernel(copyKernelFunction(), dim3(launch.blocks), dim3(launch.threads), &argument, 0,
+                               stream),
+              "the helper kernel could not be launched");
     return true;
   }
 
-  void awaitHelper() noexcept override {
+  void awaitCopyKernel() noexcept override {
     releaseOn(context_, "the helper kernel failed",
-              [&] { return cudaStreamSynchronize(helperStream_.get()); });
+              [&] { return cudaStreamSynchronize(copyKernelStream_.get()); });
   }
 
   bool sharesAtomicsWith(int device) override {
@@ -242,7 +242,7 @@ class CudaDevice final : public GpuDevice {
 
   int device_;
   Context context_;
-  Stream stream_, helperStream_;
+  Stream stream_, copyKernelStream_;
   Event earlierWork_;
   std::once_flag mappingTried_;
   std::string missingForMapping_;

@@ -10,8 +10,8 @@ std::unique_ptr<Copier> makeCudaCopier();
 std::function<bool()> markCudaDefaultStream(int device);
 std::function<bool()> markAllCudaStreams(int device);
 std::optional<CUstream_st*> streamOfCudaLaunch();
-/// Its one parameter is a HelperLaunch.
-const void* helperKernel();
+/// Its one parameter is a CopyKernelLaunch.
+const void* copyKernelFunction();
 /// Its parameters are an Endpoint's address and a StreamCall.
 const void* streamKernel();
 /// Its one parameter is a pinned word, to which it stores the GPU's time for a while.

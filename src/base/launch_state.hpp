@@ -10,27 +10,27 @@
 namespace dcgn::detail {
 
 /// What a process's threads know of one another.
-class Activity {
+class LaunchState {
  public:
-  explicit Activity(std::size_t workers) : byWorker_(workers), attached_(workers) {}
+  explicit LaunchState(std::size_t workers) : byWorker_(workers), attached_(workers) {}
 
   void launchQueued(int worker) {
     ++changes_;
     ++byWorker_[worker];
     ++launches_;
-    rouse();
+    wake();
   }
 
   /// The comm thread sleeps here while it has nothing to do.
-  void doze(std::chrono::microseconds longest) {
+  void sleepFor(std::chrono::microseconds longest) {
     std::unique_lock lock(mutex_);
-    alarm_.wait_for(lock, longest, [this] { return std::exchange(roused_, false); });
+    wakeUp_.wait_for(lock, longest, [this] { return std::exchange(woken_, false); });
   }
 
-  void rouse() {
+  void wake() {
     const std::lock_guard lock(mutex_);
-    roused_ = true;
-    alarm_.notify_one();
+    woken_ = true;
+    wakeUp_.notify_one();
   }
 
   void launchEnded(int worker) {
@@ -50,7 +50,7 @@ class Activity {
     ++byWorker_[worker];
     ++attachments_;
     lock.unlock();
-    rouse();
+    wake();
     return true;
   }
 
@@ -87,7 +87,7 @@ class Activity {
   std::atomic<int> kernelsRunning{0};
   std::atomic<bool> ending{false};
   /// The program may be running kernels of its own on some slots, at any time.
-  std::atomic<bool> slotsLent{false};
+  std::atomic<bool> userLaunched{false};
 
  private:
   std::atomic<int> launches_{0}, waiters_{0}, attachments_{0};
@@ -95,8 +95,8 @@ class Activity {
   std::vector<std::atomic<bool>> attached_;
   std::atomic<std::uint64_t> changes_{0};
   std::mutex mutex_;
-  std::condition_variable idle_, alarm_;
-  bool roused_ = false;
+  std::condition_variable idle_, wakeUp_;
+  bool woken_ = false;
 };
 
 }  // namespace dcgn::detail

@@ -10,19 +10,19 @@ namespace dcgn::detail {
 
 /// An unbounded queue into one thread, which takes from it without a lock.
 template <class T>
-class Handover {
+class MpscQueue {
  public:
-  Handover() = default;
-  Handover(const Handover&) = delete;
-  Handover& operator=(const Handover&) = delete;
-  ~Handover() {
+  MpscQueue() = default;
+  MpscQueue(const MpscQueue&) = delete;
+  MpscQueue& operator=(const MpscQueue&) = delete;
+  ~MpscQueue() {
     while (take()) {
     }
   }
 
   void give(T value) {
     T* item = new T(std::move(value));
-    const std::lock_guard lock(givers_);
+    const std::lock_guard lock(producers_);
     while (!last_->items.push(item)) {
       auto* next = new Segment;
       last_->next.store(next, std::memory_order_release);  // pairs with the acquire in take
@@ -49,7 +49,7 @@ class Handover {
 
   std::unique_ptr<Segment> first_ = std::make_unique<Segment>();
   Segment* last_ = first_.get();
-  std::mutex givers_;
+  std::mutex producers_;
 };
 
 }  // namespace dcgn::detail

@@ -66,14 +66,14 @@ bool RankMap::hasSlots() const {
                      [](const Layout& process) { return process.gpus != 0; });
 }
 
-int RankMap::peopledBefore(int process) const {
+int RankMap::nonEmptyBefore(int process) const {
   int count = 0;
   for (int other = 0; other < process; ++other) count += hasRanks(other) ? 1 : 0;
   return count;
 }
 
 bool RankMap::broadcastsByMpi() const {
-  return peopledBefore(static_cast<int>(processes_.size())) >= 3 &&
+  return nonEmptyBefore(static_cast<int>(processes_.size())) >= 3 &&
          std::any_of(processes_.begin(), processes_.end(), [](const Layout& process) {
            return process.node != 0 || process.route == Route::relay;
          });

@@ -34,7 +34,7 @@ class RankMap {
   bool hasCpuRanks() const;
   bool hasSlots() const;
   /// The processes before this one that have ranks.
-  int peopledBefore(int process) const;
+  int nonEmptyBefore(int process) const;
   /// Whether MPI's own broadcast is to carry bulk data: among three processes or more, as between nodes.
   bool broadcastsByMpi() const;
   int largestDomain() const { return largestDomain_; }

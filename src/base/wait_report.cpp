@@ -66,7 +66,7 @@ std::string nameRuns(const std::vector<int>& ranks, const char* one, const char*
   return fmt::format("{} {}", ranks.size() == 1 ? one : many, fmt::join(runs, ", "));
 }
 
-std::string listWaits(const Whereabouts& where, const RankMap& ranks) {
+std::string listWaits(const RankStates& where, const RankMap& ranks) {
   const std::vector<Wait>& waits = where.waits;
   std::vector<std::string> lines;
   for (std::size_t first = 0, end = 0; first < waits.size(); first = end) {
@@ -143,7 +143,7 @@ std::string hintAtKinds(const std::vector<Wait>& waits, const RankMap& ranks) {
 }
 
 /// The ranks of the processes that have answered, less those that are somewhere.
-std::vector<int> idleRanks(const Whereabouts& where, const RankMap& ranks) {
+std::vector<int> idleRanks(const RankStates& where, const RankMap& ranks) {
   const auto among = [](const std::vector<int>& list, int rank) {
     return std::binary_search(list.begin(), list.end(), rank);
   };
@@ -171,12 +171,12 @@ std::string nameProcesses(const std::vector<int>& processes) {
   return nameRuns(processes, "process", "processes");
 }
 
-std::string describeDeadlock(const Whereabouts& where, const RankMap& ranks) {
+std::string describeDeadlock(const RankStates& where, const RankMap& ranks) {
   return listWaits(where, ranks) + listCauses(where.waits) + hintAtKinds(where.waits, ranks) +
          listNearMisses(where.waits);
 }
 
-std::string describeStall(const Whereabouts& where, const RankMap& ranks) {
+std::string describeStall(const RankStates& where, const RankMap& ranks) {
   std::string text = listWaits(where, ranks) + listNearMisses(where.waits);
   const auto list = [&](const char* state, const std::vector<int>& which, const char* causes) {
     if (!which.empty()) text += fmt::format("\n  {}: {}{}", state, nameRanks(which), causes);

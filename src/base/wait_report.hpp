@@ -20,7 +20,7 @@ struct Wait {
 
 /// Where the ranks of some processes are. Each list is in rank order, and a rank in none of them has no
 /// launch.
-struct Whereabouts {
+struct RankStates {
   std::vector<Wait> waits;
   std::vector<int> outside, unstarted;
   std::map<int, std::string> hosts;  ///< by process
@@ -30,8 +30,8 @@ struct Whereabouts {
 std::string thisHost();
 
 // Each result is whole lines, indented, in which like ranks fold into ranges.
-std::string describeStall(const Whereabouts& where, const RankMap& ranks);
-std::string describeDeadlock(const Whereabouts& where, const RankMap& ranks);
+std::string describeStall(const RankStates& where, const RankMap& ranks);
+std::string describeDeadlock(const RankStates& where, const RankMap& ranks);
 
 /// Such as "ranks 1 to 5, 8". They are in order.
 std::string nameRanks(const std::vector<int>& ranks);

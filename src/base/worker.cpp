@@ -2,8 +2,8 @@
 
 namespace dcgn::detail {
 
-Worker::Worker(Activity& activity, int number, std::function<void()> onStart)
-    : activity_(activity), number_(number), thread_([this, start = std::move(onStart)] {
+Worker::Worker(LaunchState& launchState, int number, std::function<void()> onStart)
+    : launchState_(launchState), number_(number), thread_([this, start = std::move(onStart)] {
         start();
         run();
       }) {}
@@ -14,7 +14,7 @@ Worker::~Worker() {
 }
 
 void Worker::enqueue(std::function<void()> launch) {
-  activity_.launchQueued(number_);
+  launchState_.launchQueued(number_);
   give(std::move(launch));
 }
 
@@ -34,7 +34,7 @@ void Worker::run() {
     if (!*launch) return;
     (*launch)();
     launch.reset();  // what it captured is destroyed before wait() returns
-    activity_.launchEnded(number_);
+    launchState_.launchEnded(number_);
   }
 }
 

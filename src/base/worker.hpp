@@ -13,7 +13,7 @@ namespace dcgn::detail {
 /// A CPU-kernel or GPU-kernel thread: it runs launches in order, and sleeps between them.
 class Worker {
  public:
-  Worker(Activity& activity, int number, std::function<void()> onStart);
+  Worker(LaunchState& launchState, int number, std::function<void()> onStart);
   ~Worker();
   Worker(const Worker&) = delete;
   Worker& operator=(const Worker&) = delete;
@@ -25,9 +25,9 @@ class Worker {
   void give(std::function<void()> launch);
   void run();
 
-  Activity& activity_;
+  LaunchState& launchState_;
   int number_;
-  Handover<std::function<void()>> launches_;
+  MpscQueue<std::function<void()>> launches_;
   std::mutex mutex_;
   std::condition_variable wake_;
   std::thread thread_;

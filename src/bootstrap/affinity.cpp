@@ -37,7 +37,7 @@ std::vector<Cpus> divide(const std::vector<Cpus>& units, std::size_t threads) {
 
 }  // namespace
 
-Placement planPlacement(const std::vector<Cpus>& cores, const std::vector<CpuDemand>& node, int me) {
+Affinity planAffinity(const std::vector<Cpus>& cores, const std::vector<CpuDemand>& node, int me) {
   const CpuDemand& mine = node[me];
   std::set<int> reach;
   std::size_t threads = 0;
@@ -49,7 +49,7 @@ Placement planPlacement(const std::vector<Cpus>& cores, const std::vector<CpuDem
     alike = alike && other.allowed == mine.allowed;
   }
   const bool crowded = threads > reach.size() || static_cast<std::size_t>(mine.threads) > mine.allowed.size();
-  Placement loose{std::vector<Cpus>(mine.threads, mine.allowed), crowded};
+  Affinity loose{std::vector<Cpus>(mine.threads, mine.allowed), crowded};
   std::vector<Cpus> free = unitsOf(cores, mine.allowed, threads);
   const std::size_t units = free.size();
   if (crowded || !alike || mine.threads == 0 || units < threads) return loose;

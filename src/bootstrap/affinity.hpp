@@ -15,13 +15,13 @@ struct CpuDemand {
   int threads = 0;
 };
 
-struct Placement {
+struct Affinity {
   std::vector<Cpus> threads;
   bool crowded = false;  ///< there are more busy threads than CPUs, so they must yield
 };
 
 /// Places the threads of `node[me]`. Every process computes the same division, so none overlap.
 /// The last thread gets one core, and the others share the rest of the process's part equally.
-Placement planPlacement(const std::vector<Cpus>& cores, const std::vector<CpuDemand>& node, int me);
+Affinity planAffinity(const std::vector<Cpus>& cores, const std::vector<CpuDemand>& node, int me);
 
 }  // namespace dcgn::detail

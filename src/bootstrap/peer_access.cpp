@@ -38,7 +38,7 @@ PeerMapping movedBy(PeerMapping site, u64 distance) {
 
 }  // namespace
 
-struct PeerLinks::Offer {
+struct PeerAccess::Offer {
   PeerMapping site;
   u64 start;  ///< of the allocation that holds the site
   std::uint64_t identity;
@@ -47,7 +47,7 @@ struct PeerLinks::Offer {
   MemoryHandle handle;
 };
 
-PeerLinks::Offer PeerLinks::offerOf(const DomainMemory& domain, Route route) const {
+PeerAccess::Offer PeerAccess::offerOf(const DomainMemory& domain, Route route) const {
   Offer offer{domain.site(),
               toWord(domain.siteMemory()),
               gpuSystem().describe(domain.gpu()->number()).identity,
@@ -61,7 +61,7 @@ PeerLinks::Offer PeerLinks::offerOf(const DomainMemory& domain, Route route) con
 }
 
 /// Returns where the viewer's kernels find the other's allocation, or 0 and the reason.
-u64 PeerLinks::map(GpuDevice& viewer, const Offer& own, const Offer& other, const char*& whyNot) {
+u64 PeerAccess::map(GpuDevice& viewer, const Offer& own, const Offer& other, const char*& whyNot) {
   const auto unless = [&](u64 start, const char* reason) {
     if (start == 0) whyNot = reason;
     return start;
@@ -79,15 +79,15 @@ u64 PeerLinks::map(GpuDevice& viewer, const Offer& own, const Offer& other, cons
                 "CUDA refuses to open the other process's memory");
 }
 
-std::vector<std::string> PeerLinks::routesOf(int firstRank) const {
+std::vector<std::string> PeerAccess::routesOf(int firstRank) const {
   std::vector<std::string> lines;
   for (const auto& [from, line] : routes_)
     if (from == firstRank) lines.push_back(line);
   return lines;
 }
 
-PeerLinks::PeerLinks(const MpiSession& mpi, Route route,
-                     const std::vector<std::unique_ptr<DomainMemory>>& domains)
+PeerAccess::PeerAccess(const MpiSession& mpi, Route route,
+                       const std::vector<std::unique_ptr<DomainMemory>>& domains)
     : node_(mpi.node()) {
   std::vector<DomainMemory*> gpus;
   std::vector<Offer> mine;
@@ -137,7 +137,7 @@ PeerLinks::PeerLinks(const MpiSession& mpi, Route route,
   });
 }
 
-PeerLinks::~PeerLinks() {
+PeerAccess::~PeerAccess() {
   imports_.clear();
   // With an exception on its way the job is ending, and the others may never come.
   if (std::uncaught_exceptions() == exceptionsAtStart_ && MPI_Barrier(node_.handle()) != MPI_SUCCESS)

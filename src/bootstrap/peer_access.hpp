@@ -10,14 +10,14 @@ namespace dcgn::detail {
 
 /// The direct route: maps the sites of the node's GPUs into one another, by peer access within a
 /// process and by CUDA IPC between processes. A pair that fails in either direction uses the relay.
-class PeerLinks {
+class PeerAccess {
  public:
   /// All processes make and destroy theirs together. This completes every domain.
-  PeerLinks(const MpiSession& mpi, Route route, const std::vector<std::unique_ptr<DomainMemory>>& domains);
+  PeerAccess(const MpiSession& mpi, Route route, const std::vector<std::unique_ptr<DomainMemory>>& domains);
   /// Returns once no process maps this one's memory, which may then be freed.
-  ~PeerLinks();
-  PeerLinks(const PeerLinks&) = delete;
-  PeerLinks& operator=(const PeerLinks&) = delete;
+  ~PeerAccess();
+  PeerAccess(const PeerAccess&) = delete;
+  PeerAccess& operator=(const PeerAccess&) = delete;
 
   /// For people: a line for each other GPU domain of the node, as seen from the one with this first rank.
   std::vector<std::string> routesOf(int firstRank) const;

@@ -10,16 +10,16 @@ namespace dcgn::detail {
 enum class Way { down, up, within };  ///< to the GPU, to the host, and between device buffers
 
 /// The threads of each slot in the kernel that is running.
-struct alignas(8) SlotCrew {
+struct alignas(8) SlotGroup {
   std::uint32_t blocks = 1;
   std::uint16_t threadsPerBlock = 1;
   std::uint16_t leavesRoom = 0;  ///< for the helper kernel
 };
 
 /// Rates are in bytes per microsecond, and times in microseconds.
-struct Rates {
+struct CopyCostModel {
   struct Threads {
-    double warp = 1, block = 1, helper = 1;
+    double warp = 1, block = 1, copyKernel = 1;
   };
 
   std::array<Threads, 3> byWay;
@@ -29,32 +29,32 @@ struct Rates {
 
   const Threads& of(Way way) const { return byWay[static_cast<int>(way)]; }
 
-  double slotTime(Way way, double bytes, SlotCrew crew) const {
+  double slotTime(Way way, double bytes, SlotGroup slotGroup) const {
     constexpr double warpThreads = 32, bytesPerTrip = 64 * warpThreads;
     const Threads& rate = of(way);
-    const double each = std::min(rate.warp * crew.threadsPerBlock / warpThreads, rate.block);
+    const double each = std::min(rate.warp * slotGroup.threadsPerBlock / warpThreads, rate.block);
     return std::max(bytesPerTrip / rate.warp,
-                    bytes / std::min(each * crew.blocks, std::max(each, rate.helper)));
+                    bytes / std::min(each * slotGroup.blocks, std::max(each, rate.copyKernel)));
   }
 
-  double helperTime(Way way, double bytes) const { return jobTime + bytes / of(way).helper; }
+  double copyKernelTime(Way way, double bytes) const { return jobTime + bytes / of(way).copyKernel; }
 
-  bool helperPays(Way way, double bytes, SlotCrew crew) const {
-    return helperTime(way, bytes) < slotTime(way, bytes, crew);
+  bool copyKernelPays(Way way, double bytes, SlotGroup slotGroup) const {
+    return copyKernelTime(way, bytes) < slotTime(way, bytes, slotGroup);
   }
 
   /// Where a payload on its way down lies, and whether the slot may read it there with the envelope.
   enum class Source { bounce, pinned, pageable };
 
   /// Whether the CPU had better store a payload into the GPU than let the GPU's threads come for it.
-  bool storingPays(double bytes, Source source, SlotCrew crew) const {
-    double reading = slotTime(Way::down, bytes, crew);
-    if (source != Source::bounce && crew.leavesRoom != 0)
-      reading = std::min(reading, helperTime(Way::down, bytes));
+  bool storingPays(double bytes, Source source, SlotGroup slotGroup) const {
+    double reading = slotTime(Way::down, bytes, slotGroup);
+    if (source != Source::bounce && slotGroup.leavesRoom != 0)
+      reading = std::min(reading, copyKernelTime(Way::down, bytes));
     // A fetch is four cells between the slot and the comm thread.
     if (source != Source::bounce) reading += 4 * jobTime;
     if (source == Source::pageable) reading += bytes / staging;
-    return bytes / storing + slotTime(Way::within, bytes, crew) < reading;
+    return bytes / storing + slotTime(Way::within, bytes, slotGroup) < reading;
   }
 };
 

@@ -11,32 +11,32 @@
 namespace dcgn::detail {
 
 /// The host keeps fewer than this many jobs unfinished, since the notice to leave takes a place too.
-inline constexpr u32 helperJobs = 64;
+inline constexpr u32 copyKernelJobs = 64;
 /// A busy helper leaves after this long, in case a kernel is waiting for its room.
-inline constexpr std::int64_t helperLifeNs = 100'000'000;
+inline constexpr std::int64_t copyKernelLifeNs = 100'000'000;
 
 /// In pinned memory, and zeroed for each launch. Jobs are numbered from 1 in the two reports.
-struct HelperMail {
-  StoredCell jobs[helperJobs];  ///< a spread ring of Kind::copy
-  u32 finished[helperJobs];
+struct CopyKernelMailbox {
+  StoredCell jobs[copyKernelJobs];  ///< a spread ring of Kind::copy
+  u32 finished[copyKernelJobs];
   u32 started, firstNotTaken;
 };
 
 /// In device memory, and zeroed for each launch. Only one block polls the mail, and posts here for the rest.
-struct HelperBoard {
-  StoredCell jobs[helperJobs];
-  u64 piecesDone[helperJobs];
+struct CopyKernelQueue {
+  StoredCell jobs[copyKernelJobs];
+  u64 piecesDone[copyKernelJobs];
   alignas(128) u64 tickets;
 };
 
-struct HelperLaunch {
-  HelperMail* mail;
-  HelperBoard* board;
+struct CopyKernelLaunch {
+  CopyKernelMailbox* mailbox;
+  CopyKernelQueue* queue;
   u32 blocks, threads;
   std::int64_t lingerNs;  ///< how long it waits for a job
 };
 
-struct HelperPiece {
+struct CopyPiece {
   char* to;
   const char* from;
   u64 bytes;
@@ -44,11 +44,11 @@ struct HelperPiece {
   bool leaves;
 };
 
-DCGN_INLINE Place<u64> placeIn(HelperMail& mail, u32 job) {
-  return placeIn(mail.jobs, helperJobs, job, true);
+DCGN_INLINE Place<u64> placeIn(CopyKernelMailbox& mailbox, u32 job) {
+  return placeIn(mailbox.jobs, copyKernelJobs, job, true);
 }
 
-DCGN_INLINE void helperPause([[maybe_unused]] u32 spins) {
+DCGN_INLINE void copyKernelPause([[maybe_unused]] u32 spins) {
 #ifdef __CUDA_ARCH__
   __nanosleep(100);
 #else
@@ -56,32 +56,32 @@ DCGN_INLINE void helperPause([[maybe_unused]] u32 spins) {
 #endif
 }
 
-DCGN_INLINE void dispatchJob(const HelperLaunch& launch, u32 job, std::int64_t born) {
-  if (job == 0) store<Scope::system>(&launch.mail->started, 1U);
+DCGN_INLINE void dispatchJob(const CopyKernelLaunch& launch, u32 job, std::int64_t born) {
+  if (job == 0) store<Scope::system>(&launch.mailbox->started, 1U);
   const std::int64_t now = nanoseconds();
   Cell cell{};
-  bool leaves = now - born > helperLifeNs;
-  for (u32 spins = 0; !leaves && !loadCell<Scope::system>(placeIn(*launch.mail, job), cell);
-       helperPause(++spins))
+  bool leaves = now - born > copyKernelLifeNs;
+  for (u32 spins = 0; !leaves && !loadCell<Scope::system>(placeIn(*launch.mailbox, job), cell);
+       copyKernelPause(++spins))
     leaves = nanoseconds() - now >= launch.lingerNs;
-  acquire<Scope::system>();  // pairs with the release in Helper::post
+  acquire<Scope::system>();  // pairs with the release in CopyKernel::post
   if (leaves) {
     cell.kind = Kind::abort;
     release<Scope::system>();  // the host clears the mail once it sees this
-    store<Scope::system>(&launch.mail->firstNotTaken, job + 1);
+    store<Scope::system>(&launch.mailbox->firstNotTaken, job + 1);
   }
   release<Scope::domain>();  // pairs with the acquire in nextPiece
-  storeCell<Scope::domain>(placeIn(launch.board->jobs, helperJobs, job), cell);
+  storeCell<Scope::domain>(placeIn(launch.queue->jobs, copyKernelJobs, job), cell);
 }
 
 /// One thread of a block calls this, and then all of them copy the piece.
-DCGN_INLINE HelperPiece nextPiece(const HelperLaunch& launch, std::int64_t born) {
-  const u64 ticket = fetchAdd(&launch.board->tickets, 1);
+DCGN_INLINE CopyPiece nextPiece(const CopyKernelLaunch& launch, std::int64_t born) {
+  const u64 ticket = fetchAdd(&launch.queue->tickets, 1);
   const auto job = static_cast<u32>(ticket / launch.blocks), piece = static_cast<u32>(ticket % launch.blocks);
   if (piece == 0) dispatchJob(launch, job, born);
   Cell cell{};
-  for (u32 spins = 0; !loadCell<Scope::domain>(placeIn(launch.board->jobs, helperJobs, job), cell);)
-    helperPause(++spins);
+  for (u32 spins = 0; !loadCell<Scope::domain>(placeIn(launch.queue->jobs, copyKernelJobs, job), cell);)
+    copyKernelPause(++spins);
   acquire<Scope::system>();
   constexpr u64 grain = 4096;
   const u64 bytes = cell.body[0], each = (bytes / grain / launch.blocks + 1) * grain;
@@ -91,12 +91,12 @@ DCGN_INLINE HelperPiece nextPiece(const HelperLaunch& launch, std::int64_t born)
 }
 
 /// The same thread calls this once the block has synced.
-DCGN_INLINE void finishPiece(const HelperLaunch& launch, const HelperPiece& piece) {
+DCGN_INLINE void finishPiece(const CopyKernelLaunch& launch, const CopyPiece& piece) {
   if (piece.bytes != 0) release<Scope::system>();  // pairs with the acquire below
-  if ((fetchAdd(&launch.board->piecesDone[piece.job % helperJobs], 1) + 1) % launch.blocks != 0) return;
+  if ((fetchAdd(&launch.queue->piecesDone[piece.job % copyKernelJobs], 1) + 1) % launch.blocks != 0) return;
   acquire<Scope::system>();
-  release<Scope::system>();  // pairs with the acquire in Helper::poll
-  store<Scope::system>(&launch.mail->finished[piece.job % helperJobs], piece.job + 1);
+  release<Scope::system>();  // pairs with the acquire in CopyKernel::poll
+  store<Scope::system>(&launch.mailbox->finished[piece.job % copyKernelJobs], piece.job + 1);
 }
 
 }  // namespace dcgn::detail

@@ -53,7 +53,7 @@ struct GpuInfo {
   std::string name;
 };
 
-struct Geometry {
+struct LaunchGeometry {
   int blocks = 0, threads = 0;
   std::size_t sharedBytes = 0;
 };
@@ -82,7 +82,7 @@ class GpuDevice {
   virtual void upload(char* to, const void* from, std::size_t bytes) = 0;
   virtual KernelLimits limits(const void* kernel, std::size_t sharedBytes) = 0;
   /// Queues the kernel on stream(), after the work that is on the default stream by now.
-  virtual void launch(KernelCall call, Geometry geometry) = 0;
+  virtual void launch(KernelCall call, LaunchGeometry geometry) = 0;
   /// Returns a test of whether the work that is on stream() by now has ended. It throws if some has failed.
   virtual std::function<bool()> markStream() = 0;
   /// Whether stream() has no work left. Throws if some has failed.
@@ -104,8 +104,8 @@ class GpuDevice {
 
   virtual u32 multiprocessors() const = 0;
   /// Zeroes the board and starts the helper kernel, unless the last one has yet to end.
-  virtual bool launchHelper(const HelperLaunch& launch) = 0;
-  virtual void awaitHelper() noexcept = 0;
+  virtual bool launchCopyKernel(const CopyKernelLaunch& launch) = 0;
+  virtual void awaitCopyKernel() noexcept = 0;
 
   // The direct route. These return false, or null, where it is not offered.
   virtual bool sharesAtomicsWith(int device) = 0;

@@ -36,7 +36,7 @@ class Planner {
   }
 
   /// A slot is one block or more.
-  Geometry blocks() const {
+  LaunchGeometry blocks() const {
     if (slots_ > most()) refuse();
     const int each =
         shape_.rank == Shape::Rank::grid && !shape_.blocksEach ? most() / slots_ : leastBlocksEach();
@@ -45,11 +45,11 @@ class Planner {
 
   /// Several slots may share a block. The smallest blocks spread them best, and a size that divides
   /// the slot count launches no idle thread.
-  Geometry packed() const {
-    std::optional<Geometry> padded;
+  LaunchGeometry packed() const {
+    std::optional<LaunchGeometry> padded;
     for (int perBlock = 1; perBlock * threadsEach() <= limits_.maxThreads; ++perBlock) {
-      const Geometry geometry{(slots_ + perBlock - 1) / perBlock, perBlock * threadsEach(),
-                              shape_.dynamicSharedBytes};
+      const LaunchGeometry geometry{(slots_ + perBlock - 1) / perBlock, perBlock * threadsEach(),
+                                    shape_.dynamicSharedBytes};
       if (geometry.blocks > resident(geometry.threads)) continue;
       if (slots_ % perBlock == 0) return geometry;
       if (!padded) padded = geometry;
@@ -80,7 +80,7 @@ class Planner {
 
 }  // namespace
 
-Geometry planGeometry(const Shape& shape, int slots, const KernelLimits& limits, int sharers) {
+LaunchGeometry planGeometry(const Shape& shape, int slots, const KernelLimits& limits, int sharers) {
   const Planner planner(shape, slots, limits, sharers);
   return planner.packs() ? planner.packed() : planner.blocks();
 }
@@ -89,7 +89,7 @@ int mostSlots(const Shape& shape, const KernelLimits& limits, int sharers) {
   return Planner(shape, 1, limits, sharers).most();
 }
 
-SlotCrew crewOf(const Geometry& geometry, int slots, const KernelLimits& limits, int sharers) {
+SlotGroup slotGroupOf(const LaunchGeometry& geometry, int slots, const KernelLimits& limits, int sharers) {
   const int threads = std::min(geometry.threads, geometry.blocks * geometry.threads / slots);
   const bool room = 4 * geometry.blocks * sharers <= 3 * limits.residentBlocks(geometry.threads);
   return {static_cast<std::uint32_t>(std::max(1, geometry.blocks / slots)),
@@ -98,11 +98,11 @@ SlotCrew crewOf(const Geometry& geometry, int slots, const KernelLimits& limits,
 
 // The slot's own threads would take about 60 microseconds, as starting the helper does. A crowd of slots that
 // all copy is as fast as the helper, so its messages must also be long enough to hide what each job costs.
-std::uint64_t helpedBytes(SlotCrew crew, int slots) {
+std::uint64_t helpedBytes(SlotGroup slotGroup, int slots) {
   constexpr std::uint64_t eachThread = 8 << 10, inCrowd = 16 << 20;
   constexpr int few = 8;
-  if (crew.leavesRoom == 0 || crew.blocks > few) return UINT64_MAX;
-  return std::max(eachThread * crew.blocks * std::max<int>(crew.threadsPerBlock, warpThreads),
+  if (slotGroup.leavesRoom == 0 || slotGroup.blocks > few) return UINT64_MAX;
+  return std::max(eachThread * slotGroup.blocks * std::max<int>(slotGroup.threadsPerBlock, warpThreads),
                   slots > few ? inCrowd : 0);
 }
 

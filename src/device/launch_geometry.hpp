@@ -8,15 +8,15 @@ namespace dcgn::detail {
 
 /// The grid for a shape, on a GPU that `sharers` launches divide equally. Slots wait for one another,
 /// so all must be resident at once; throws std::runtime_error, with the limit, if they cannot be.
-Geometry planGeometry(const Shape& shape, int slots, const KernelLimits& limits, int sharers);
+LaunchGeometry planGeometry(const Shape& shape, int slots, const KernelLimits& limits, int sharers);
 
 /// The limit that planGeometry applies.
 int mostSlots(const Shape& shape, const KernelLimits& limits, int sharers);
 
 /// What each slot has of that grid, and whether the helper kernel will fit beside it.
-SlotCrew crewOf(const Geometry& geometry, int slots, const KernelLimits& limits, int sharers);
+SlotGroup slotGroupOf(const LaunchGeometry& geometry, int slots, const KernelLimits& limits, int sharers);
 
 /// From this size, a payload between two slots of the GPU is left to the comm thread and its movers.
-std::uint64_t helpedBytes(SlotCrew crew, int slots);
+std::uint64_t helpedBytes(SlotGroup slotGroup, int slots);
 
 }  // namespace dcgn::detail

@@ -5,12 +5,12 @@
 namespace dcgn::detail {
 
 /// Shows a scope of the calling thread to a profiler, if one is attached.
-class ProfiledRange {
+class NvtxRange {
  public:
-  explicit ProfiledRange(const char* name) { gpuSystem().pushRange(name); }
-  ~ProfiledRange() { gpuSystem().popRange(); }
-  ProfiledRange(const ProfiledRange&) = delete;
-  ProfiledRange& operator=(const ProfiledRange&) = delete;
+  explicit NvtxRange(const char* name) { gpuSystem().pushRange(name); }
+  ~NvtxRange() { gpuSystem().popRange(); }
+  NvtxRange(const NvtxRange&) = delete;
+  NvtxRange& operator=(const NvtxRange&) = delete;
 };
 
 }  // namespace dcgn::detail

@@ -9,33 +9,33 @@ namespace dcgn::detail {
 
 /// Blocks of mapped device memory through which payloads pass. They are named by their device
 /// address. The pool never grows: BAR1 may be small, and every user has another way.
-class MappedBlocks {
+class BarPool {
  public:
   /// `window` has BlockPool::slabBytes.
-  explicit MappedBlocks(const Window& window) : window_(window), pool_(window.device()) {}
+  explicit BarPool(const MappedBuffer& buffer) : buffer_(buffer), pool_(buffer.device()) {}
 
   /// Null if there is no room.
   char* take(std::size_t bytes) { return pool_.tryTake(bytes); }
   void give(char* block) { pool_.give(block); }
   bool holds(const char* address) const {
-    return address >= window_.device() && address < window_.device() + window_.bytes();
+    return address >= buffer_.device() && address < buffer_.device() + buffer_.bytes();
   }
 
   /// The bytes reach the GPU before any cell that is posted later.
   void write(const char* block, const char* from, std::size_t bytes) const {
-    std::memcpy(window_.writable() + offsetOf(block), from, bytes);
-    window_.publish(offsetOf(block), bytes);
+    std::memcpy(buffer_.writable() + offsetOf(block), from, bytes);
+    buffer_.publish(offsetOf(block), bytes);
   }
 
   void read(char* to, const char* block, std::size_t bytes) const {
-    window_.fetch(offsetOf(block), bytes);
-    std::memcpy(to, window_.readable() + offsetOf(block), bytes);
+    buffer_.fetch(offsetOf(block), bytes);
+    std::memcpy(to, buffer_.readable() + offsetOf(block), bytes);
   }
 
  private:
-  std::size_t offsetOf(const char* block) const { return block - window_.device(); }
+  std::size_t offsetOf(const char* block) const { return block - buffer_.device(); }
 
-  const Window& window_;
+  const MappedBuffer& buffer_;
   BlockPool pool_;
 };
 

@@ -50,7 +50,7 @@ std::vector<RankRun> runsOf(const std::vector<int>& worldRanks) {
 
 // A run of ranks in one domain is a binomial tree. The heads of a process's runs form another, and
 // the heads of those a third.
-Roster::Tree::Tree(std::vector<int> sequence, const RankMap& ranks)
+CommunicatorTable::Tree::Tree(std::vector<int> sequence, const RankMap& ranks)
     : world(std::move(sequence)), parent(world.size()), last(world.size()) {
   std::vector<int> processes, domains, slots;
   int process = -1, domain = -1;
@@ -71,23 +71,23 @@ Roster::Tree::Tree(std::vector<int> sequence, const RankMap& ranks)
     last[parent[index]] = std::max(last[parent[index]], last[index]);
 }
 
-Branch Roster::Tree::branchAt(int index, std::vector<int>& children) const {
+Branch CommunicatorTable::Tree::branchAt(int index, std::vector<int>& children) const {
   Branch branch{nullptr, 0, parent[index] < 0 ? noRank : world[parent[index]]};
   for (int child = index + 1; child <= last[index]; child = last[child] + 1, ++branch.childCount)
     children.push_back(world[child]);
   return branch;
 }
 
-Roster::Roster(u64 context, std::vector<int> worldRanks, const RankMap& ranks)
+CommunicatorTable::CommunicatorTable(u64 context, std::vector<int> worldRanks, const RankMap& ranks)
     : context_(context),
       rankAt_(placesOf(worldRanks)),
       byRank_(std::move(worldRanks), ranks),
       byPlace_(sorted(byRank_.world), ranks) {}
 
-Roster::Table Roster::tableFor(int firstRank, int rankCount) const {
+CommunicatorTable::DomainTable CommunicatorTable::tableFor(int firstRank, int rankCount) const {
   const std::vector<int>& places = byPlace_.world;
   const auto first = std::lower_bound(places.begin(), places.end(), firstRank);
-  Table table;
+  DomainTable table;
   table.worldRanks_.assign(first, std::lower_bound(first, places.end(), firstRank + rankCount));
   table.runs_ = runsOf(byRank_.world);
   Member member{};
@@ -111,25 +111,25 @@ Roster::Table Roster::tableFor(int firstRank, int rankCount) const {
                                       [&](int child) { return child < firstRank + rankCount; }));
     table.members_.push_back(member);
   }
-  table.tableSlotMembers(table.members_.size() == places.size());
+  table.assignTableSlots(table.members_.size() == places.size());
   return table;
 }
 
 // Below the highest level, tables are as narrow as the level above allows, since each rank reads all of its
 // own.
-void Roster::Table::tableSlotMembers(bool whole) {
+void CommunicatorTable::DomainTable::assignTableSlots(bool whole) {
   const auto all = static_cast<u32>(members_.size());
   const auto parts = [](u32 count, u32 each) { return (count + each - 1) / each; };
   for (u32 spacing = 1; spacing < all;) {
-    const u32 joinedTable = parts(all, spacing);
-    const u32 width = joinedTable <= mostInTable
-                          ? joinedTable
-                          : std::clamp(parts(joinedTable, mostInTable), tableColumns, mostInTable);
-    for (u32 first = 0; first < joinedTable; first += width) {
+    const u32 participants = parts(all, spacing);
+    const u32 width = participants <= mostInTable
+                          ? participants
+                          : std::clamp(parts(participants, mostInTable), tableColumns, mostInTable);
+    for (u32 first = 0; first < participants; first += width) {
       TableSlot tableSlot{};
       tableSlot.round = tableSlot.results = firstRound;
-      tableSlot.count = static_cast<u8>(std::min(width, joinedTable - first));
-      tableSlot.spans = whole && width == joinedTable;
+      tableSlot.count = static_cast<u8>(std::min(width, participants - first));
+      tableSlot.spans = whole && width == participants;
       if (tableSlot.spans) tableBytes_ += counterBytes;
       tableSlot.table = reinterpret_cast<u64*>(toAddress(tableBytes_));
       tableSlot.ranks = reinterpret_cast<const int*>(toAddress(sizeof(int) * first * spacing));
@@ -145,13 +145,13 @@ void Roster::Table::tableSlotMembers(bool whole) {
   }
 }
 
-std::size_t Roster::Table::tablesAt() const {
+std::size_t CommunicatorTable::DomainTable::tablesAt() const {
   constexpr std::size_t line = 128;
   return (bytesIn(members_) + bytesIn(runs_) + bytesIn(children_) + bytesIn(worldRanks_) + line - 1) / line *
          line;
 }
 
-void Roster::Table::write(char* to, const char* address) const {
+void CommunicatorTable::DomainTable::write(char* to, const char* address) const {
   const std::size_t runsAt = bytesIn(members_), childrenAt = runsAt + bytesIn(runs_),
                     ranksAt = childrenAt + bytesIn(children_);
   std::memset(to, 0, bytes());

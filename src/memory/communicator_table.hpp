@@ -11,13 +11,13 @@ namespace dcgn::detail {
 std::vector<RankRun> runsOf(const std::vector<int>& worldRanks);
 
 /// A communicator's ranks and trees, from which each domain's table is cut.
-class Roster {
+class CommunicatorTable {
  public:
-  Roster(u64 context, std::vector<int> worldRanks, const RankMap& ranks);
+  CommunicatorTable(u64 context, std::vector<int> worldRanks, const RankMap& ranks);
 
   /// A Member for each of the communicator's ranks in one domain, in the world's order, and what they point
   /// to.
-  class Table {
+  class DomainTable {
    public:
     const std::vector<int>& worldRanks() const { return worldRanks_; }
     std::size_t bytes() const { return tablesAt() + tableBytes_; }
@@ -25,9 +25,9 @@ class Roster {
     void write(char* to, const char* address) const;
 
    private:
-    friend class Roster;
+    friend class CommunicatorTable;
 
-    void tableSlotMembers(bool whole);
+    void assignTableSlots(bool whole);
     std::size_t tablesAt() const;
 
     std::vector<int> worldRanks_;
@@ -37,7 +37,7 @@ class Roster {
     std::size_t tableBytes_ = 0;
   };
 
-  Table tableFor(int firstRank, int rankCount) const;
+  DomainTable tableFor(int firstRank, int rankCount) const;
 
  private:
   /// Over a sequence of world ranks. Indices are places in that sequence.

@@ -12,27 +12,27 @@ namespace {
 /// cudaFree, and a kernel that needs the whole GPU, wait this long for an idle helper.
 constexpr std::chrono::microseconds linger{500};
 /// A helper that has not started by now is held up by the program's own work.
-constexpr std::chrono::milliseconds patience{2};
+constexpr std::chrono::milliseconds startTimeout{2};
 
 }  // namespace
 
-Helper::Helper(GpuDevice& gpu)
+CopyKernel::CopyKernel(GpuDevice& gpu)
     : gpu_(gpu),
-      mail_(allocateHost(sizeof(HelperMail), gpu.number())),
-      board_(gpu.allocate(sizeof(HelperBoard))) {}
+      mailbox_(allocateHost(sizeof(CopyKernelMailbox), gpu.number())),
+      queue_(gpu.allocate(sizeof(CopyKernelQueue))) {}
 
-HelperLaunch Helper::launchOf(u32 blocks, u32 threads, std::chrono::nanoseconds wait) const {
-  return {&mail(), reinterpret_cast<HelperBoard*>(board_.get()), blocks, threads, wait.count()};
+CopyKernelLaunch CopyKernel::launchOf(u32 blocks, u32 threads, std::chrono::nanoseconds wait) const {
+  return {&mailbox(), reinterpret_cast<CopyKernelQueue*>(queue_.get()), blocks, threads, wait.count()};
 }
 
-void Helper::standBy(std::chrono::nanoseconds longest) {
+void CopyKernel::launchOnRequest(std::chrono::nanoseconds longest) {
   std::unique_lock lock(mutex_);
-  if (!wake_.wait_for(lock, longest, [this] { return wanted_ && crew().leavesRoom; })) return;
+  if (!wake_.wait_for(lock, longest, [this] { return wanted_ && slotGroup().leavesRoom; })) return;
   wanted_ = false;
   lock.unlock();
   launched_ = true;
   try {
-    if (gpu_.launchHelper(launchOf(gpu_.multiprocessors(), blockThreads, linger))) return;
+    if (gpu_.launchCopyKernel(launchOf(gpu_.multiprocessors(), blockThreads, linger))) return;
   } catch (const std::runtime_error& error) {
     // It stays called, so this is said once. If the GPU has failed, the slots' kernel reports that.
     launched_ = false;
@@ -44,50 +44,50 @@ void Helper::standBy(std::chrono::nanoseconds longest) {
   wanted_ = true;
 }
 
-void Helper::call(Clock::time_point now) {
-  if (state_ != State::away || !crew().leavesRoom) return;
-  state_ = State::called;
-  calledAt_ = now;
+void CopyKernel::requestLaunch(Clock::time_point now) {
+  if (state_ != State::stopped || !slotGroup().leavesRoom) return;
+  state_ = State::requested;
+  requestedAt_ = now;
   const std::lock_guard lock(mutex_);
   wanted_ = true;
   wake_.notify_one();
 }
 
-bool Helper::expected(Clock::time_point now) const {
-  return state_ == State::running || (state_ == State::called && now - calledAt_ < patience);
+bool CopyKernel::expected(Clock::time_point now) const {
+  return state_ == State::running || (state_ == State::requested && now - requestedAt_ < startTimeout);
 }
 
-void Helper::post(char* to, const char* from, u64 bytes, u32 token) {
+void CopyKernel::post(char* to, const char* from, u64 bytes, u32 token) {
   const Cell job = copyCell(0, to, from, bytes, token);
-  storeCell<Scope::system>(placeIn(mail(), firstUnfinished_ + static_cast<u32>(tokens_.size())), job);
+  storeCell<Scope::system>(placeIn(mailbox(), firstUnfinished_ + static_cast<u32>(tokens_.size())), job);
   tokens_.push_back(token);
 }
 
-void Helper::reset() {
-  mail() = {};
+void CopyKernel::reset() {
+  mailbox() = {};
   tokens_.clear();
   firstUnfinished_ = 0;
   launched_ = false;
-  state_ = State::away;
+  state_ = State::stopped;
 }
 
-void Helper::poll(std::vector<u32>& finished, std::vector<u32>& left) {
-  if (state_ == State::away || load<Scope::system>(&mail().started) == 0) return;
+void CopyKernel::poll(std::vector<u32>& finished, std::vector<u32>& left) {
+  if (state_ == State::stopped || load<Scope::system>(&mailbox().started) == 0) return;
   state_ = State::running;
-  for (; load<Scope::system>(&mail().finished[firstUnfinished_ % helperJobs]) == firstUnfinished_ + 1;
+  for (; load<Scope::system>(&mailbox().finished[firstUnfinished_ % copyKernelJobs]) == firstUnfinished_ + 1;
        ++firstUnfinished_) {
     finished.push_back(tokens_.front());
     tokens_.pop_front();
   }
-  if (load<Scope::system>(&mail().firstNotTaken) != firstUnfinished_ + 1) return;
+  if (load<Scope::system>(&mailbox().firstNotTaken) != firstUnfinished_ + 1) return;
   left.insert(left.end(), tokens_.begin(), tokens_.end());
   reset();
 }
 
-Clock::duration Helper::timeJobs(u32 blocks, u32 threads) {
+Clock::duration CopyKernel::timeJobs(u32 blocks, u32 threads) {
   const Clock::time_point start = Clock::now();
-  gpu_.launchHelper(launchOf(blocks, threads, {}));
-  gpu_.awaitHelper();
+  gpu_.launchCopyKernel(launchOf(blocks, threads, {}));
+  gpu_.awaitCopyKernel();
   const Clock::duration time = Clock::now() - start;
   reset();
   return time;

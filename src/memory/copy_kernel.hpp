@@ -15,26 +15,26 @@ using Clock = std::chrono::steady_clock;
 
 /// The host's end of one GPU's helper kernel. The comm thread calls for it, the GPU-kernel thread
 /// launches it, and it gets work only once it is seen to run: so nothing waits for that launch.
-class Helper {
+class CopyKernel {
  public:
   static constexpr u32 blockThreads = 512;
 
-  explicit Helper(GpuDevice& gpu);
+  explicit CopyKernel(GpuDevice& gpu);
 
   // For the GPU-kernel thread.
-  void setCrew(SlotCrew crew) { crew_.store(crew, std::memory_order_relaxed); }
+  void setSlotGroup(SlotGroup slotGroup) { slotGroup_.store(slotGroup, std::memory_order_relaxed); }
   /// Sleeps for up to this long, and launches the helper if it is called for.
-  void standBy(std::chrono::nanoseconds longest);
+  void launchOnRequest(std::chrono::nanoseconds longest);
 
   // For the comm thread.
-  SlotCrew crew() const { return crew_.load(std::memory_order_relaxed); }
+  SlotGroup slotGroup() const { return slotGroup_.load(std::memory_order_relaxed); }
   /// Does nothing if the running kernel leaves no room.
-  void call(Clock::time_point now);
+  void requestLaunch(Clock::time_point now);
   /// Whether it runs, or has been called lately.
   bool expected(Clock::time_point now) const;
-  bool takesJobs() const { return state_ == State::running && tokens_.size() < helperJobs - 1; }
+  bool takesJobs() const { return state_ == State::running && tokens_.size() < copyKernelJobs - 1; }
   /// Whether its kernel may be on the GPU.
-  bool mayRun() const { return launched_ && load<Scope::system>(&mail().firstNotTaken) == 0; }
+  bool mayRun() const { return launched_ && load<Scope::system>(&mailbox().firstNotTaken) == 0; }
   void post(char* to, const char* from, u64 bytes, u32 token);
   /// Appends the tokens of the jobs that it has finished, and of those that it left behind.
   void poll(std::vector<u32>& finished, std::vector<u32>& left);
@@ -42,22 +42,22 @@ class Helper {
   // For start-up and the end, when one thread has it.
   /// Runs the posted jobs on a helper of this size, and returns how long that took.
   Clock::duration timeJobs(u32 blocks, u32 threads);
-  void awaitEnd() { gpu_.awaitHelper(); }
+  void awaitEnd() { gpu_.awaitCopyKernel(); }
 
  private:
-  enum class State { away, called, running };
+  enum class State { stopped, requested, running };
 
-  HelperMail& mail() const { return *reinterpret_cast<HelperMail*>(mail_.get()); }
-  HelperLaunch launchOf(u32 blocks, u32 threads, std::chrono::nanoseconds wait) const;
+  CopyKernelMailbox& mailbox() const { return *reinterpret_cast<CopyKernelMailbox*>(mailbox_.get()); }
+  CopyKernelLaunch launchOf(u32 blocks, u32 threads, std::chrono::nanoseconds wait) const;
   void reset();
 
   GpuDevice& gpu_;
-  Allocation mail_, board_;
-  std::atomic<SlotCrew> crew_{SlotCrew{1, 256, 0}};  // a guess at the program's own kernels
+  Allocation mailbox_, queue_;
+  std::atomic<SlotGroup> slotGroup_{SlotGroup{1, 256, 0}};  // a guess at the program's own kernels
 
   std::atomic<bool> launched_{false};
-  State state_ = State::away;
-  Clock::time_point calledAt_;
+  State state_ = State::stopped;
+  Clock::time_point requestedAt_;
   u32 firstUnfinished_ = 0;
   std::deque<u32> tokens_;
 

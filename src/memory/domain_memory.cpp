@@ -66,15 +66,15 @@ T* DomainMemory::shared(std::size_t count) {
       allocations_.emplace_back(allocateHost(count * sizeof(T), plan_.pinnedFor)).get());
 }
 
-Window DomainMemory::window(Transfer method, std::size_t bytes) const {
-  return onGpu() ? Window(*gpu(), method, bytes) : Window(bytes, std::nullopt);
+MappedBuffer DomainMemory::window(Transfer method, std::size_t bytes) const {
+  return onGpu() ? MappedBuffer(*gpu(), method, bytes) : MappedBuffer(bytes, std::nullopt);
 }
 
 void DomainMemory::mapWindows() {
   const std::size_t bytes = static_cast<std::size_t>(plan_.rankCount) * sizeof(Downlink);
   try {
     if (methods().usesMapped)
-      mappedSlab_ = Window(*gpu(), Transfer::dmap, BlockPool::slabBytes, Window::Contents::any);
+      mappedSlab_ = MappedBuffer(*gpu(), Transfer::dmap, BlockPool::slabBytes, MappedBuffer::Contents::any);
     downlinks_ = window(methods().downlink, bytes);
   } catch (const NoRoomToMap& error) {
     if (!methods_.doWithoutMapping(error)) throw;
@@ -139,9 +139,9 @@ void DomainMemory::makeTraceBuffers() {
   traceBuffers_ = ownCopy(traceBuffers);
 }
 
-DomainMemory::DomainMemory(const DomainPlan& plan, const RankMap& ranks, const Roster& world)
+DomainMemory::DomainMemory(const DomainPlan& plan, const RankMap& ranks, const CommunicatorTable& world)
     : plan_(plan),
-      methods_(onGpu() ? plan.gpu->methods : Methods{}),
+      methods_(onGpu() ? plan.gpu->methods : TransferMethods{}),
       nearBounceBytes_(nearBounceSize(plan.rankCount, onGpu())),
       nearBounceStride_(onGpu() ? packedBytes(nearBounceBytes_) : nearBounceBytes_) {
   const auto count = static_cast<std::size_t>(plan_.rankCount);
@@ -156,7 +156,7 @@ DomainMemory::DomainMemory(const DomainPlan& plan, const RankMap& ranks, const R
   domain_.processEnd = ranks.firstRank(ranks.processOf(plan_.firstRank) + 1);
   domain_.bulkBytes = ranks.broadcastsByMpi() ? 256 * kib : impossibleBytes;
   domain_.pieceBytes = shareOf(64 * mib, ranks.largestDomain(), 8 * kib, mib);
-  const Roster::Table table = world.tableFor(plan_.firstRank, plan_.rankCount);
+  const CommunicatorTable::DomainTable table = world.tableFor(plan_.firstRank, plan_.rankCount);
   char* const members = own<char>(table.bytes());
   std::vector<char> image(table.bytes());
   table.write(image.data(), members);

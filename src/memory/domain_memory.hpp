@@ -20,9 +20,9 @@ struct Tally {
 
 /// What has been launched on a GPU's slots.
 struct Launches {
-  std::atomic<u32> latest{0};     ///< the number of the last Gpu::launch
-  std::atomic<u32> oldest{0};     ///< and of the first that is not known to have ended
-  std::atomic<bool> lent{false};  ///< the program launches kernels of its own, at any time
+  std::atomic<u32> latest{0};             ///< the number of the last Gpu::launch
+  std::atomic<u32> oldest{0};             ///< and of the first that is not known to have ended
+  std::atomic<bool> userLaunched{false};  ///< the program launches kernels of its own, at any time
 };
 
 /// A GPU of this process.
@@ -31,10 +31,10 @@ struct GpuShare {
   int sharers = 1;          ///< launches on the node that divide it
   bool aloneOnNode = true;  ///< the node has no other GPU domain
   std::unique_ptr<GpuDevice> handle;
-  std::unique_ptr<Helper> helper;
+  std::unique_ptr<CopyKernel> copyKernel;
   std::unique_ptr<Tally> tally = std::make_unique<Tally>();
   std::unique_ptr<Launches> launches = std::make_unique<Launches>();
-  Methods methods;
+  TransferMethods methods;
 };
 
 struct DomainPlan {
@@ -49,7 +49,7 @@ struct DomainPlan {
 /// Allocates and lays out the protocol's state for one domain.
 class DomainMemory {
  public:
-  DomainMemory(const DomainPlan& plan, const RankMap& ranks, const Roster& world);
+  DomainMemory(const DomainPlan& plan, const RankMap& ranks, const CommunicatorTable& world);
   void addPeer(const PeerMapping& peer) { peers_.push_back(peer); }
   /// Once all peers are added. `allPeers`: every domain of the job has every other as its peer.
   void makeEndpoints(bool allPeers);
@@ -61,14 +61,14 @@ class DomainMemory {
   bool onGpu() const { return plan_.gpu != nullptr; }
   // Null for CPU ranks.
   GpuDevice* gpu() const { return onGpu() ? plan_.gpu->handle.get() : nullptr; }
-  Helper* helper() const { return onGpu() ? plan_.gpu->helper.get() : nullptr; }
+  CopyKernel* copyKernel() const { return onGpu() ? plan_.gpu->copyKernel.get() : nullptr; }
   Tally* tally() const { return onGpu() ? plan_.gpu->tally.get() : nullptr; }
-  bool isLent() const { return onGpu() && plan_.gpu->launches->lent; }
+  bool isUserLaunched() const { return onGpu() && plan_.gpu->launches->userLaunched; }
   /// The launch in which the slot last made a communicator.
   u32 launchOf(int slot) const { return load<Scope::system>(&reports_[slot].launch); }
   /// Whether it has made one in the running kernel, as far as the host can tell.
   bool hasStarted(int slot) const;
-  const Methods& methods() const { return methods_; }
+  const TransferMethods& methods() const { return methods_; }
   bool sectorStrided() const { return onGpu() && methods().downlink == Transfer::hpin; }
   int domainCount() const { return domain_.domainCount; }
   Slots slots(Launch launch = {0, otherStream, impossibleBytes}) const {
@@ -85,15 +85,15 @@ class DomainMemory {
   /// A BlockPool's slab in the site's memory, or null if there can be no peers.
   char* peerStaging() const { return peerStaging_; }
 
-  const Window& uplink() const { return uplink_; }
+  const MappedBuffer& uplink() const { return uplink_; }
   u64& uplinkHead() const { return *uplinkHead_; }
   bool readRefusal(Cell& cell) const { return loadCell<Scope::system>(placeIn(domain_.refusal, 1, 0), cell); }
   /// Which of the process's workers runs the rank's launches.
   int workerOf(int rank) const { return plan_.firstWorker + (onGpu() ? 0 : rank - plan_.firstRank); }
   /// A Downlink for each rank.
-  const Window& downlinks() const { return downlinks_; }
-  /// For MappedBlocks, if the methods use them.
-  const Window& mappedSlab() const { return mappedSlab_; }
+  const MappedBuffer& downlinks() const { return downlinks_; }
+  /// For BarPool, if the methods use them.
+  const MappedBuffer& mappedSlab() const { return mappedSlab_; }
   const Report& report(int slot) const { return reports_[slot]; }
 
   /// Once no kernel runs: for each slot, the call that has left a request on shared or local memory, or 0.
@@ -120,7 +120,7 @@ class DomainMemory {
   template <class T>
   T* shared(std::size_t count);
   void upload(void* to, const void* from, std::size_t bytes) const;
-  Window window(Transfer method, std::size_t bytes) const;
+  MappedBuffer window(Transfer method, std::size_t bytes) const;
   void mapWindows();
   void layOutSite(const RankMap& ranks);
   void startCounters();
@@ -128,7 +128,7 @@ class DomainMemory {
   void joinTableOfPeers();
 
   DomainPlan plan_;
-  Methods methods_;
+  TransferMethods methods_;
   Domain domain_{};
   std::vector<PeerMapping> peers_;
   Allocation siteMemory_;
@@ -137,7 +137,7 @@ class DomainMemory {
   std::vector<Allocation> allocations_;
   std::vector<Member> world_;
   Endpoint* endpoints_ = nullptr;
-  Window uplink_, downlinks_, mappedSlab_;
+  MappedBuffer uplink_, downlinks_, mappedSlab_;
   TraceBuffer* traceBuffers_ = nullptr;
   u64* uplinkHead_ = nullptr;
   Report* reports_ = nullptr;

@@ -24,13 +24,13 @@ void awaitLoadsAndStores() {
 }
 
 Allocation wholePages(GpuDevice& gpu, std::size_t bytes) {
-  const Allocation memory = gpu.allocate(bytes + Window::pageBytes);
-  return {memory, memory.get() + (0 - toWord(memory.get())) % Window::pageBytes};
+  const Allocation memory = gpu.allocate(bytes + MappedBuffer::pageBytes);
+  return {memory, memory.get() + (0 - toWord(memory.get())) % MappedBuffer::pageBytes};
 }
 
 }  // namespace
 
-Window::Window(GpuDevice& gpu, Transfer method, std::size_t bytes, Contents contents)
+MappedBuffer::MappedBuffer(GpuDevice& gpu, Transfer method, std::size_t bytes, Contents contents)
     : method_(method), deviceNumber_(gpu.number()), bytes_(bytes) {
   try {
     allocate(gpu);
@@ -38,12 +38,12 @@ Window::Window(GpuDevice& gpu, Transfer method, std::size_t bytes, Contents cont
   } catch (...) {
     forbidReuse();
     // Freeing the part that was allocated could wait for a kernel.
-    RetiredWindows::instance().retire(*this, {});
+    DeferredFree::instance().retire(*this, {});
     throw;
   }
 }
 
-void Window::allocate(GpuDevice& gpu) {
+void MappedBuffer::allocate(GpuDevice& gpu) {
   if (writeCombined()) {
     const MappedMemory mapped = gpu.allocateMapped(bytes_);
     device_ = mapped.device;
@@ -56,17 +56,17 @@ void Window::allocate(GpuDevice& gpu) {
   if (method_ == Transfer::dmaph) readable_ = gpuSystem().allocatePinned(deviceNumber_, bytes_);
 }
 
-Window::Window(std::size_t bytes, std::optional<int> pinnedFor)
+MappedBuffer::MappedBuffer(std::size_t bytes, std::optional<int> pinnedFor)
     : bytes_(bytes), device_(allocateHost(bytes, pinnedFor)), writable_(device_), readable_(device_) {}
 
 // cudaMemset is a kernel, which would wait for room on a full GPU.
-void Window::zero(std::size_t bytes) const {
+void MappedBuffer::zero(std::size_t bytes) const {
   std::memset(writable(), 0, bytes);
   if (readable() != writable()) std::memset(readable(), 0, bytes);
   publish(0, bytes);
 }
 
-void Window::publish(std::size_t offset, std::size_t bytes) const {
+void MappedBuffer::publish(std::size_t offset, std::size_t bytes) const {
   flushStores();
   if (readsToFlush_ && bytes != 0) {
     awaitLoadsAndStores();
@@ -77,7 +77,7 @@ void Window::publish(std::size_t offset, std::size_t bytes) const {
     copyOnEngine(device() + offset, writable() + offset, bytes, deviceNumber_, true);
 }
 
-void Window::fetch(std::size_t offset, std::size_t bytes) const {
+void MappedBuffer::fetch(std::size_t offset, std::size_t bytes) const {
   if (fetchesByCopy() && bytes != 0)
     copyOnEngine(readable() + offset, device() + offset, bytes, deviceNumber_, false);
   awaitLoadsAndStores();

@@ -13,18 +13,18 @@ namespace dcgn::detail {
 /// | hpin   | pinned memory | in place                  | in place                  |
 /// | dmap   | device memory | in place, across the bus  | in place, across the bus  |
 /// | dmaph  | device memory | in place, across the bus  | a copy, after fetching    |
-class Window {
+class MappedBuffer {
  public:
   /// Windows start on a page, since a dma-buf covers whole ones.
   static constexpr std::size_t pageBytes = 4096;
 
   enum class Contents { zeroed, any };
 
-  Window() = default;
+  MappedBuffer() = default;
   /// The method is not `automatic`.
-  Window(GpuDevice& gpu, Transfer method, std::size_t bytes, Contents contents = Contents::zeroed);
+  MappedBuffer(GpuDevice& gpu, Transfer method, std::size_t bytes, Contents contents = Contents::zeroed);
   /// Zeroed host memory, for CPU ranks; it acts as hpin.
-  Window(std::size_t bytes, std::optional<int> pinnedFor);
+  MappedBuffer(std::size_t bytes, std::optional<int> pinnedFor);
 
   Transfer method() const { return method_; }
   int deviceNumber() const { return deviceNumber_; }

@@ -14,7 +14,7 @@ u32 streamOfThisThread() { return legacyStream + static_cast<u32>(gettid()); }
 }  // namespace
 
 Launch ownLaunchOn(std::optional<CUstream_st*> stream, DefaultStream zero) {
-  RetiredWindows::instance().ownLaunchQueued();
+  DeferredFree::instance().userLaunchQueued();
   if (!stream) return {ownLaunch, otherStream, impossibleBytes};
   const auto which = *stream != nullptr ? static_cast<DefaultStream>(toWord(*stream)) : zero;
   return {ownLaunch,

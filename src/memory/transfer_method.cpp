@@ -25,66 +25,70 @@ double bestOfThree(Timed timed) {
   return microseconds(std::min({timed(), timed(), timed()}));
 }
 
-double hostRate(const Window& window) {
+double hostRate(const MappedBuffer& buffer) {
   const std::vector<char> payload(hostSampleBytes, 1);
   return hostSampleBytes / bestOfThree([&] {
            const Clock::time_point start = Clock::now();
-           std::memcpy(window.writable(), payload.data(), hostSampleBytes);
+           std::memcpy(buffer.writable(), payload.data(), hostSampleBytes);
            flushStores();
            return Clock::now() - start;
          });
 }
 
 /// A helper of one warp, or of one block, stands in for a slot of that size.
-void measureThreads(GpuDevice& gpu, Helper& helper, const Window& memory, Rates& rates) {
+void measureThreads(GpuDevice& gpu, CopyKernel& copyKernel, const MappedBuffer& memory,
+                    CopyCostModel& costModel) {
   char *const host = memory.writable(), *const device = memory.device();
   const auto timeOf = [&](u32 blocks, u32 threads, int jobs, Way way, std::size_t bytes) {
     return bestOfThree([&] {
       for (int job = 0; job < jobs; ++job)
-        helper.post((way == Way::up ? host : device) + job * bytes,
-                    (way == Way::down ? host : device) + sampleJobs * sampleBytes, bytes, 0);
-      return helper.timeJobs(blocks, threads);
+        copyKernel.post((way == Way::up ? host : device) + job * bytes,
+                        (way == Way::down ? host : device) + sampleJobs * sampleBytes, bytes, 0);
+      return copyKernel.timeJobs(blocks, threads);
     });
   };
   const auto costOf = [&](u32 blocks, u32 threads, int jobs, Way way, std::size_t bytes, double without) {
     return std::max(timeOf(blocks, threads, jobs, way, bytes) - without, 1.0) / jobs;
   };
   const u32 all = gpu.multiprocessors();
-  const double launch = timeOf(all, Helper::blockThreads, 0, Way::within, 0),
+  const double launch = timeOf(all, CopyKernel::blockThreads, 0, Way::within, 0),
                oneJob = timeOf(1, 32, 1, Way::within, 0);
-  rates.jobTime = costOf(all, Helper::blockThreads, 8, Way::within, 0, launch);
+  costModel.jobTime = costOf(all, CopyKernel::blockThreads, 8, Way::within, 0, launch);
   for (const Way way : {Way::down, Way::up, Way::within}) {
-    Rates::Threads& rate = rates.byWay[static_cast<int>(way)];
+    CopyCostModel::Threads& rate = costModel.byWay[static_cast<int>(way)];
     rate.warp = 128 * kib / costOf(1, 32, 1, way, 128 * kib, oneJob);
     rate.block = sampleBytes / costOf(1, 1024, 1, way, sampleBytes, oneJob);
-    rate.helper = sampleBytes / costOf(all, Helper::blockThreads, sampleJobs, way, sampleBytes, launch);
+    rate.copyKernel =
+        sampleBytes / costOf(all, CopyKernel::blockThreads, sampleJobs, way, sampleBytes, launch);
   }
 }
 
-Methods measure(GpuDevice& gpu, Helper& helper, bool mapped) {
+TransferMethods measure(GpuDevice& gpu, CopyKernel& copyKernel, bool mapped) {
   const Clock::time_point start = Clock::now();
-  Methods methods;
+  TransferMethods methods;
   {
-    const Window memory(gpu, Transfer::dma, hostSampleBytes, Window::Contents::any);
-    methods.rates.staging = hostRate(memory);
+    const MappedBuffer memory(gpu, Transfer::dma, hostSampleBytes, MappedBuffer::Contents::any);
+    methods.costModel.staging = hostRate(memory);
     if (mapped)
-      methods.rates.storing = hostRate(Window(gpu, Transfer::dmap, hostSampleBytes, Window::Contents::any));
+      methods.costModel.storing =
+          hostRate(MappedBuffer(gpu, Transfer::dmap, hostSampleBytes, MappedBuffer::Contents::any));
     try {
-      measureThreads(gpu, helper, memory, methods.rates);
-      methods.hasHelper = true;
+      measureThreads(gpu, copyKernel, memory, methods.costModel);
+      methods.hasCopyKernel = true;
     } catch (const std::runtime_error& error) {
       warn(fmt::format("device {}: large messages will be slow: {}. Build DCGN for this GPU's architecture",
                        gpu.number(), error.what()));
     }
   }
-  methods.rates.millisecondsTaken = microseconds(Clock::now() - start) / 1000;
+  methods.costModel.millisecondsTaken = microseconds(Clock::now() - start) / 1000;
   return methods;
 }
 
-Methods measureOnce(GpuDevice& gpu, Helper& helper, bool mapped) {
-  static auto* const measured = new std::map<std::pair<int, bool>, Methods>;  // one Runtime starts at a time
+TransferMethods measureOnce(GpuDevice& gpu, CopyKernel& copyKernel, bool mapped) {
+  static auto* const measured =
+      new std::map<std::pair<int, bool>, TransferMethods>;  // one Runtime starts at a time
   const std::pair key(gpu.number(), mapped);
-  if (measured->count(key) == 0) measured->emplace(key, measure(gpu, helper, mapped));
+  if (measured->count(key) == 0) measured->emplace(key, measure(gpu, copyKernel, mapped));
   return measured->at(key);
 }
 
@@ -107,7 +111,7 @@ std::string sizesWhere(Question question) {
 
 }  // namespace
 
-bool Methods::doWithoutMapping(const NoRoomToMap& error) {
+bool TransferMethods::doWithoutMapping(const NoRoomToMap& error) {
   if (payloadDown != Transfer::automatic) return false;
   warnOfFullBar(error);
   downlink = payloadDown = Transfer::hpin;
@@ -115,7 +119,7 @@ bool Methods::doWithoutMapping(const NoRoomToMap& error) {
   return true;
 }
 
-Methods chooseMethods(Transfer transfer, GpuDevice& gpu, Helper& helper) {
+TransferMethods chooseMethods(Transfer transfer, GpuDevice& gpu, CopyKernel& copyKernel) {
   const bool needsMapped = transfer == Transfer::dmap || transfer == Transfer::dmaph;
   const bool wantsMapped = needsMapped || (transfer == Transfer::automatic && mapsByDefault);
   bool mapped = wantsMapped && gpu.missingForMapping().empty();
@@ -123,14 +127,14 @@ Methods chooseMethods(Transfer transfer, GpuDevice& gpu, Helper& helper) {
     throw std::runtime_error(
         fmt::format("--dcgn-transfer {}: {}. Or use auto", nameOf(transfer), gpu.missingForMapping()));
 
-  Methods methods;
+  TransferMethods methods;
   try {
-    methods = measureOnce(gpu, helper, mapped);
+    methods = measureOnce(gpu, copyKernel, mapped);
   } catch (const NoRoomToMap& error) {
     if (needsMapped) throw;
     warnOfFullBar(error);
     mapped = false;
-    methods = measureOnce(gpu, helper, mapped);
+    methods = measureOnce(gpu, copyKernel, mapped);
   }
   methods.usesMapped = mapped;
   if (transfer == Transfer::automatic) {
@@ -145,28 +149,29 @@ Methods chooseMethods(Transfer transfer, GpuDevice& gpu, Helper& helper) {
   return methods;
 }
 
-std::string describe(const Methods& methods) {
-  const Rates& rates = methods.rates;
-  const SlotCrew block{1, 256, 1};
-  std::string text = fmt::format("request slots in {}, inboxes in {}; measured in {:.1f} ms\n",
-                                 nameOf(methods.uplink), nameOf(methods.downlink), rates.millisecondsTaken);
+std::string describe(const TransferMethods& methods) {
+  const CopyCostModel& costModel = methods.costModel;
+  const SlotGroup block{1, 256, 1};
+  std::string text =
+      fmt::format("request slots in {}, inboxes in {}; measured in {:.1f} ms\n", nameOf(methods.uplink),
+                  nameOf(methods.downlink), costModel.millisecondsTaken);
   for (const auto& [way, name] : {std::pair(Way::down, "to the GPU"), std::pair(Way::up, "to the host"),
                                   std::pair(Way::within, "on the GPU")}) {
-    const Rates::Threads& rate = rates.of(way);
+    const CopyCostModel::Threads& rate = costModel.of(way);
     text += fmt::format(
         "{}: a warp {:.1f} GB/s, a block {:.1f}, the helper {:.1f}; it takes over from 256 threads {}\n",
-        name, rate.warp / 1000, rate.block / 1000, rate.helper / 1000,
-        sizesWhere([&, way = way](double bytes) { return rates.helperPays(way, bytes, block); }));
+        name, rate.warp / 1000, rate.block / 1000, rate.copyKernel / 1000,
+        sizesWhere([&, way = way](double bytes) { return costModel.copyKernelPays(way, bytes, block); }));
   }
   if (!methods.usesMapped) return text;
-  const auto stored = [&](Rates::Source source) {
-    return sizesWhere([&](double bytes) { return rates.storingPays(bytes, source, block); });
+  const auto stored = [&](CopyCostModel::Source source) {
+    return sizesWhere([&](double bytes) { return costModel.storingPays(bytes, source, block); });
   };
   return text + fmt::format(
                     "the CPU: {:.1f} GB/s to pinned memory, {:.1f} to mapped; it stores pageable memory {}, "
                     "and pinned {}\n",
-                    rates.staging / 1000, rates.storing / 1000, stored(Rates::Source::pageable),
-                    stored(Rates::Source::pinned));
+                    costModel.staging / 1000, costModel.storing / 1000,
+                    stored(CopyCostModel::Source::pageable), stored(CopyCostModel::Source::pinned));
 }
 
 }  // namespace dcgn::detail

@@ -5,15 +5,15 @@
 
 namespace dcgn::detail {
 
-struct Methods {
+struct TransferMethods {
   Transfer uplink = Transfer::hpin, downlink = Transfer::hpin;
   /// For a slot's device memory: dma by the copy engines; else by the GPU's threads, through such memory.
   Transfer payloadUp = Transfer::hpin, payloadDown = Transfer::hpin;
   bool bouncesUp = true;    ///< slots may put payloads in pinned bounce buffers
   bool bouncesDown = true;  ///< slots may read payloads from pinned memory with the envelope
   bool usesMapped = false;  ///< the comm thread may store payloads into mapped device memory
-  bool hasHelper = false;
-  Rates rates;
+  bool hasCopyKernel = false;
+  CopyCostModel costModel;
 
   /// Under `auto`, warns and turns to pinned memory. False under a method that was asked for by name.
   bool doWithoutMapping(const NoRoomToMap& error);
@@ -28,9 +28,9 @@ inline constexpr bool mapsByDefault = false;
 #endif
 
 /// This measures the GPU, once in a process. Throws if it lacks the method.
-Methods chooseMethods(Transfer transfer, GpuDevice& gpu, Helper& helper);
+TransferMethods chooseMethods(Transfer transfer, GpuDevice& gpu, CopyKernel& copyKernel);
 
 /// For people: the measured rates, and the thresholds that follow for a block of 256 threads.
-std::string describe(const Methods& methods);
+std::string describe(const TransferMethods& methods);
 
 }  // namespace dcgn::detail

@@ -6,71 +6,71 @@ namespace dcgn::detail {
 namespace {
 
 /// Shorter standstills are common, and asking about them would only add traffic.
-constexpr std::chrono::milliseconds patience{1000};
+constexpr std::chrono::milliseconds quietTime{1000};
 
 }  // namespace
 
-void Census::tell(int process, Word word, const Sums& sums) {
+void DeadlockDetector::send(int process, Message message, const Sums& sums) {
   Cell cell = makeCell(Kind::census, 0, 0);
-  cell.request = word;
+  cell.request = message;
   static_assert(sizeof sums <= sizeof cell.body);
   std::memcpy(cell.body, &sums, sizeof sums);
-  process == world_.rank() ? hear(cell) : switchboard_.wire().post(process, cell);
+  process == world_.rank() ? handle(cell) : router_.transport().post(process, cell);
 }
 
-bool Census::survey(const Port& port, bool closing, Survey& result) const {
-  const DomainMemory& memory = port.memory();
+bool DeadlockDetector::snapshot(const DomainChannel& channel, bool closing, Snapshot& result) const {
+  const DomainMemory& memory = channel.memory();
   // A CPU rank may have queued a kernel of the program's own since the wait began.
-  const bool programWaits = closing || (activity_.programWaits() && !memory.isLent());
-  result.echoed = result.echoed && port.settled(round_);
+  const bool programWaits = closing || (launchState_.programWaits() && !memory.isUserLaunched());
+  result.echoed = result.echoed && channel.settled(round_);
   for (int rank = memory.firstRank(); memory.site().holds(rank); ++rank) {
-    const std::optional<WaitRecord> record = port.waitRecord(rank);
-    result.sums.signature += port.streakOf(rank);  // after the echo, so that it is no older
-    if (!record && (!programWaits || activity_.isLaunched(memory.workerOf(rank)))) return false;
+    const std::optional<WaitRecord> record = channel.waitRecord(rank);
+    result.sums.signature += channel.streakOf(rank);  // after the echo, so that it is no older
+    if (!record && (!programWaits || launchState_.isLaunched(memory.workerOf(rank)))) return false;
     if (!record) continue;
     ++result.sums.waiting;
-    result.echoed = result.echoed && port.isEchoed(*record);
+    result.echoed = result.echoed && channel.isEchoed(*record);
   }
   return true;
 }
 
 // Every counter in the signature only grows, so equal sums mean that none has changed.
-std::optional<Census::Survey> Census::survey(bool closing, u64 cellsRead) const {
-  const u64 changes = activity_.changes();
-  const Wire& wire = switchboard_.wire();
-  if (transfers_.busy()) return std::nullopt;
-  Survey result;
-  result.sums.signature = cellsRead + changes + wire.cellsSent() + wire.cellsReceived();
-  result.sums.inFlight = wire.cellsSent() - wire.cellsReceived();
-  for (const Port& port : switchboard_.ports())
-    if (!survey(port, closing, result)) return std::nullopt;
+std::optional<DeadlockDetector::Snapshot> DeadlockDetector::snapshot(bool closing, u64 cellsRead) const {
+  const u64 changes = launchState_.changes();
+  const MpiTransport& transport = router_.transport();
+  if (pipeline_.busy()) return std::nullopt;
+  Snapshot result;
+  result.sums.signature = cellsRead + changes + transport.cellsSent() + transport.cellsReceived();
+  result.sums.inFlight = transport.cellsSent() - transport.cellsReceived();
+  for (const DomainChannel& channel : router_.channels())
+    if (!snapshot(channel, closing, result)) return std::nullopt;
   // A launch that ended during the survey may have left a message for a rank that had been counted.
-  if (activity_.changes() != changes) return std::nullopt;
+  if (launchState_.changes() != changes) return std::nullopt;
   return result;
 }
 
-void Census::answer(const std::optional<Survey>& own) {
+void DeadlockDetector::answer(const std::optional<Snapshot>& own) {
   if (own && !own->echoed) {
-    for (Port& port : switchboard_.ports()) port.askRanks(round_);
+    for (DomainChannel& channel : router_.channels()) channel.askRanks(round_);
     return;
   }
   unanswered_ = false;
-  tell(0, own ? standstill : running, own ? own->sums : Sums{});
+  send(0, own ? quiescent : running, own ? own->sums : Sums{});
 }
 
-void Census::step(Clock::time_point now, bool closing, u64 cellsRead) {
-  if (unanswered_) return answer(survey(closing, cellsRead));
+void DeadlockDetector::step(Clock::time_point now, bool closing, u64 cellsRead) {
+  if (unanswered_) return answer(snapshot(closing, cellsRead));
   if (world_.rank() != 0 || awaited_ != 0) return;
-  const std::optional<Survey> own = survey(closing, cellsRead);
+  const std::optional<Snapshot> own = snapshot(closing, cellsRead);
   if (!own || std::exchange(ownSignature_, own->sums.signature) != own->sums.signature)
-    nextQuestion_ = now + patience;
-  if (now < nextQuestion_) return;
+    nextQuery_ = now + quietTime;
+  if (now < nextQuery_) return;
   sums_ = Sums{};
   awaited_ = world_.size();
-  for (int process = 0; process < world_.size(); ++process) tell(process, question, {});
+  for (int process = 0; process < world_.size(); ++process) send(process, query, {});
 }
 
-void Census::count(const Cell& answer) {
+void DeadlockDetector::count(const Cell& answer) {
   if (answer.request == running) sums_.reset();
   if (sums_)
     *sums_ = {sums_->signature + answer.body[0], sums_->waiting + answer.body[1],
@@ -80,12 +80,12 @@ void Census::count(const Cell& answer) {
   const bool certain = sums_ && earlierSums_ && sums_->signature == earlierSums_->signature &&
                        sums_->waiting == earlierSums_->waiting;
   earlierSums_ = sums_;
-  if (!sums_) nextQuestion_ = Clock::now() + patience;
-  if (certain) inquest_.request({Inquest::Reason::deadlock, 0, {}});
+  if (!sums_) nextQuery_ = Clock::now() + quietTime;
+  if (certain) stateDump_.request({StateDump::Reason::deadlock, 0, {}});
 }
 
-void Census::hear(const Cell& cell) {
-  if (cell.request == running || cell.request == standstill) return count(cell);
+void DeadlockDetector::handle(const Cell& cell) {
+  if (cell.request == running || cell.request == quiescent) return count(cell);
   unanswered_ = true;
   ++round_;
 }

@@ -12,18 +12,18 @@ namespace dcgn::detail {
 /// A process is at a standstill if nothing is being copied, and each rank has polled in vain since the
 /// question, or has no launch while the program is waiting for the runtime. If all give the same signature
 /// both times, and every cell that was sent has arrived, then nothing ran between the rounds or ever will.
-class Census {
+class DeadlockDetector {
  public:
-  Census(const Communicator& world, Switchboard& switchboard, const Transfers& transfers,
-         const Activity& activity, Inquest& inquest)
+  DeadlockDetector(const Communicator& world, Router& router, const ChunkPipeline& pipeline,
+                   const LaunchState& launchState, StateDump& stateDump)
       : world_(world),
-        switchboard_(switchboard),
-        transfers_(transfers),
-        activity_(activity),
-        inquest_(inquest) {}
+        router_(router),
+        pipeline_(pipeline),
+        launchState_(launchState),
+        stateDump_(stateDump) {}
 
-  /// A Kind::census from any process. This and `step` throw what Inquest::request throws.
-  void hear(const Cell& cell);
+  /// A Kind::census from any process. This and `step` throw what StateDump::request throws.
+  void handle(const Cell& cell);
   /// Every tenth of a second or so. `closing`: the runtime's destructor is waiting for the other processes.
   void step(Clock::time_point now, bool closing, u64 cellsRead);
   /// For another question to the ranks, which share one word for them all.
@@ -31,36 +31,36 @@ class Census {
 
  private:
   /// In a cell's `request`.
-  enum Word : u32 { question, running, standstill };
+  enum Message : u32 { query, running, quiescent };
 
   /// They add up over processes.
   struct Sums {
     u64 signature = 0, waiting = 0, inFlight = 0;
   };
 
-  struct Survey {
+  struct Snapshot {
     Sums sums;
     bool echoed = true;  ///< all that wait have seen the latest question
   };
 
-  void tell(int process, Word word, const Sums& sums);
+  void send(int process, Message message, const Sums& sums);
   /// False if a rank is running.
-  bool survey(const Port& port, bool closing, Survey& result) const;
+  bool snapshot(const DomainChannel& channel, bool closing, Snapshot& result) const;
   /// Empty if a rank or the program is running.
-  std::optional<Survey> survey(bool closing, u64 cellsRead) const;
-  void answer(const std::optional<Survey>& own);
+  std::optional<Snapshot> snapshot(bool closing, u64 cellsRead) const;
+  void answer(const std::optional<Snapshot>& own);
   void count(const Cell& answer);
 
   const Communicator& world_;
-  Switchboard& switchboard_;
-  const Transfers& transfers_;
-  const Activity& activity_;
-  Inquest& inquest_;
+  Router& router_;
+  const ChunkPipeline& pipeline_;
+  const LaunchState& launchState_;
+  StateDump& stateDump_;
   u32 round_ = 0;
   bool unanswered_ = false;
 
   // Process 0's.
-  Clock::time_point nextQuestion_;
+  Clock::time_point nextQuery_;
   u64 ownSignature_ = 0;
   int awaited_ = 0;
   std::optional<Sums> sums_, earlierSums_;

@@ -21,7 +21,7 @@ struct Findings {
   std::string example;
 };
 
-std::optional<Cell> firstUnreceived(const Endpoint& rank, const Inbox& inbox, const Port& port) {
+std::optional<Cell> firstUnreceived(const Endpoint& rank, const Inbox& inbox, const DomainChannel& port) {
   if (rank.unexpected.first != nil)
     return port.memory().read(&rank.domain.entries[rank.unexpected.first].cell).front();
   if (Cell cell{}; loadCell<Scope::system>(placeIn(inbox.cells, ringCells, rank.inboxHead), cell))
@@ -39,7 +39,7 @@ std::optional<RequestRecord> firstIncomplete(const DomainMemory& memory, const E
   return std::nullopt;
 }
 
-void search(const Port& port, Findings& messages, Findings& requests) {
+void search(const DomainChannel& port, Findings& messages, Findings& requests) {
   const DomainMemory& memory = port.memory();
   const std::vector<Inbox> inboxes = memory.read(memory.site().inboxes, memory.rankCount());
   for (const Endpoint& rank : memory.read(memory.endpoints(), memory.rankCount())) {
@@ -59,9 +59,9 @@ void search(const Port& port, Findings& messages, Findings& requests) {
 
 }  // namespace
 
-void reportLeftovers(Switchboard& switchboard) {
+void checkAtFinalize(Router& switchboard) {
   Findings messages, requests;
-  for (const Port& port : switchboard.ports()) {
+  for (const DomainChannel& port : switchboard.channels()) {
     try {
       search(port, messages, requests);
     } catch (const std::runtime_error&) {

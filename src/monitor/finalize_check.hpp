@@ -6,6 +6,6 @@ namespace dcgn::detail {
 
 /// Warns of messages that this process's ranks never received, and of requests that they never completed.
 /// No rank runs any more.
-void reportLeftovers(Switchboard& switchboard);
+void checkAtFinalize(Router& router);
 
 }  // namespace dcgn::detail

@@ -15,10 +15,10 @@ constexpr int leastSeconds = 7;
 
 }  // namespace
 
-Pulse::Pulse(Watchdog::Limits limits, const Activity& activity, int process)
-    : limits_(limits), activity_(activity), process_(process), thread_([this] { watch(); }) {}
+Heartbeat::Heartbeat(Watchdog::Limits limits, const LaunchState& launchState, int process)
+    : limits_(limits), launchState_(launchState), process_(process), thread_([this] { watch(); }) {}
 
-Pulse::~Pulse() {
+Heartbeat::~Heartbeat() {
   {
     const std::lock_guard lock(mutex_);
     over_ = true;
@@ -28,7 +28,7 @@ Pulse::~Pulse() {
 }
 
 // It counts its own wakings, so that time in which the whole process was stopped does not count.
-void Pulse::watch() {
+void Heartbeat::watch() {
   static_cast<void>(pthread_setname_np(pthread_self(), "dcgn-pulse"));  // only a convenience
   std::unique_lock lock(mutex_);
   bool warned = false;
@@ -37,7 +37,7 @@ void Pulse::watch() {
     const auto passes = [&](double limit) {
       return limit != 0 && seconds >= std::max<double>(limit, leastSeconds);
     };
-    const bool ends = passes(limits_.timeout) || (activity_.ending && passes(1)),
+    const bool ends = passes(limits_.timeout) || (launchState_.ending && passes(1)),
                stalled = passes(limits_.stall);
     if (!ends && (std::exchange(warned, stalled) || !stalled)) continue;
     const std::string text = fmt::format(

@@ -10,12 +10,12 @@ namespace dcgn::detail {
 
 /// Watches the comm thread, which makes every other report, and which a call to CUDA or MPI can still hold
 /// up.
-class Pulse {
+class Heartbeat {
  public:
-  Pulse(Watchdog::Limits limits, const Activity& activity, int process);
-  ~Pulse();
-  Pulse(const Pulse&) = delete;
-  Pulse& operator=(const Pulse&) = delete;
+  Heartbeat(Watchdog::Limits limits, const LaunchState& launchState, int process);
+  ~Heartbeat();
+  Heartbeat(const Heartbeat&) = delete;
+  Heartbeat& operator=(const Heartbeat&) = delete;
 
   void beat() { beaten_.store(true, std::memory_order_relaxed); }
 
@@ -23,7 +23,7 @@ class Pulse {
   void watch();
 
   Watchdog::Limits limits_;
-  const Activity& activity_;
+  const LaunchState& launchState_;
   int process_;
   std::atomic<bool> beaten_{false};
   std::mutex mutex_;

@@ -11,7 +11,7 @@ namespace dcgn::detail {
 namespace {
 
 /// How long process 0 waits for the next answer, and the others for process 0.
-constexpr std::chrono::seconds patienceOfFirst{2}, patienceOfOthers{5};
+constexpr std::chrono::seconds replyTimeout{2}, reportTimeout{5};
 
 template <class T>
 T bodyOf(const Cell& cell) {
@@ -21,31 +21,31 @@ T bodyOf(const Cell& cell) {
   return value;
 }
 
-struct Testimony {
+struct ReplyTrailer {
   bool hostMayBlock;
   char host[sizeof(Cell::body) - 1];
 };
 
 }  // namespace
 
-void Inquest::tell(int process, Word word, int number, const void* body, std::size_t bytes) {
+void StateDump::send(int process, Message message, int number, const void* body, std::size_t bytes) {
   Cell cell = makeCell(Kind::inquest, 0, 0);
-  cell.request = word;
+  cell.request = message;
   cell.tag = number;
   if (bytes != 0) std::memcpy(cell.body, body, bytes);
-  process == world_.rank() ? hear(cell, process) : switchboard_.wire().post(process, cell);
+  process == world_.rank() ? handle(cell, process) : router_.transport().post(process, cell);
 }
 
-Whereabouts Inquest::ownRanks() const {
-  Whereabouts own;
-  bool slotsWait = false, hostIsOutside = !activity_.programWaits();
-  for (const Port& port : switchboard_.ports()) {
-    const DomainMemory& memory = port.memory();
+RankStates StateDump::ownRanks() const {
+  RankStates own;
+  bool slotsWait = false, hostIsOutside = !launchState_.programWaits();
+  for (const DomainChannel& channel : router_.channels()) {
+    const DomainMemory& memory = channel.memory();
     for (int slot = 0, rank = memory.firstRank(); slot < memory.rankCount(); ++slot, ++rank) {
-      if (const std::optional<WaitRecord> record = port.waitRecord(rank)) {
+      if (const std::optional<WaitRecord> record = channel.waitRecord(rank)) {
         own.waits.push_back(record->wait);
         slotsWait = slotsWait || memory.onGpu();
-      } else if (memory.isLent() || activity_.isLaunched(memory.workerOf(rank))) {
+      } else if (memory.isUserLaunched() || launchState_.isLaunched(memory.workerOf(rank))) {
         (memory.onGpu() && !memory.hasStarted(slot) ? own.unstarted : own.outside).push_back(rank);
         hostIsOutside = hostIsOutside || !memory.onGpu();
       }
@@ -56,44 +56,44 @@ Whereabouts Inquest::ownRanks() const {
   return own;
 }
 
-std::string Inquest::describeOwnRanks() const { return describeStall(ownRanks(), switchboard_.ranks()); }
+std::string StateDump::describeOwnRanks() const { return describeStall(ownRanks(), router_.ranks()); }
 
-void Inquest::request(const Request& request) {
+void StateDump::request(const Request& request) {
   const Clock::time_point now = Clock::now();
   // Processes stall, and get mpirun's signal, at about the same time, and one report serves them all.
   const std::chrono::duration<float> fresh(request.reason == Reason::stall ? request.seconds / 2 : 1);
-  const auto last = lastSummons_.find(request.reason);
-  if (request.reason < Reason::timeout && last != lastSummons_.end() && now - last->second < fresh) return;
+  const auto last = lastQuery_.find(request.reason);
+  if (request.reason < Reason::timeout && last != lastQuery_.end() && now - last->second < fresh) return;
   if (asked_ && asked_->request.reason >= request.reason) return;
-  asked_ = {request, now + patienceOfOthers};
-  tell(0, ask, 0, &request, sizeof request);
+  asked_ = {request, now + reportTimeout};
+  send(0, ask, 0, &request, sizeof request);
 }
 
-void Inquest::open(const Request& request) {
+void StateDump::open(const Request& request) {
   if (open_) {
     if (request.reason > open_->request.reason) open_->request = request;
     return;
   }
-  open_ = {request, Clock::now() + patienceOfFirst};
+  open_ = {request, Clock::now() + replyTimeout};
   ++number_;
   for (int process = 0; process < world_.size(); ++process) silent_.insert(process);
   for (int process = 0; process < world_.size(); ++process)
-    tell(process, summons, number_, &request, sizeof request);
+    send(process, query, number_, &request, sizeof request);
 }
 
-void Inquest::testify(int number) {
-  const Whereabouts own = ownRanks();
-  for (const Wait& wait : own.waits) tell(0, waiting, number, &wait, sizeof wait);
-  for (const int rank : own.outside) tell(0, outside, number, &rank, sizeof rank);
-  for (const int rank : own.unstarted) tell(0, unstarted, number, &rank, sizeof rank);
-  Testimony testimony{own.hostMayBlock, {}};
-  own.hosts.at(world_.rank()).copy(testimony.host, sizeof testimony.host - 1);
-  tell(0, testified, number, &testimony, sizeof testimony);
+void StateDump::reply(int number) {
+  const RankStates own = ownRanks();
+  for (const Wait& wait : own.waits) send(0, waiting, number, &wait, sizeof wait);
+  for (const int rank : own.outside) send(0, outside, number, &rank, sizeof rank);
+  for (const int rank : own.unstarted) send(0, unstarted, number, &rank, sizeof rank);
+  ReplyTrailer trailer{own.hostMayBlock, {}};
+  own.hosts.at(world_.rank()).copy(trailer.host, sizeof trailer.host - 1);
+  send(0, replied, number, &trailer, sizeof trailer);
 }
 
-void Inquest::hear(const Cell& cell, int process) {
+void StateDump::handle(const Cell& cell, int process) {
   if (cell.request == ask) {
-    tell(process, noted, 0);
+    send(process, noted, 0);
     return open(bodyOf<Request>(cell));
   }
   if (cell.request == noted) {
@@ -101,41 +101,41 @@ void Inquest::hear(const Cell& cell, int process) {
     if (asked_ && asked_->request.reason < Reason::timeout) asked_.reset();
     return;
   }
-  if (cell.request == summons) {
-    lastSummons_[bodyOf<Request>(cell).reason] = Clock::now();
-    return testify(cell.tag);
+  if (cell.request == query) {
+    lastQuery_[bodyOf<Request>(cell).reason] = Clock::now();
+    return reply(cell.tag);
   }
   if (!open_ || cell.tag != number_) return;
   if (cell.request == waiting) return heard_.waits.push_back(bodyOf<Wait>(cell));
-  if (cell.request != testified)
+  if (cell.request != replied)
     return (cell.request == outside ? heard_.outside : heard_.unstarted).push_back(bodyOf<int>(cell));
-  const auto testimony = bodyOf<Testimony>(cell);
-  heard_.hosts[process] = testimony.host;
-  heard_.hostMayBlock = heard_.hostMayBlock || testimony.hostMayBlock;
-  open_->deadline = Clock::now() + patienceOfFirst;
+  const auto trailer = bodyOf<ReplyTrailer>(cell);
+  heard_.hosts[process] = trailer.host;
+  heard_.hostMayBlock = heard_.hostMayBlock || trailer.hostMayBlock;
+  open_->deadline = Clock::now() + replyTimeout;
   silent_.erase(process);
   if (silent_.empty()) close();
 }
 
-void Inquest::close() {
+void StateDump::close() {
   const Request request = std::exchange(open_, std::nullopt)->request;
   const std::vector<int> silent(silent_.begin(), silent_.end());
   silent_.clear();
   report(request, std::exchange(heard_, {}), silent.empty() ? "" : nameProcesses(silent));
 }
 
-void Inquest::step(Clock::time_point now) {
+void StateDump::step(Clock::time_point now) {
   if (open_ && now >= open_->deadline) close();
   if (!open_ && asked_ && now >= asked_->deadline)
     report(std::exchange(asked_, std::nullopt)->request, ownRanks(), nameProcesses({0}));
 }
 
-void Inquest::report(const Request& request, Whereabouts ranks, const std::string& silent) const {
+void StateDump::report(const Request& request, RankStates ranks, const std::string& silent) const {
   std::sort(ranks.waits.begin(), ranks.waits.end(),
             [](const Wait& a, const Wait& b) { return a.rank < b.rank; });
   std::sort(ranks.outside.begin(), ranks.outside.end());
   std::sort(ranks.unstarted.begin(), ranks.unstarted.end());
-  const RankMap& map = switchboard_.ranks();
+  const RankMap& map = router_.ranks();
   std::string text =
       request.reason == Reason::deadlock ? describeDeadlock(ranks, map) : describeStall(ranks, map);
   if (!silent.empty()) text += fmt::format("\n  no answer from {}: stopped, stuck or cut off", silent);

@@ -10,7 +10,7 @@ namespace dcgn::detail {
 
 /// Says where the whole job's ranks are. Any process may ask; process 0 gathers the answers and prints one
 /// report.
-class Inquest {
+class StateDump {
  public:
   /// In rising gravity. The last two end the job.
   enum class Reason : int { signal, stall, timeout, deadlock };
@@ -21,13 +21,13 @@ class Inquest {
     Wait wait;      ///< the call that passed it
   };
 
-  Inquest(const Communicator& world, Switchboard& switchboard, const Activity& activity)
-      : world_(world), switchboard_(switchboard), activity_(activity) {}
+  StateDump(const Communicator& world, Router& router, const LaunchState& launchState)
+      : world_(world), router_(router), launchState_(launchState) {}
 
   // Each of these throws JobFailure with a report that ends the job.
   void request(const Request& request);
   /// A Kind::inquest from any process.
-  void hear(const Cell& cell, int process);
+  void handle(const Cell& cell, int process);
   /// Every tenth of a second or so: it stops waiting for processes that do not answer.
   void step(Clock::time_point now);
 
@@ -36,31 +36,31 @@ class Inquest {
 
  private:
   /// In a cell's `request`.
-  enum Word : u32 { ask, noted, summons, waiting, outside, unstarted, testified };
+  enum Message : u32 { ask, noted, query, waiting, outside, unstarted, replied };
 
   struct Pending {
     Request request;
     Clock::time_point deadline;
   };
 
-  void tell(int process, Word word, int number, const void* body = nullptr, std::size_t bytes = 0);
-  Whereabouts ownRanks() const;
+  void send(int process, Message message, int number, const void* body = nullptr, std::size_t bytes = 0);
+  RankStates ownRanks() const;
   void open(const Request& request);
-  void testify(int number);
-  void report(const Request& request, Whereabouts ranks, const std::string& silent) const;
+  void reply(int number);
+  void report(const Request& request, RankStates ranks, const std::string& silent) const;
   void close();
 
   const Communicator& world_;
-  Switchboard& switchboard_;
-  const Activity& activity_;
+  Router& router_;
+  const LaunchState& launchState_;
   std::optional<Pending> asked_;
-  std::map<Reason, Clock::time_point> lastSummons_;
+  std::map<Reason, Clock::time_point> lastQuery_;
 
   // Process 0's.
   std::optional<Pending> open_;
   int number_ = 0;
   std::set<int> silent_;
-  Whereabouts heard_;
+  RankStates heard_;
 };
 
 }  // namespace dcgn::detail

@@ -26,7 +26,7 @@ std::string lastError() { return std::generic_category().message(errno); }
 
 }  // namespace
 
-void Observer::agree(const Communicator& world, Config& config) {
+void TraceCollector::agree(const Communicator& world, Config& config) {
   int wanted = isWanted(config) ? 1 : 0;
   checkMpi(MPI_Allreduce(MPI_IN_PLACE, &wanted, 1, MPI_INT, MPI_MAX, world.handle()), "MPI_Allreduce");
   if (wanted == 0) return;
@@ -36,8 +36,8 @@ void Observer::agree(const Communicator& world, Config& config) {
     if (config.trace.empty()) config.trace.assign(path.begin(), path.end());
 }
 
-Observer::Observer(const MpiSession& mpi, const Config& config, const RankMap& ranks,
-                   const std::vector<std::unique_ptr<DomainMemory>>& domains)
+TraceCollector::TraceCollector(const MpiSession& mpi, const Config& config, const RankMap& ranks,
+                               const std::vector<std::unique_ptr<DomainMemory>>& domains)
     : world_(Communicator::duplicate(mpi.world().handle())),
       config_(config),
       ranks_(ranks),
@@ -59,12 +59,12 @@ Observer::Observer(const MpiSession& mpi, const Config& config, const RankMap& r
   });
 }
 
-ClockMap::Point Observer::readClock(const DomainMemory& memory) const {
+ClockMap::Point TraceCollector::readClock(const DomainMemory& memory) const {
   const std::int64_t behind = memory.onGpu() ? memory.gpu()->clockLag() : 0;
   return {nanoseconds() - behind, behind + sinceStart_};
 }
 
-void Observer::printStats(const std::vector<std::vector<TraceBuffer>>& traceBuffers) const {
+void TraceCollector::printStats(const std::vector<std::vector<TraceBuffer>>& traceBuffers) const {
   // The CPU ranks' own traffic has a line beside a GPU's.
   static constexpr std::array<const char*, pathCount + 1> names{"within a GPU", "between GPUs, directly",
                                                                 "through the comm thread", "through MPI",
@@ -89,14 +89,14 @@ void Observer::printStats(const std::vector<std::vector<TraceBuffer>>& traceBuff
   printError(text);
 }
 
-void Observer::write(const std::string& text) {
+void TraceCollector::write(const std::string& text) {
   if (world_.rank() == 0)
     file_ << text;
   else
     world_.sendText(0, text);
 }
 
-void Observer::writeOwnTables(const std::vector<std::vector<TraceBuffer>>& traceBuffers) {
+void TraceCollector::writeOwnTables(const std::vector<std::vector<TraceBuffer>>& traceBuffers) {
   std::vector<int> cut;
   write(processTable(world_.rank()));
   for (std::size_t domain = 0; domain < traceBuffers.size(); ++domain) {
@@ -115,7 +115,7 @@ void Observer::writeOwnTables(const std::vector<std::vector<TraceBuffer>>& trace
                      nameRanks(cut)));
 }
 
-void Observer::writeTrace(const std::vector<std::vector<TraceBuffer>>& traceBuffers) {
+void TraceCollector::writeTrace(const std::vector<std::vector<TraceBuffer>>& traceBuffers) {
   if (world_.rank() == 0) {
     file_.open(path_);
     file_ << R"({"displayTimeUnit":"ns","traceEvents":[)"
@@ -134,7 +134,7 @@ void Observer::writeTrace(const std::vector<std::vector<TraceBuffer>>& traceBuff
   if (!file_) warn(fmt::format("the trace {} is incomplete: {}", path_, lastError()));
 }
 
-void Observer::finish() {
+void TraceCollector::finish() {
   std::vector<std::vector<TraceBuffer>> traceBuffers;
   try {
     for (const auto& domain : domains_)

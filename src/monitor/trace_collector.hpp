@@ -9,15 +9,15 @@
 namespace dcgn::detail {
 
 /// Collects the ranks' trace buffers for DCGN_STATS and DCGN_TRACE. All processes make these calls together.
-class Observer {
+class TraceCollector {
  public:
   /// A launcher may pass a variable to some processes only, so what one asks for holds for all.
   static void agree(const Communicator& world, Config& config);
   static bool isWanted(const Config& config) { return config.stats || !config.trace.empty(); }
 
   /// Tries the file, so that a bad path fails before the work is done, but keeps what it holds until the end.
-  Observer(const MpiSession& mpi, const Config& config, const RankMap& ranks,
-           const std::vector<std::unique_ptr<DomainMemory>>& domains);
+  TraceCollector(const MpiSession& mpi, const Config& config, const RankMap& ranks,
+                 const std::vector<std::unique_ptr<DomainMemory>>& domains);
   /// No rank runs any more.
   void finish();
 

@@ -5,10 +5,10 @@ namespace dcgn::detail {
 void Watchdog::check(Clock::time_point now) {
   Wait longest{};
   double seconds = 0;
-  for (const Port& port : switchboard_.ports()) {
-    for (int rank = port.memory().firstRank(); port.memory().site().holds(rank); ++rank) {
-      std::optional<WaitRecord> record = port.waitRecord(rank);
-      if (const u32 meeting = port.meetingOf(rank); !record && meeting != 0)
+  for (const DomainChannel& channel : router_.channels()) {
+    for (int rank = channel.memory().firstRank(); channel.memory().site().holds(rank); ++rank) {
+      std::optional<WaitRecord> record = channel.waitRecord(rank);
+      if (const u32 meeting = channel.meetingOf(rank); !record && meeting != 0)
         record = {{rank, Call::sync, noRank, anyTag, noRank, anyTag}, meeting, 0};
       if (!record) continue;
       Sighting& sighting = sightings_[rank];
@@ -19,10 +19,10 @@ void Watchdog::check(Clock::time_point now) {
     }
   }
   if (limits_.timeout != 0 && seconds >= limits_.timeout)
-    return inquest_.request({Inquest::Reason::timeout, static_cast<float>(limits_.timeout), longest});
+    return stateDump_.request({StateDump::Reason::timeout, static_cast<float>(limits_.timeout), longest});
   const bool stalled = limits_.stall != 0 && seconds >= limits_.stall;
   if (!std::exchange(stalled_, stalled) && stalled)
-    inquest_.request({Inquest::Reason::stall, static_cast<float>(limits_.stall), longest});
+    stateDump_.request({StateDump::Reason::stall, static_cast<float>(limits_.stall), longest});
 }
 
 }  // namespace dcgn::detail

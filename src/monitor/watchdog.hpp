@@ -14,8 +14,8 @@ class Watchdog {
     double stall = 0, timeout = 0;
   };
 
-  Watchdog(Limits limits, Switchboard& switchboard, Inquest& inquest)
-      : limits_(limits), switchboard_(switchboard), inquest_(inquest) {}
+  Watchdog(Limits limits, Router& router, StateDump& stateDump)
+      : limits_(limits), router_(router), stateDump_(stateDump) {}
 
   void check(Clock::time_point now);
 
@@ -26,8 +26,8 @@ class Watchdog {
   };
 
   Limits limits_;
-  Switchboard& switchboard_;
-  Inquest& inquest_;
+  Router& router_;
+  StateDump& stateDump_;
   bool stalled_ = false;
   std::unordered_map<int, Sighting> sightings_;
 };

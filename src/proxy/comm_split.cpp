@@ -18,25 +18,25 @@ constexpr u64 unlikeData = 0x5dc6'9e3b'71a4'f28c;
 
 }  // namespace
 
-void Splits::ask(Cell cell) {
-  const RankMap& ranks = switchboard_.ranks();
+void CommSplit::ask(Cell cell) {
+  const RankMap& ranks = router_.ranks();
   if (cell.request != byColor) {
     const auto locality = static_cast<Locality>(cell.request - 1);
     cell.body[0] = locality == Locality::gpu       ? ranks.domainOf(cell.source)
                    : locality == Locality::process ? process_
                                                    : ranks.nodeOf(process_);
   }
-  if (switchboard_.portOf(cell.destination) != nullptr) return enrol(cell);
-  switchboard_.forward(cell);
+  if (router_.channelOf(cell.destination) != nullptr) return collect(cell);
+  router_.forward(cell);
 }
 
-void Splits::enrol(const Cell& cell) {
-  const auto split = enrolled_.try_emplace({cell.context, cell.destination, cell.tag}).first;
+void CommSplit::collect(const Cell& cell) {
+  const auto split = collected_.try_emplace({cell.context, cell.destination, cell.tag}).first;
   split->second.push_back(
       {static_cast<int>(cell.body[0]), static_cast<int>(cell.body[1]), cell.origin, cell.source});
   if (split->second.size() != cell.body[2]) return;
-  std::vector<TraceEvent> entries = std::move(enrolled_.extract(split).mapped());
-  std::sort(entries.begin(), entries.end(), [](const TraceEvent& a, const TraceEvent& b) {
+  std::vector<Entry> entries = std::move(collected_.extract(split).mapped());
+  std::sort(entries.begin(), entries.end(), [](const Entry& a, const Entry& b) {
     return std::tie(a.color, a.key, a.parentRank) < std::tie(b.color, b.key, b.parentRank);
   });
   // No rank is in two of the new communicators, so they can share the id.
@@ -51,9 +51,9 @@ void Splits::enrol(const Cell& cell) {
   }
 }
 
-void Splits::announce(u64 context, const std::vector<int>& worldRanks) {
+void CommSplit::announce(u64 context, const std::vector<int>& worldRanks) {
   std::set<int> processes;
-  for (const int rank : worldRanks) processes.insert(switchboard_.ranks().processOf(rank));
+  for (const int rank : worldRanks) processes.insert(router_.ranks().processOf(rank));
   const std::vector<RankRun> runs = runsOf(worldRanks);
   Cell cell = makeCell(Kind::roster, 0, 0);
   cell.context = context;
@@ -63,62 +63,62 @@ void Splits::announce(u64 context, const std::vector<int>& worldRanks) {
       cell.body[0] = static_cast<u64>(runs[run].world);
       cell.body[1] = static_cast<u64>(runs[run].stride);
       cell.body[2] = run + 1 < runs.size() ? runs[run + 1].first : worldRanks.size();
-      process == process_ ? hear(cell, process) : switchboard_.wire().post(process, cell);
+      process == process_ ? handle(cell, process) : router_.transport().post(process, cell);
     }
   }
 }
 
-void Splits::hear(const Cell& cell, int process) {
+void CommSplit::handle(const Cell& cell, int process) {
   std::vector<int>& worldRanks = arriving_[process];
   for (u64 rank = cell.body[0]; worldRanks.size() < cell.body[2]; rank += cell.body[1])
     worldRanks.push_back(static_cast<int>(rank));
   if (worldRanks.size() != cell.body[3]) return;
-  const Roster roster(cell.context, std::exchange(worldRanks, {}), switchboard_.ranks());
-  for (Port& port : switchboard_.ports())
-    install(port, roster.tableFor(port.memory().firstRank(), port.memory().rankCount()));
+  const CommunicatorTable commTable(cell.context, std::exchange(worldRanks, {}), router_.ranks());
+  for (DomainChannel& channel : router_.channels())
+    install(channel, commTable.tableFor(channel.memory().firstRank(), channel.memory().rankCount()));
 }
 
-void Splits::install(Port& port, const Roster::Table& table) {
+void CommSplit::install(DomainChannel& channel, const CommunicatorTable::DomainTable& table) {
   const std::vector<int>& members = table.worldRanks();
   if (members.empty()) return;
-  const int limit = port.memory().mostCommunicators();
+  const int limit = channel.memory().mostCommunicators();
   for (const int rank : members)
     if (++memberships_[rank] > limit)
       throw JobFailure(
           fmt::format("{}: split: it is in more than the limit of {} communicators; release some, or raise "
                       "--dcgn-communicators",
-                      switchboard_.ranks().describe(rank), limit),
+                      router_.ranks().describe(rank), limit),
           1);
-  char* const address = port.takeScratch(table.bytes());
-  char* const stage = port.memory().onGpu() ? staging_.take(table.bytes()) : nullptr;
+  char* const address = channel.takeScratch(table.bytes());
+  char* const stage = channel.memory().onGpu() ? staging_.take(table.bytes()) : nullptr;
   table.write(stage != nullptr ? stage : address, address);
   Table& kept = tables_[address] = {members, members.size(), stage};
-  if (stage == nullptr) return welcome(address, kept);
+  if (stage == nullptr) return notifyMembers(address, kept);
   // The slot is waiting in its call, and the copy engines may be held up.
-  port.post(copyCell(members.front(), address, stage, table.bytes(), tableToken | toWord(address)));
+  channel.post(copyCell(members.front(), address, stage, table.bytes(), tableToken | toWord(address)));
 }
 
-void Splits::filled(u64 token) {
+void CommSplit::filled(u64 token) {
   char* const address = toAddress(token & ~tableToken);
   Table& table = tables_.at(address);
   staging_.give(table.stage);
-  welcome(address, table);
+  notifyMembers(address, table);
 }
 
-void Splits::welcome(const char* address, Table& table) {
-  for (const int rank : std::exchange(table.newcomers, {})) {
+void CommSplit::notifyMembers(const char* address, Table& table) {
+  for (const int rank : std::exchange(table.unnotified, {})) {
     Cell cell = makeCell(Kind::joined, rank, rank);
     cell.body[0] = toWord(address);
-    switchboard_.forward(cell);
+    router_.forward(cell);
     address += sizeof(Member);
   }
 }
 
-void Splits::leave(Port& port, const Cell& cell) {
+void CommSplit::leave(DomainChannel& channel, const Cell& cell) {
   --memberships_[cell.source];
   const auto table = tables_.lower_bound(toAddress(cell.body[0]));
   if (--table->second.users != 0) return;
-  port.giveScratch(table->first);
+  channel.giveScratch(table->first);
   tables_.erase(table);
 }
 

@@ -11,39 +11,39 @@
 namespace dcgn::detail {
 namespace {
 
-constexpr u32 passesPerChore = 32;
-constexpr u32 passesBeforeDozing = 2000;
-constexpr std::chrono::microseconds doze{200}, longestDoze{2000};
+constexpr u32 passesPerScan = 32;
+constexpr u32 passesBeforeSleeping = 2000;
+constexpr std::chrono::microseconds shortestSleep{200}, longestSleep{2000};
 constexpr std::chrono::milliseconds scanPeriod{100};
 /// Nobody says when the program's own kernels run, so traffic is expected for this long after the last.
-constexpr std::chrono::milliseconds vigil{250};
+constexpr std::chrono::milliseconds idleSpinTime{250};
 /// How long it takes a GPU-kernel thread to notice that its kernel has failed, with room to spare.
-constexpr std::chrono::milliseconds inquiry{500};
+constexpr std::chrono::milliseconds kernelFailureDelay{500};
 /// How long a failing job gives its kernels to leave their waits.
 constexpr std::chrono::seconds grace{2};
 
 }  // namespace
 
-CommThread::CommThread(const Communicator& world, Relay& relay, Activity& activity, Options options)
+CommThread::CommThread(const Communicator& world, Relay& relay, LaunchState& launchState, Options options)
     : world_(world),
       relay_(relay),
-      activity_(activity),
+      launchState_(launchState),
       options_(std::move(options)),
-      inquest_(world, relay.switchboard(), activity),
-      watchdog_(options_.limits, relay.switchboard(), inquest_),
-      census_(world, relay.switchboard(), relay.transfers(), activity, inquest_),
-      pulse_(std::in_place, options_.limits, activity, world.rank()),
+      stateDump_(world, relay.router(), launchState),
+      watchdog_(options_.limits, relay.router(), stateDump_),
+      deadlockDetector_(world, relay.router(), relay.pipeline(), launchState, stateDump_),
+      heartbeat_(std::in_place, options_.limits, launchState, world.rank()),
       thread_([this] { run(); }) {}
 
 void CommThread::close() {
   if (closed_) return;
   command([this] {
-    relay_.switchboard().wire().meet();
+    relay_.router().transport().startBarrier();
     closing_ = true;
   });
   thread_.join();
   closed_ = true;
-  pulse_.reset();
+  heartbeat_.reset();
   signals_.reset();
 }
 
@@ -67,16 +67,16 @@ void CommThread::stopForExit(const std::string& message, int status) {
 
 void CommThread::command(std::function<void()> action) {
   commands_.give(std::move(action));
-  activity_.rouse();
+  launchState_.wake();
 }
 
-void CommThread::catchUp(const std::function<void(Relay&, Census&)>& action) {
+void CommThread::catchUp(const std::function<void(Relay&, DeadlockDetector&)>& action) {
   if (isClosed()) return;
   const auto caughtUp = std::make_shared<std::promise<void>>();
   std::future<void> done = caughtUp->get_future();
   command([this, caughtUp, action] {
     relay_.drainUplinks();
-    if (action) action(relay_, census_);
+    if (action) action(relay_, deadlockDetector_);
     caughtUp->set_value();
   });
   done.wait();
@@ -97,46 +97,46 @@ void CommThread::fail(const std::string& message) {
 }
 
 bool CommThread::expectsTraffic(u32 idle) {
-  const bool lent = activity_.slotsLent;
-  if (lent && idle == 1) idleSince_ = Clock::now();
-  return relay_.transferring() || (options_.hasTraffic && activity_.hasLaunches()) ||
-         (lent && Clock::now() - idleSince_ < vigil);
+  const bool userLaunched = launchState_.userLaunched;
+  if (userLaunched && idle == 1) idleSince_ = Clock::now();
+  return relay_.transferring() || (options_.hasTraffic && launchState_.hasLaunches()) ||
+         (userLaunched && Clock::now() - idleSince_ < idleSpinTime);
 }
 
-void CommThread::rest(u32 idle) {
+void CommThread::backOff(u32 idle) {
   const bool wanted = expectsTraffic(idle);
-  if (wanted || idle < passesBeforeDozing)
+  if (wanted || idle < passesBeforeSleeping)
     hostPause(idle, options_.crowded || !wanted);
   else
-    activity_.doze(std::min<std::chrono::microseconds>(
-        longestDoze, doze + std::chrono::microseconds(idle - passesBeforeDozing) * 10));
+    launchState_.sleepFor(std::min<std::chrono::microseconds>(
+        longestSleep, shortestSleep + std::chrono::microseconds(idle - passesBeforeSleeping) * 10));
 }
 
 void CommThread::scan() {
   if (Signals::askedToEnd() != 0) endOnSignal();
   relay_.checkRefusals();
-  for (const auto& [cell, process] : relay_.takeInquiries())
-    cell.kind == Kind::census ? census_.hear(cell) : inquest_.hear(cell, process);
+  for (const auto& [cell, process] : relay_.takeMonitorCells())
+    cell.kind == Kind::census ? deadlockDetector_.handle(cell) : stateDump_.handle(cell, process);
   const Clock::time_point now = Clock::now();
   if (now < nextScan_) return;
   nextScan_ = now + scanPeriod;
-  pulse_->beat();
-  if (Signals::takeReportRequest()) inquest_.request({Inquest::Reason::signal, 0, {}});
+  heartbeat_->beat();
+  if (Signals::takeReportRequest()) stateDump_.request({StateDump::Reason::signal, 0, {}});
   watchdog_.check(now);
-  inquest_.step(now);
-  census_.step(now, closing_, relay_.cellsRead());
+  stateDump_.step(now);
+  deadlockDetector_.step(now, closing_, relay_.cellsRead());
 }
 
 void CommThread::relayUntilClosed() {
   for (u32 pass = 0, idle = 0;; ++pass) {
     idle = relay_.poll() ? 0 : idle + 1;
     if (!relay_.aborters().empty()) endJob(relay_.abortStatus(), false);
-    if (pass % passesPerChore == 0 || idle >= passesBeforeDozing) {
+    if (pass % passesPerScan == 0 || idle >= passesBeforeSleeping) {
       while (const auto command = commands_.take()) (*command)();
-      if (closing_ && relay_.switchboard().wire().met()) return;
+      if (closing_ && relay_.router().transport().barrierDone()) return;
       scan();
     }
-    if (idle != 0) rest(idle);
+    if (idle != 0) backOff(idle);
   }
 }
 
@@ -145,29 +145,30 @@ void CommThread::run() {
   try {
     options_.onStart();
     relayUntilClosed();
-    Switchboard& switchboard = relay_.switchboard();
-    switchboard.wire().close([&](const Cell& cell, const char*, int) {
-      if (cell.kind == Kind::message) switchboard.forward(cell);
+    Router& router = relay_.router();
+    router.transport().close([&](const Cell& cell, const char*, int) {
+      if (cell.kind == Kind::message) router.forward(cell);
     });
-    reportLeftovers(switchboard);
+    checkAtFinalize(router);
   } catch (const JobFailure& failure) {
     printError(failure.what());
     endJob(failure.status, true);
   } catch (const std::exception& error) {
     // A kernel that fails also fails the copies in progress, and its own thread can name the ranks.
     std::future<std::string> cause = cause_.get_future();
-    const bool known = activity_.hasLaunches() && cause.wait_for(inquiry) == std::future_status::ready;
+    const bool known =
+        launchState_.hasLaunches() && cause.wait_for(kernelFailureDelay) == std::future_status::ready;
     printError(known ? cause.get() : fmt::format("process {}: {}", world_.rank(), error.what()));
     endJob(1, true);
   }
 }
 
 void CommThread::stopRanks() {
-  activity_.ending = true;
+  launchState_.ending = true;
   stoppedAt_ = Clock::now();
-  for (Port& port : relay_.switchboard().ports()) {
+  for (DomainChannel& channel : relay_.router().channels()) {
     try {
-      port.stopRanks();
+      channel.stopRanks();
     } catch (const std::runtime_error&) {
       // Only a GPU that has failed refuses the copy, and its kernel has ended.
     }
@@ -175,10 +176,11 @@ void CommThread::stopRanks() {
 }
 
 bool CommThread::kernelsStopped() const {
-  const std::vector<Port>& ports = relay_.switchboard().ports();
-  if (activity_.slotsLent && Clock::now() - stoppedAt_ < vigil) return false;
-  return activity_.kernelsRunning <= 0 && std::none_of(ports.begin(), ports.end(), [](const Port& port) {
-           return port.memory().onGpu() && port.memory().helper()->mayRun();
+  const std::vector<DomainChannel>& channels = relay_.router().channels();
+  if (launchState_.userLaunched && Clock::now() - stoppedAt_ < idleSpinTime) return false;
+  return launchState_.kernelsRunning <= 0 &&
+         std::none_of(channels.begin(), channels.end(), [](const DomainChannel& channel) {
+           return channel.memory().onGpu() && channel.memory().copyKernel()->mayRun();
          });
 }
 
@@ -186,10 +188,10 @@ bool CommThread::kernelsStopped() const {
 void CommThread::endOnSignal() {
   printError(fmt::format("process {}: ended by {}{}", world_.rank(),
                          Signals::askedToEnd() == SIGINT ? "SIGINT" : "SIGTERM",
-                         world_.rank() == 0 ? inquest_.describeOwnRanks() : ""));
+                         world_.rank() == 0 ? stateDump_.describeOwnRanks() : ""));
   stopRanks();
   for (const auto end = Clock::now() + grace; !kernelsStopped() && Clock::now() < end;)
-    std::this_thread::sleep_for(doze);
+    std::this_thread::sleep_for(shortestSleep);
   Signals::obey();
 }
 
@@ -197,12 +199,12 @@ void CommThread::endOnSignal() {
 // every process stop its kernels and answer. An abort cell's `request` is 1 in an answer.
 void CommThread::endJob(int status, bool tellOthers) {
   stopRanks();
-  Wire& wire = relay_.switchboard().wire();
+  MpiTransport& transport = relay_.router().transport();
   try {
     Cell notice = makeCell(Kind::abort, 0, 0);
     notice.tag = status;
     for (int process = 0; tellOthers && process < world_.size(); ++process)
-      if (process != world_.rank()) wire.post(process, notice);
+      if (process != world_.rank()) transport.post(process, notice);
     std::vector<int> unanswered = relay_.aborters();
     int answers = 0;
     std::vector<u32> ignored;
@@ -210,21 +212,21 @@ void CommThread::endJob(int status, bool tellOthers) {
     for (const auto end = Clock::now() + (tellOthers ? grace : 2 * grace); Clock::now() < end;) {
       const bool stopped = kernelsStopped();
       if (stopped && Signals::askedToEnd() != 0) Signals::obey();
-      for (; stopped && !unanswered.empty(); unanswered.pop_back()) wire.post(unanswered.back(), notice);
-      wire.flush();
-      wire.pollChunks(ignored);
+      for (; stopped && !unanswered.empty(); unanswered.pop_back()) transport.post(unanswered.back(), notice);
+      transport.flush();
+      transport.pollChunks(ignored);
       if (stopped && tellOthers && answers == world_.size() - 1) break;
-      const bool heard = wire.receive([&](const Cell& cell, const char*, int process) {
+      const bool heard = transport.receive([&](const Cell& cell, const char*, int process) {
         if (cell.kind == Kind::abort && cell.request == 1) ++answers;
         if (cell.kind == Kind::abort && cell.request == 0) unanswered.push_back(process);
       });
-      if (!heard) std::this_thread::sleep_for(doze);
+      if (!heard) std::this_thread::sleep_for(shortestSleep);
     }
   } catch (const std::exception& error) {
     printError(fmt::format("process {}: while ending the job: {}", world_.rank(), error.what()));
   }
   if (!leftToExit_) exitJob(status);
-  pulse_.reset();
+  heartbeat_.reset();
   signals_.reset();
   stopped_.set_value();
   hostPark();

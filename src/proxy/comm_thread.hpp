@@ -24,7 +24,7 @@ class CommThread {
     std::function<void()> onStart;
   };
 
-  CommThread(const Communicator& world, Relay& relay, Activity& activity, Options options);
+  CommThread(const Communicator& world, Relay& relay, LaunchState& launchState, Options options);
   ~CommThread() { close(); }
   CommThread(const CommThread&) = delete;
   CommThread& operator=(const CommThread&) = delete;
@@ -39,7 +39,7 @@ class CommThread {
 
   /// Returns once all that the ranks have posted is read; so it does not return if one has failed.
   /// The comm thread then runs `action`, if there is one.
-  void catchUp(const std::function<void(Relay&, Census&)>& action = {});
+  void catchUp(const std::function<void(Relay&, DeadlockDetector&)>& action = {});
   void endJobSoon(const std::string& message, int status);
   /// Prints the message and ends the job. Any other thread may call it.
   [[noreturn]] void fail(const std::string& message);
@@ -50,7 +50,7 @@ class CommThread {
   void relayUntilClosed();
   void scan();
   bool expectsTraffic(u32 idle);
-  void rest(u32 idle);
+  void backOff(u32 idle);
   void stopRanks();
   bool kernelsStopped() const;
   [[noreturn]] void endOnSignal();
@@ -58,15 +58,15 @@ class CommThread {
 
   const Communicator& world_;
   Relay& relay_;
-  Activity& activity_;
+  LaunchState& launchState_;
   Options options_;
   std::optional<Signals> signals_{std::in_place, MpiSession::sizeOfJob()};
-  Inquest inquest_;
+  StateDump stateDump_;
   Watchdog watchdog_;
-  Census census_;
-  std::optional<Pulse> pulse_;
+  DeadlockDetector deadlockDetector_;
+  std::optional<Heartbeat> heartbeat_;
   Clock::time_point nextScan_, idleSince_, stoppedAt_;
-  Handover<std::function<void()>> commands_;
+  MpscQueue<std::function<void()>> commands_;
   std::atomic<bool> hasCause_{false};
   std::promise<std::string> cause_;  ///< of the first fail()
   bool closing_ = false, leftToExit_ = false;

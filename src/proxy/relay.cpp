@@ -20,75 +20,76 @@ int exitStatusOf(const FailureRecord& failure) {
 Relay::Relay(const Communicator& world, const RankMap& ranks,
              const std::vector<std::unique_ptr<DomainMemory>>& domains, std::optional<int> pinnedFor,
              const std::function<void()>& onThreadStart)
-    : switchboard_(world, ranks, domains),
+    : router_(world, ranks, domains),
       staging_([pinnedFor](std::size_t bytes) { return allocateHost(bytes, pinnedFor); }),
-      transfers_(switchboard_, staging_, onThreadStart),
-      splits_(switchboard_, staging_, world),
+      pipeline_(router_, staging_, onThreadStart),
+      commSplit_(router_, staging_, world),
       receiver_([this](const Cell& cell, const char* payload, int process) {
         fromProcess(cell, payload, process);
       }),
       alone_(world.size() == 1) {}
 
-void Relay::passOn(const Port& from, Cell envelope) {
-  Port* to = switchboard_.portOf(envelope.destination);
+void Relay::passOn(const DomainChannel& from, Cell envelope) {
+  DomainChannel* to = router_.channelOf(envelope.destination);
   const char* payload = toAddress(envelope.body[1]);
   if ((envelope.flags & bounced) != 0) {
-    if (to != nullptr) landings_.offer(*to, envelope, payload, Rates::Source::bounce);
+    if (to != nullptr) eagerStaging_.offer(*to, envelope, payload, CopyCostModel::Source::bounce);
   } else if ((envelope.flags & (inlined | privateFrom)) == 0) {
     const MemoryKind kind = gpuSystem().locate(payload).kind;
     // What CUDA does not know, only the slot itself can read.
     if (from.memory().onGpu() && kind == MemoryKind::host) envelope.flags |= privateFrom;
     if (!from.memory().onGpu() && kind != MemoryKind::device && to != nullptr)
-      landings_.offer(*to, envelope, payload,
-                      kind == MemoryKind::pinned ? Rates::Source::pinned : Rates::Source::pageable);
+      eagerStaging_.offer(
+          *to, envelope, payload,
+          kind == MemoryKind::pinned ? CopyCostModel::Source::pinned : CopyCostModel::Source::pageable);
   }
-  switchboard_.forward(envelope);
+  router_.forward(envelope);
 }
 
-void Relay::grantScratch(Port& port, const Cell& cell) {
+void Relay::grantScratch(DomainChannel& channel, const Cell& cell) {
   try {
-    port.grantScratch(cell);
+    channel.grantScratch(cell);
   } catch (const std::runtime_error& error) {
     throw JobFailure(
         fmt::format("{}: {}: no room for {} bytes of scratch memory: {}",
-                    switchboard_.ranks().describe(cell.source),
+                    router_.ranks().describe(cell.source),
                     describeWait(static_cast<Call>(cell.flags), noRank, anyTag), cell.body[0], error.what()),
         1);
   }
 }
 
-void Relay::fromRank(Port& port, const Cell& cell) {
+void Relay::fromRank(DomainChannel& channel, const Cell& cell) {
   switch (cell.kind) {
-    case Kind::message: return passOn(port, cell);
+    case Kind::message: return passOn(channel, cell);
     case Kind::complete:
-      if ((cell.flags & landed) != 0) landings_.release(port, toAddress(cell.body[0]));
-      return switchboard_.forward(cell);
-    case Kind::fetch: return transfers_.fetch(cell);
-    case Kind::bulk: return transfers_.broadcast(cell);
+      if ((cell.flags & landed) != 0) eagerStaging_.release(channel, toAddress(cell.body[0]));
+      return router_.forward(cell);
+    case Kind::fetch: return pipeline_.fetch(cell);
+    case Kind::bulk: return pipeline_.broadcast(cell);
     case Kind::copied:
-      return (cell.body[0] & Splits::tableToken) != 0 ? splits_.filled(cell.body[0])
-                                                      : transfers_.copied(cell);
-    case Kind::split: return splits_.ask(cell);
-    case Kind::leave: return splits_.leave(port, cell);
-    case Kind::scratch: return grantScratch(port, cell);
+      return (cell.body[0] & CommSplit::tableToken) != 0 ? commSplit_.filled(cell.body[0])
+                                                         : pipeline_.copied(cell);
+    case Kind::split: return commSplit_.ask(cell);
+    case Kind::leave: return commSplit_.leave(channel, cell);
+    case Kind::scratch: return grantScratch(channel, cell);
     case Kind::failure: {
       FailureRecord failure{};
       std::memcpy(&failure, cell.body, sizeof failure);
-      throw JobFailure(fmt::format("{}: {}", switchboard_.ranks().describe(cell.source),
-                                   explain(failure, cell.source, port.memory().onGpu())),
+      throw JobFailure(fmt::format("{}: {}", router_.ranks().describe(cell.source),
+                                   explain(failure, cell.source, channel.memory().onGpu())),
                        exitStatusOf(failure));
     }
-    default: return switchboard_.forward(cell);
+    default: return router_.forward(cell);
   }
 }
 
 void Relay::fromProcess(Cell cell, const char* payload, int process) {
-  if (cell.kind == Kind::chunk) return transfers_.serve(cell, process);
-  if (cell.kind == Kind::copied) return transfers_.hear(cell);
-  if (cell.kind == Kind::split) return splits_.enrol(cell);
-  if (cell.kind == Kind::roster) return splits_.hear(cell, process);
+  if (cell.kind == Kind::chunk) return pipeline_.serve(cell, process);
+  if (cell.kind == Kind::copied) return pipeline_.handle(cell);
+  if (cell.kind == Kind::split) return commSplit_.collect(cell);
+  if (cell.kind == Kind::roster) return commSplit_.handle(cell, process);
   if (cell.kind == Kind::census || cell.kind == Kind::inquest) {
-    inquiries_.emplace_back(cell, process);
+    monitorCells_.emplace_back(cell, process);
     return;
   }
   if (cell.kind == Kind::abort) {
@@ -97,42 +98,42 @@ void Relay::fromProcess(Cell cell, const char* payload, int process) {
     return;
   }
   if (cell.kind == Kind::message && (cell.flags & bounced) != 0)
-    landings_.offer(*switchboard_.portOf(cell.destination), cell, payload, Rates::Source::pageable);
-  switchboard_.forward(cell);
+    eagerStaging_.offer(*router_.channelOf(cell.destination), cell, payload, CopyCostModel::Source::pageable);
+  router_.forward(cell);
 }
 
-bool Relay::readUplink(Port& port, int most) {
+bool Relay::readUplink(DomainChannel& channel, int most) {
   int count = 0;
-  for (Cell cell; count < most && port.uplink().take(cell); ++count) fromRank(port, cell);
+  for (Cell cell; count < most && channel.uplink().take(cell); ++count) fromRank(channel, cell);
   cellsRead_ += count;
   return count != 0;
 }
 
 void Relay::checkRefusals() {
-  for (Port& port : switchboard_.ports())
-    if (Cell cell; port.memory().readRefusal(cell)) fromRank(port, cell);
+  for (DomainChannel& channel : router_.channels())
+    if (Cell cell; channel.memory().readRefusal(cell)) fromRank(channel, cell);
 }
 
 void Relay::drainUplinks() {
   checkRefusals();
-  for (Port& port : switchboard_.ports()) {
-    port.uplink().catchUp();
-    readUplink(port, uplinkCells);
+  for (DomainChannel& channel : router_.channels()) {
+    channel.uplink().catchUp();
+    readUplink(channel, uplinkCells);
   }
 }
 
 bool Relay::poll() {
   bool moved = false;
-  for (Port& port : switchboard_.ports()) {
-    moved |= readUplink(port, cellsPerPass);
-    moved |= port.postBacklogs();
+  for (DomainChannel& channel : router_.channels()) {
+    moved |= readUplink(channel, cellsPerPass);
+    moved |= channel.postBacklogs();
   }
   if (!alone_) {
-    switchboard_.wire().flush();
-    moved |= switchboard_.wire().receive(receiver_);
+    router_.transport().flush();
+    moved |= router_.transport().receive(receiver_);
   }
-  for (Port& port : switchboard_.ports()) port.flush();
-  return transfers_.poll() || moved;
+  for (DomainChannel& channel : router_.channels()) channel.flush();
+  return pipeline_.poll() || moved;
 }
 
 }  // namespace dcgn::detail

@@ -22,33 +22,33 @@ class Relay {
   void drainUplinks();
   /// Throws if a thread that has no slot has failed.
   void checkRefusals();
-  bool transferring() const { return transfers_.busy(); }
-  const Transfers& transfers() const { return transfers_; }
+  bool transferring() const { return pipeline_.busy(); }
+  const ChunkPipeline& pipeline() const { return pipeline_; }
   /// From the uplinks, ever.
   u64 cellsRead() const { return cellsRead_; }
-  /// The cells for Census and Inquest, each with the process that sent it.
-  std::vector<std::pair<Cell, int>> takeInquiries() { return std::exchange(inquiries_, {}); }
-  Switchboard& switchboard() { return switchboard_; }
+  /// The cells for DeadlockDetector and StateDump, each with the process that sent it.
+  std::vector<std::pair<Cell, int>> takeMonitorCells() { return std::exchange(monitorCells_, {}); }
+  Router& router() { return router_; }
   /// Processes that have said the job is ending, and with what status.
   const std::vector<int>& aborters() const { return aborters_; }
   int abortStatus() const { return abortStatus_; }
 
  private:
-  bool readUplink(Port& port, int most);
-  void passOn(const Port& from, Cell envelope);
-  void grantScratch(Port& port, const Cell& cell);
-  void fromRank(Port& port, const Cell& cell);
+  bool readUplink(DomainChannel& channel, int most);
+  void passOn(const DomainChannel& from, Cell envelope);
+  void grantScratch(DomainChannel& channel, const Cell& cell);
+  void fromRank(DomainChannel& channel, const Cell& cell);
   void fromProcess(Cell cell, const char* payload, int process);
 
-  Switchboard switchboard_;
+  Router router_;
   BlockPool staging_;
-  Landings landings_{staging_};
-  Transfers transfers_;
-  Splits splits_;
-  Wire::Receiver receiver_;
+  EagerStaging eagerStaging_{staging_};
+  ChunkPipeline pipeline_;
+  CommSplit commSplit_;
+  MpiTransport::Receiver receiver_;
   bool alone_;
   u64 cellsRead_ = 0;
-  std::vector<std::pair<Cell, int>> inquiries_;
+  std::vector<std::pair<Cell, int>> monitorCells_;
   std::vector<int> aborters_;
   int abortStatus_ = 1;
 };

@@ -16,9 +16,9 @@
 
 namespace dcgn::detail {
 
-class Transfers {
+class ChunkPipeline {
  public:
-  Transfers(Switchboard& switchboard, BlockPool& staging, const std::function<void()>& onThreadStart);
+  ChunkPipeline(Router& router, BlockPool& staging, const std::function<void()>& onThreadStart);
 
   /// A rank of this process has matched a message.
   void fetch(const Cell& cell);
@@ -27,11 +27,12 @@ class Transfers {
   /// Another process asks for a chunk.
   void serve(const Cell& cell, int process);
   /// A rank has made the copy that it was asked for.
-  void copied(const Cell& cell) { moversOf(cell.source).hear(cell); }
+  void copied(const Cell& cell) { schedulerOf(cell.source).handle(cell); }
   /// A Kind::copied from another process: it has filled a stage in device memory or, with `privateFrom`,
   /// the chunk awaits its sender's next call.
-  void hear(const Cell& cell) {
-    ((cell.flags & privateFrom) != 0 ? news_.parked : news_.ended).push_back(static_cast<u32>(cell.body[0]));
+  void handle(const Cell& cell) {
+    ((cell.flags & privateFrom) != 0 ? results_.parked : results_.ended)
+        .push_back(static_cast<u32>(cell.body[0]));
   }
   /// Returns whether any chunk moved on.
   bool poll();
@@ -47,7 +48,7 @@ class Transfers {
     Memory memory;
     int rank;
     char* address;
-    bool attends;
+    bool blocking;
     Location location;
 
     bool onHost() const {
@@ -59,12 +60,12 @@ class Transfers {
   struct Delivery {
     Cell fetch;
     Side from, to;
-    bool unattended;
+    bool asynchronous;
     const PeerMapping* peer;  ///< the sender's, if the payload can stay in device memory
     bool inPlace = false;     ///< both ranks are slots of one GPU, whose threads read the sender's buffer
     u64 started = 0, finished = 0;
     int chunks = 0;
-    int root = -1;  ///< of a broadcast, as Wire::broadcastChunk counts
+    int root = -1;  ///< of a broadcast, as MpiTransport::broadcastChunk counts
     u64 sent = 0;
     std::map<u64, u32> filled = {};  ///< a broadcast's chunks that await their turn, by offset
   };
@@ -80,7 +81,7 @@ class Transfers {
     int process = 0, tag = 0;
     // Mapped memory between the stage and the receiver's buffer, or the sender's, and its owners.
     char *block = nullptr, *readBlock = nullptr;
-    MappedBlocks *blocks = nullptr, *readBlocks = nullptr;
+    BarPool *blocks = nullptr, *readBlocks = nullptr;
   };
 
   struct Order {
@@ -90,7 +91,7 @@ class Transfers {
   };
 
   Side sideOf(int rank, u32 request, char* address, bool isPrivate);
-  Movers& moversOf(int rank);
+  CopyScheduler& schedulerOf(int rank);
   void fetchInPlace(const Cell& cell);
   u32 newChunk(Chunk chunk);
   void pump(const std::shared_ptr<Delivery>& transfer);
@@ -102,16 +103,16 @@ class Transfers {
   void startInbound(const std::shared_ptr<Delivery>& transfer, u64 bytes);
   bool hasBudget() const;
   void startOutbound(const Order& order);
-  void move(const Side& side, char* buffer, bool toSide, u32 token);
+  void startCopy(const Side& side, char* buffer, bool toSide, u32 token);
   void tellProcess(const Chunk& chunk, u8 flags);
   void releaseBudget(Chunk& chunk);
   void advance(u32 token);
   void complete(int rank, u32 request, u8 flags);
 
-  Switchboard& switchboard_;
+  Router& router_;
   BlockPool& staging_;
-  Movers::News news_;
-  std::deque<Movers> movers_;  ///< one for each port
+  CopyScheduler::Results results_;
+  std::deque<CopyScheduler> schedulers_;  ///< one for each port
   std::deque<Chunk> chunks_;
   std::vector<u32> freeChunks_, advancing_;
   u64 inboundBytes_ = 0, outboundBytes_ = 0;

@@ -7,10 +7,10 @@
 namespace dcgn::detail {
 namespace {
 
-using Offer = EngineThread::Offer;
+using Offer = DmaThread::Offer;
 
 // The tokens of two empty copies. The first holds a rank in its call, and the second lets it go.
-constexpr u32 summons = ~0U, dismissal = ~0U - 1;
+constexpr u32 holdToken = ~0U, releaseToken = ~0U - 1;
 
 /// About what it takes to launch the helper, in microseconds.
 constexpr double startTime = 60;
@@ -18,154 +18,157 @@ constexpr double startTime = 60;
 constexpr std::chrono::microseconds answerTime{200};
 constexpr std::chrono::microseconds copyingTime{20'000};
 
-Move emptyMove(int rank, u32 token) {
-  return {nullptr, nullptr, 0, Way::within, Move::Rank::alone, rank, -1, token};
+CopyRequest emptyRequest(int rank, u32 token) {
+  return {nullptr, nullptr, 0, Way::within, CopyRequest::Owner::privateMemory, rank, -1, token};
 }
 
 }  // namespace
 
-Movers::Movers(Port& port, News& news, std::function<void()> onThreadStart)
-    : port_(port),
-      news_(news),
-      rates_(port.memory().methods().rates),
-      helper_(port.memory().helper()),
-      slots_(port.memory().rankCount()),
-      engines_(port.memory().gpu(), std::move(onThreadStart)) {}
+CopyScheduler::CopyScheduler(DomainChannel& channel, Results& results, std::function<void()> onThreadStart)
+    : channel_(channel),
+      results_(results),
+      costModel_(channel.memory().methods().costModel),
+      copyKernel_(channel.memory().copyKernel()),
+      slots_(channel.memory().rankCount()),
+      dmaThread_(channel.memory().gpu(), std::move(onThreadStart)) {}
 
-Movers::~Movers() {
+CopyScheduler::~CopyScheduler() {
   for (const Waiting& waiting : waiting_)
     if (waiting.offer) waiting.offer->withdraw();
-  if (helper_ != nullptr) helper_->awaitEnd();
+  if (copyKernel_ != nullptr) copyKernel_->awaitEnd();
 }
 
-void Movers::count(std::atomic<u64> Tally::*mover, const Move& move) const {
-  Tally* const tally = port_.memory().tally();
+void CopyScheduler::count(std::atomic<u64> Tally::*backend, const CopyRequest& request) const {
+  Tally* const tally = channel_.memory().tally();
   if (tally == nullptr) return;
-  (tally->*mover).fetch_add(move.bytes, std::memory_order_relaxed);
-  if (move.way != Way::within || mover == &Tally::byEngines)
-    tally->throughHost.fetch_add(move.bytes, std::memory_order_relaxed);
+  (tally->*backend).fetch_add(request.bytes, std::memory_order_relaxed);
+  if (request.way != Way::within || backend == &Tally::byEngines)
+    tally->throughHost.fetch_add(request.bytes, std::memory_order_relaxed);
 }
 
-void Movers::askRank(const Move& move, int hold) {
-  Cell copy = copyCell(move.rank, move.to, move.from, move.bytes, move.token);
+void CopyScheduler::askRank(const CopyRequest& request, int hold) {
+  Cell copy = copyCell(request.rank, request.to, request.from, request.bytes, request.token);
   copy.tag = hold;
-  port_.post(copy);
-  if (move.token >= dismissal) return;
+  channel_.post(copy);
+  if (request.token >= releaseToken) return;
   ++withRanks_;
-  if (move.copier != Move::Rank::alone) count(&Tally::bySlots, move);
-  ++slotOf(move.rank).copies;
+  if (request.owner != CopyRequest::Owner::privateMemory) count(&Tally::bySlots, request);
+  ++slotOf(request.rank).copies;
 }
 
 /// A slot can still copy what the engines refuse, such as memory from malloc in a kernel.
-void Movers::refused(const Move& move) {
-  if (move.copier == Move::Rank::never)
-    throw std::runtime_error(fmt::format("rank {}: {}", move.rank, CopyRefused().what()));
-  news_.parked.push_back(move.token);
-  askRank(move);
+void CopyScheduler::refused(const CopyRequest& request) {
+  if (request.owner == CopyRequest::Owner::cpuRank)
+    throw std::runtime_error(fmt::format("rank {}: {}", request.rank, CopyRefused().what()));
+  results_.parked.push_back(request.token);
+  askRank(request);
 }
 
-bool Movers::usesEnginesOnly(const Move& move) const {
-  const Methods& methods = port_.memory().methods();
-  return move.way != Way::within &&
-         (move.way == Way::up ? methods.payloadUp : methods.payloadDown) == Transfer::dma;
+bool CopyScheduler::usesEnginesOnly(const CopyRequest& request) const {
+  const TransferMethods& methods = channel_.memory().methods();
+  return request.way != Way::within &&
+         (request.way == Way::up ? methods.payloadUp : methods.payloadDown) == Transfer::dma;
 }
 
-void Movers::start(const Move& move) {
-  if (move.copier == Move::Rank::alone) return askRank(move);
-  if (usesEnginesOnly(move)) {
+void CopyScheduler::start(const CopyRequest& request) {
+  if (request.owner == CopyRequest::Owner::privateMemory) return askRank(request);
+  if (usesEnginesOnly(request)) {
     if (!copier_) copier_ = gpuSystem().makeCopier();
-    if (!copier_->start(move.to, move.from, move.bytes, move.device, move.way == Way::down, move.token))
-      return refused(move);
-    return count(&Tally::byEngines, move);
+    if (!copier_->start(request.to, request.from, request.bytes, request.device, request.way == Way::down,
+                        request.token))
+      return refused(request);
+    return count(&Tally::byEngines, request);
   }
-  Waiting waiting{move, nullptr};
-  if (move.copier == Move::Rank::never) waiting.offer = engines_.offer(move);
+  Waiting waiting{request, nullptr};
+  if (request.owner == CopyRequest::Owner::cpuRank) waiting.offer = dmaThread_.offer(request);
   if (!place(waiting, Clock::now())) waiting_.push_back(std::move(waiting));
 }
 
 /// Returns whether the engines have disposed of the move.
-bool Movers::followOffer(Waiting& waiting) {
+bool CopyScheduler::followOffer(Waiting& waiting) {
   const Offer::State state = waiting.offer->state;
   if (state == Offer::failed) throw std::runtime_error(waiting.offer->error);
-  if (state == Offer::refused) refused(waiting.move);
+  if (state == Offer::refused) refused(waiting.request);
   if (state != Offer::copied) return state == Offer::refused;
-  count(&Tally::byEngines, waiting.move);
-  news_.ended.push_back(waiting.move.token);
+  count(&Tally::byEngines, waiting.request);
+  results_.ended.push_back(waiting.request.token);
   return true;
 }
 
 /// Returns whether the move has stopped waiting.
-bool Movers::place(Waiting& waiting, Clock::time_point now) {
-  const Move& move = waiting.move;
-  if (waiting.offer && (waiting.offer->state != Offer::open || helper_ == nullptr))
+bool CopyScheduler::place(Waiting& waiting, Clock::time_point now) {
+  const CopyRequest& request = waiting.request;
+  if (waiting.offer && (waiting.offer->state != Offer::open || copyKernel_ == nullptr))
     return followOffer(waiting);
-  const SlotCrew crew = helper_->crew();
-  const bool attended = move.copier == Move::Rank::waits;
-  const auto bytes = static_cast<double>(move.bytes);
-  const bool helperPays = rates_.helperPays(move.way, bytes, crew);
-  if ((helperPays || !attended) && helper_->takesJobs() && (!waiting.offer || waiting.offer->withdraw())) {
-    helper_->post(move.to, move.from, move.bytes, move.token);
-    withHelper_.emplace(move.token, move);
+  const SlotGroup slotGroup = copyKernel_->slotGroup();
+  const bool blocking = request.owner == CopyRequest::Owner::blocking;
+  const auto bytes = static_cast<double>(request.bytes);
+  const bool copyKernelPays = costModel_.copyKernelPays(request.way, bytes, slotGroup);
+  if ((copyKernelPays || !blocking) && copyKernel_->takesJobs() &&
+      (!waiting.offer || waiting.offer->withdraw())) {
+    copyKernel_->post(request.to, request.from, request.bytes, request.token);
+    withCopyKernel_.emplace(request.token, request);
     return true;
   }
-  const bool away = waiting.rankSummoned && isAway(slotOf(move.rank), now);
-  if (helperPays || away) helper_->call(now);
-  const double gain = rates_.slotTime(move.way, bytes, crew) - rates_.helperTime(move.way, bytes);
-  if ((gain > startTime || away) && helper_->expected(now)) return false;
-  if (attended) {
-    askRank(move);
+  const bool away = waiting.awaitsHold && isAway(slotOf(request.rank), now);
+  if (copyKernelPays || away) copyKernel_->requestLaunch(now);
+  const double gain =
+      costModel_.slotTime(request.way, bytes, slotGroup) - costModel_.copyKernelTime(request.way, bytes);
+  if ((gain > startTime || away) && copyKernel_->expected(now)) return false;
+  if (blocking) {
+    askRank(request);
     return true;
   }
-  summon(waiting, now);
-  if (away && !waiting.offer && engines_.takesOffers()) waiting.offer = engines_.offer(move);
+  requestHold(waiting, now);
+  if (away && !waiting.offer && dmaThread_.takesOffers()) waiting.offer = dmaThread_.offer(request);
   return false;
 }
 
 /// A slot with copies to make may only be busy with them.
-bool Movers::isAway(const Slot& slot, Clock::time_point now) {
+bool CopyScheduler::isAway(const Slot& slot, Clock::time_point now) {
   return now - slot.lastHeard > (slot.copies == 0 ? answerTime : copyingTime);
 }
 
-void Movers::summon(Waiting& waiting, Clock::time_point now) {
-  waiting.rankSummoned = true;
-  Slot& slot = slotOf(waiting.move.rank);
-  if (std::exchange(slot.summoned, true)) return;
+void CopyScheduler::requestHold(Waiting& waiting, Clock::time_point now) {
+  waiting.awaitsHold = true;
+  Slot& slot = slotOf(waiting.request.rank);
+  if (std::exchange(slot.holdRequested, true)) return;
   slot.lastHeard = now;
-  askRank(emptyMove(waiting.move.rank, summons), 1);
+  askRank(emptyRequest(waiting.request.rank, holdToken), 1);
 }
 
 /// The rank has answered its summons, and stays until the last of these copies lets it go.
-void Movers::briefRank(int rank) {
-  slotOf(rank).summoned = false;
+void CopyScheduler::assignHeldCopies(int rank) {
+  slotOf(rank).holdRequested = false;
   const auto its = std::stable_partition(waiting_.begin(), waiting_.end(), [&](const Waiting& waiting) {
-    return waiting.move.rank != rank || !waiting.rankSummoned ||
+    return waiting.request.rank != rank || !waiting.awaitsHold ||
            (waiting.offer && !waiting.offer->withdraw());
   });
-  if (its == waiting_.end()) askRank(emptyMove(rank, dismissal), -1);
+  if (its == waiting_.end()) askRank(emptyRequest(rank, releaseToken), -1);
   for (auto next = its; next != waiting_.end(); ++next)
-    askRank(next->move, next + 1 == waiting_.end() ? -1 : 0);
+    askRank(next->request, next + 1 == waiting_.end() ? -1 : 0);
   waiting_.erase(its, waiting_.end());
 }
 
-void Movers::hear(const Cell& cell) {
+void CopyScheduler::handle(const Cell& cell) {
   const auto token = static_cast<u32>(cell.body[0]);
-  if (token == summons) briefRank(cell.source);
-  if (token >= dismissal) return;
+  if (token == holdToken) assignHeldCopies(cell.source);
+  if (token >= releaseToken) return;
   Slot& slot = slotOf(cell.source);
   --slot.copies;
   --withRanks_;
-  if (slot.summoned) slot.lastHeard = Clock::now();
-  news_.ended.push_back(token);
+  if (slot.holdRequested) slot.lastHeard = Clock::now();
+  results_.ended.push_back(token);
 }
 
-void Movers::poll() {
-  if (copier_) copier_->poll(news_.ended);
-  if (helper_ != nullptr) helper_->poll(finished_, left_);
+void CopyScheduler::poll() {
+  if (copier_) copier_->poll(results_.ended);
+  if (copyKernel_ != nullptr) copyKernel_->poll(finished_, left_);
   for (const u32 token : finished_) {
-    count(&Tally::byHelper, withHelper_.extract(token).mapped());
-    news_.ended.push_back(token);
+    count(&Tally::byHelper, withCopyKernel_.extract(token).mapped());
+    results_.ended.push_back(token);
   }
-  for (const u32 token : left_) start(withHelper_.extract(token).mapped());
+  for (const u32 token : left_) start(withCopyKernel_.extract(token).mapped());
   finished_.clear();
   left_.clear();
   if (waiting_.empty()) return;

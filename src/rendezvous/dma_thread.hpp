@@ -14,12 +14,12 @@ namespace dcgn::detail {
 /// inside the call that starts a copy, and a copy cannot be cancelled. So this is not the comm thread,
 /// and it takes an offer only when a trial copy has just gone through. A hold-up that begins later
 /// still catches the copy that it has taken.
-class EngineThread {
+class DmaThread {
  public:
   struct Offer {
     enum State { open, withdrawn, taken, copied, refused, failed };
 
-    explicit Offer(const Move& what) : move(what) {}
+    explicit Offer(const CopyRequest& what) : request(what) {}
     /// False once the engines have it.
     bool withdraw() { return settle(withdrawn); }
     bool settle(State next) {
@@ -27,27 +27,27 @@ class EngineThread {
       return state.compare_exchange_strong(expected, next);
     }
 
-    const Move move;
+    const CopyRequest request;
     std::atomic<State> state{open};
     std::string error;
   };
 
   /// `gpu` is null for CPU ranks.
-  EngineThread(GpuDevice* gpu, std::function<void()> onStart);
+  DmaThread(GpuDevice* gpu, std::function<void()> onStart);
 
   /// Withdrawn offers would pile up while the thread is held up.
   bool takesOffers() const { return offers_.launches() < 4096; }
-  std::shared_ptr<Offer> offer(const Move& move);
+  std::shared_ptr<Offer> offer(const CopyRequest& request);
 
  private:
   void consider(Offer& offer);
   void tryEngines();
-  void copy(const Move& move) const;
+  void copy(const CopyRequest& request) const;
 
   GpuDevice* gpu_;
-  Window spare_;  ///< for trial copies, and for the way through the host between device buffers
+  MappedBuffer spare_;  ///< for trial copies, and for the way through the host between device buffers
   Clock::time_point lastFlowed_;
-  Activity offers_{1};
+  LaunchState offers_{1};
   Worker worker_;
 };
 

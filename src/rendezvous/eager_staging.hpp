@@ -6,31 +6,31 @@ namespace dcgn::detail {
 
 /// Puts a payload where its receiver can read it, ahead of the envelope, which saves fetching it
 /// after the match. The sender keeps the payload until then, so without room nothing is lost.
-class Landings {
+class EagerStaging {
  public:
-  explicit Landings(BlockPool& staging) : staging_(staging) {}
+  explicit EagerStaging(BlockPool& staging) : staging_(staging) {}
 
   /// `payload` is in host memory. A bounce buffer is one of this process's.
-  void offer(Port& to, Cell& envelope, const char* payload, Rates::Source source) {
+  void offer(DomainChannel& to, Cell& envelope, const char* payload, CopyCostModel::Source source) {
     const std::size_t bytes = envelope.body[0];
     const bool mayStore = bytes <= mostStoredBytes && to.stores(bytes, source);
-    if (char* block = mayStore ? to.mapped()->take(bytes) : nullptr) {
-      to.mapped()->write(block, payload, bytes);
-      return land(envelope, block);
+    if (char* block = mayStore ? to.barPool()->take(bytes) : nullptr) {
+      to.barPool()->write(block, payload, bytes);
+      return markStaged(envelope, block);
     }
     if (!to.memory().methods().bouncesDown || (envelope.flags & bounced) == 0) return;
-    if (source == Rates::Source::bounce) {
+    if (source == CopyCostModel::Source::bounce) {
       envelope.flags |= reachable;
     } else if (stagedBytes_ < mostStagedBytes) {
       stagedBytes_ += BlockPool::blockSize(bytes);
-      land(envelope, static_cast<char*>(std::memcpy(staging_.take(bytes), payload, bytes)));
+      markStaged(envelope, static_cast<char*>(std::memcpy(staging_.take(bytes), payload, bytes)));
     }
   }
 
   /// The receiver has read the block.
-  void release(Port& at, char* block) {
-    if (at.mapped() != nullptr && at.mapped()->holds(block))
-      at.mapped()->give(block);
+  void release(DomainChannel& at, char* block) {
+    if (at.barPool() != nullptr && at.barPool()->holds(block))
+      at.barPool()->give(block);
     else
       stagedBytes_ -= staging_.give(block);
   }
@@ -40,7 +40,7 @@ class Landings {
   /// Storing holds up the comm thread, and chunks let the slot copy meanwhile.
   static constexpr std::size_t mostStoredBytes = std::size_t{1} << 20;
 
-  static void land(Cell& envelope, const char* block) {
+  static void markStaged(Cell& envelope, const char* block) {
     envelope.body[1] = toWord(block);
     envelope.flags |= reachable | landed;
   }

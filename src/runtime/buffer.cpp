@@ -11,7 +11,7 @@
 namespace dcgn::detail {
 namespace {
 
-constexpr std::size_t pageBytes = Window::pageBytes;
+constexpr std::size_t pageBytes = MappedBuffer::pageBytes;
 
 /// The elements from `first`, which must lie in the buffer.
 std::size_t countIn(std::size_t size, std::size_t first, std::size_t count, const char* call) {
@@ -22,41 +22,41 @@ std::size_t countIn(std::size_t size, std::size_t first, std::size_t count, cons
                   call, first, size));
 }
 
-Window takeWindow(GpuDevice& gpu, Transfer placement, std::size_t bytes) {
-  RetiredWindows::Offer offer = RetiredWindows::instance().reuse(gpu.number(), placement, bytes);
-  if (!offer.window) {
+MappedBuffer takeBuffer(GpuDevice& gpu, Transfer placement, std::size_t bytes) {
+  DeferredFree::Offer offer = DeferredFree::instance().reuse(gpu.number(), placement, bytes);
+  if (!offer.buffer) {
     try {
-      offer.window.emplace(gpu, placement, offer.bytes, Window::Contents::any);
+      offer.buffer.emplace(gpu, placement, offer.bytes, MappedBuffer::Contents::any);
     } catch (const std::runtime_error&) {
       if (offer.bytes == bytes) throw;
-      offer.window.emplace(gpu, placement, bytes, Window::Contents::any);
+      offer.buffer.emplace(gpu, placement, bytes, MappedBuffer::Contents::any);
     }
   }
-  offer.window->zero(bytes);
-  return std::move(*offer.window);
+  offer.buffer->zero(bytes);
+  return std::move(*offer.buffer);
 }
 
-Window takeBestWindow(GpuDevice& gpu, std::size_t bytes) {
+MappedBuffer takeBestBuffer(GpuDevice& gpu, std::size_t bytes) {
   try {
-    if (mapsByDefault && gpu.missingForMapping().empty()) return takeWindow(gpu, Transfer::dmaph, bytes);
+    if (mapsByDefault && gpu.missingForMapping().empty()) return takeBuffer(gpu, Transfer::dmaph, bytes);
   } catch (const NoRoomToMap&) {
     // Ordinary device memory serves as well.
   }
-  return takeWindow(gpu, Transfer::dma, bytes);
+  return takeBuffer(gpu, Transfer::dma, bytes);
 }
 
 }  // namespace
 
 struct RawBuffer::State {
-  Window window;
+  MappedBuffer buffer;
   std::size_t count, elementBytes;
-  RetiredWindows::Launches queuedBefore;
+  DeferredFree::Launches queuedBefore;
 };
 
 void RawBuffer::Release::operator()(State* state) const {
   if (isForkedChild()) return;
   const std::unique_ptr<State> owned(state);
-  RetiredWindows::instance().retire(std::move(owned->window), owned->queuedBefore);
+  DeferredFree::instance().retire(std::move(owned->buffer), owned->queuedBefore);
 }
 
 RawBuffer::RawBuffer(const Gpu& gpu, std::size_t count, std::size_t elementBytes, Transfer placement) {
@@ -68,42 +68,42 @@ RawBuffer::RawBuffer(const Gpu& gpu, std::size_t count, std::size_t elementBytes
     if (count >= impossibleBytes / elementBytes) throw std::runtime_error("the limit is 2^56 bytes");
     const std::size_t bytes =
         std::max<std::size_t>(1, (count * elementBytes + pageBytes - 1) / pageBytes) * pageBytes;
-    Window window = placement == Transfer::automatic ? takeBestWindow(device, bytes)
-                                                     : takeWindow(device, placement, bytes);
-    state_.reset(new State{std::move(window), count, elementBytes, RetiredWindows::instance().queued()});
+    MappedBuffer buffer = placement == Transfer::automatic ? takeBestBuffer(device, bytes)
+                                                           : takeBuffer(device, placement, bytes);
+    state_.reset(new State{std::move(buffer), count, elementBytes, DeferredFree::instance().queued()});
   } catch (const std::runtime_error& error) {
     throw std::runtime_error(
         fmt::format("dcgn::Buffer of {} elements in {} memory: {}", count, nameOf(placement), error.what()));
   }
 }
 
-char* RawBuffer::host() const { return state_ ? state_->window.writable() : nullptr; }
+char* RawBuffer::host() const { return state_ ? state_->buffer.writable() : nullptr; }
 
-char* RawBuffer::device() const { return state_ ? state_->window.device() : nullptr; }
+char* RawBuffer::device() const { return state_ ? state_->buffer.device() : nullptr; }
 
 std::size_t RawBuffer::size() const { return state_ ? state_->count : 0; }
 
-Transfer RawBuffer::placement() const { return state_ ? state_->window.method() : Transfer::automatic; }
+Transfer RawBuffer::placement() const { return state_ ? state_->buffer.method() : Transfer::automatic; }
 
 void RawBuffer::publish(std::size_t first, std::size_t count) const {
   count = countIn(size(), first, count, "publish");
-  if (state_) state_->window.publish(first * state_->elementBytes, count * state_->elementBytes);
+  if (state_) state_->buffer.publish(first * state_->elementBytes, count * state_->elementBytes);
 }
 
 const char* RawBuffer::fetch(std::size_t first, std::size_t count) const {
   count = countIn(size(), first, count, "fetch");
   if (!state_) return nullptr;
-  state_->window.fetch(first * state_->elementBytes, count * state_->elementBytes);
-  return state_->window.readable() + first * state_->elementBytes;
+  state_->buffer.fetch(first * state_->elementBytes, count * state_->elementBytes);
+  return state_->buffer.readable() + first * state_->elementBytes;
 }
 
 int RawBuffer::exportDmaBuf() const {
   if (placement() != Transfer::dma)
     throw std::runtime_error(
         "dcgn::Buffer::exportDmaBuf: only the device memory of a Transfer::dma buffer can be exported");
-  Window& window = state_->window;
-  window.forbidReuse();
-  return gpuSystem().exportDmaBuf(window.deviceNumber(), window.device(), window.bytes());
+  MappedBuffer& buffer = state_->buffer;
+  buffer.forbidReuse();
+  return gpuSystem().exportDmaBuf(buffer.deviceNumber(), buffer.device(), buffer.bytes());
 }
 
 }  // namespace dcgn::detail

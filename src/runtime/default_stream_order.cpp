@@ -57,9 +57,9 @@ class Question {
     return all;
   }
 
-  void ask(Relay& relay, Census& census) {
-    for (Port& port : relay.switchboard().ports())
-      if (port.memory().isLent() && port.memory().gpu()->number() == device_) port_ = &port;
+  void ask(Relay& relay, DeadlockDetector& census) {
+    for (DomainChannel& port : relay.router().channels())
+      if (port.memory().isUserLaunched() && port.memory().gpu()->number() == device_) port_ = &port;
     if (port_ == nullptr) return;
     round_ = census.newRound();
     port_->askRanks(round_);
@@ -70,7 +70,7 @@ class Question {
 
  private:
   int device_;
-  Port* port_ = nullptr;
+  DomainChannel* port_ = nullptr;
   u32 round_ = 0;
   std::vector<u64> cellsPosted_;
 };
@@ -96,7 +96,7 @@ void DefaultStreamOrder::await(int device, const Caller& caller, const std::func
   const auto isAwaited = [&] {
     makeProgress(caller);
     std::vector<Awaited> slots;
-    commThread_.catchUp([&](Relay& relay, Census&) { slots = question.answers(relay); });
+    commThread_.catchUp([&](Relay& relay, DeadlockDetector&) { slots = question.answers(relay); });
     return std::any_of(slots.begin(), slots.end(),
                        [&](const Awaited& slot) { return awaitsCaller(slot, caller); });
   };
@@ -110,7 +110,7 @@ void DefaultStreamOrder::await(int device, const Caller& caller, const std::func
     // The first answer's last cells reach the caller only afterwards, and may start a transfer.
     if (const bool seems = isAwaited(); seems && isAwaited()) return;
     if (now >= nextQuestion) {
-      commThread_.catchUp([&](Relay& relay, Census& census) { question.ask(relay, census); });
+      commThread_.catchUp([&](Relay& relay, DeadlockDetector& census) { question.ask(relay, census); });
       nextQuestion = now + (now - start) / 2 + 20 * shortestLook;
     }
     const double waited = std::chrono::duration<double>(now - start).count();

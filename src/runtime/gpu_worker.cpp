@@ -13,7 +13,7 @@ namespace dcgn {
 namespace detail {
 namespace {
 
-constexpr std::chrono::microseconds shortestNap{1}, longestNap{1000};
+constexpr std::chrono::microseconds shortestSleep{1}, longestSleep{1000};
 
 void refuseBlockingLaunches() {
   const char* const value = std::getenv("CUDA_LAUNCH_BLOCKING");  // NOLINT(concurrency-mt-unsafe): only read
@@ -35,28 +35,28 @@ void GpuWorker::launch(KernelCall call, const Shape& shape) {
   guarded("launch", [&] {
     if (memory_.domainCount() != 1) refuseBlockingLaunches();
     const KernelLimits limits = gpu_.handle->limits(call.kernel, shape.dynamicSharedBytes);
-    const Geometry geometry = planGeometry(shape, memory_.rankCount(), limits, gpu_.sharers);
-    SlotCrew crew = crewOf(geometry, memory_.rankCount(), limits, gpu_.sharers);
-    if (!gpu_.methods.hasHelper) crew.leavesRoom = 0;
+    const LaunchGeometry geometry = planGeometry(shape, memory_.rankCount(), limits, gpu_.sharers);
+    SlotGroup slotGroup = slotGroupOf(geometry, memory_.rankCount(), limits, gpu_.sharers);
+    if (!gpu_.methods.hasCopyKernel) slotGroup.leavesRoom = 0;
 
     const std::lock_guard inOrder(launching_);
     const u32 number = ++gpu_.launches->latest;
     *static_cast<Slots*>(call.addresses.front()) =
-        memory_.slots({number, otherStream, helpedBytes(crew, memory_.rankCount())});
-    RetiredWindows::instance().launchQueued(this);
+        memory_.slots({number, otherStream, helpedBytes(slotGroup, memory_.rankCount())});
+    DeferredFree::instance().launchQueued(this);
     const std::function<bool()> earlierHasEnded = queuedLaunches() != 0 ? gpu_.handle->markStream() : nullptr;
     {
       const std::lock_guard lock(queuedMutex_);
       if (!queued_.empty()) queued_.back().hasEnded = earlierHasEnded;
-      queued_.push_back({crew, nullptr});
-      gpu_.helper->setCrew(queued_.front().crew);
+      queued_.push_back({slotGroup, nullptr});
+      gpu_.copyKernel->setSlotGroup(queued_.front().slotGroup);
     }
     // Counted before the look at `ending`, so that a failing job either sees this kernel or stops it.
-    ++activity_.kernelsRunning;
+    ++launchState_.kernelsRunning;
     try {
-      if (!activity_.ending) gpu_.handle->launch(std::move(call), geometry);
+      if (!launchState_.ending) gpu_.handle->launch(std::move(call), geometry);
     } catch (const std::exception&) {
-      --activity_.kernelsRunning;
+      --launchState_.kernelsRunning;
       throw;
     }
     worker_.enqueue([this, number] { follow(number); });
@@ -64,23 +64,23 @@ void GpuWorker::launch(KernelCall call, const Shape& shape) {
 }
 
 GpuWorker::~GpuWorker() {
-  if (memory_.isLent()) RetiredWindows::instance().lendingEnded();
+  if (memory_.isUserLaunched()) DeferredFree::instance().userLaunchesEnded();
 }
 
-void GpuWorker::lendSlots(const char* call) {
+void GpuWorker::allowUserLaunches(const char* call) {
   guarded(call, refuseBlockingLaunches);
-  if (gpu_.launches->lent.exchange(true)) return;
-  RetiredWindows::instance().lendingBegan();
-  activity_.slotsLent = true;
-  activity_.rouse();
+  if (gpu_.launches->userLaunched.exchange(true)) return;
+  DeferredFree::instance().userLaunchesBegan();
+  launchState_.userLaunched = true;
+  launchState_.wake();
 }
 
-void GpuWorker::followOwnKernels() {
-  if (!memory_.isLent()) return;
+void GpuWorker::followUserKernels() {
+  if (!memory_.isUserLaunched()) return;
   worker_.enqueue([this] {
-    ++activity_.kernelsRunning;
+    ++launchState_.kernelsRunning;
     await([this] {
-      if (!activity_.ending) gpu_.handle->awaitAllWork();
+      if (!launchState_.ending) gpu_.handle->awaitAllWork();
     });
   });
 }
@@ -91,11 +91,11 @@ std::size_t GpuWorker::queuedLaunches() {
 }
 
 void GpuWorker::await(const std::function<void()>& kernels) {
-  const ProfiledRange range("dcgn kernel");
+  const NvtxRange range("dcgn kernel");
   try {
     kernels();
   } catch (const std::exception& error) {
-    activity_.kernelsRunning -=
+    launchState_.kernelsRunning -=
         static_cast<int>(std::max<std::size_t>(1, queuedLaunches()));  // none of them will run
     // A block's barrier that its warps reach in two different calls is such an instruction.
     const bool mayBeSplit =
@@ -105,7 +105,7 @@ void GpuWorker::await(const std::function<void()>& kernels) {
                      mayBeSplit ? "; one cause is a call that only some of the rank's threads make" : "")
              .c_str());
   }
-  --activity_.kernelsRunning;
+  --launchState_.kernelsRunning;
 }
 
 // It polls, since cudaStreamSynchronize spins on a core. Anything that is queued behind a waiting kernel can
@@ -120,8 +120,8 @@ void GpuWorker::awaitKernel() {
   };
   const Clock::time_point start = Clock::now();
   while (!hasEnded())
-    gpu_.helper->standBy(
-        std::clamp<std::chrono::nanoseconds>((Clock::now() - start) / 100, shortestNap, longestNap));
+    gpu_.copyKernel->launchOnRequest(
+        std::clamp<std::chrono::nanoseconds>((Clock::now() - start) / 100, shortestSleep, longestSleep));
 }
 
 void GpuWorker::follow(u32 launch) {
@@ -129,18 +129,18 @@ void GpuWorker::follow(u32 launch) {
   await([&] { awaitKernel(); });
   // A kernel that has started meanwhile may rightly have such a request, and checks for itself.
   const auto isLast = [&] {
-    return gpu_.launches->latest == launch && !memory_.isLent() && !activity_.ending;
+    return gpu_.launches->latest == launch && !memory_.isUserLaunched() && !launchState_.ending;
   };
   if (const std::string message = isLast() ? findLeftBehind() : ""; !message.empty() && isLast())
     commThread_.fail(message);
   {
     const std::lock_guard lock(queuedMutex_);
-    SlotCrew crew = queued_.front().crew;
+    SlotGroup slotGroup = queued_.front().slotGroup;
     queued_.pop_front();
-    crew.leavesRoom = 0;  // nobody stands by to launch the helper
-    gpu_.helper->setCrew(queued_.empty() ? crew : queued_.front().crew);
+    slotGroup.leavesRoom = 0;  // nobody stands by to launch the helper
+    gpu_.copyKernel->setSlotGroup(queued_.empty() ? slotGroup : queued_.front().slotGroup);
   }
-  RetiredWindows::instance().launchEnded(this);
+  DeferredFree::instance().launchEnded(this);
 }
 
 std::string GpuWorker::findLeftBehind() const {
@@ -189,13 +189,13 @@ MovedBytes Gpu::moved() const {
 std::size_t Gpu::scratchBytes() const { return worker_->gpu().tally->scratch; }
 
 Slots Gpu::slots(detail::DefaultStream zero) {
-  worker_->lendSlots("slots");
+  worker_->allowUserLaunches("slots");
   const auto stream = detail::gpuSystem().streamBeingLaunchedOn();
   return worker_->memory().slots(detail::ownLaunchOn(stream, zero));
 }
 
 Slots Gpu::slots(CUstream_st* stream, detail::DefaultStream zero) {
-  worker_->lendSlots("slots");
+  worker_->allowUserLaunches("slots");
   return worker_->memory().slots(detail::ownLaunchOn(stream, zero));
 }
 

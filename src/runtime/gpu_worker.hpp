@@ -15,13 +15,13 @@ namespace dcgn::detail {
 class GpuWorker {
  public:
   GpuWorker(const GpuShare& gpu, const DomainMemory& memory, const RankMap& ranks, CommThread& commThread,
-            Activity& activity, std::function<void()> onStart)
+            LaunchState& launchState, std::function<void()> onStart)
       : gpu_(gpu),
         memory_(memory),
         ranks_(ranks),
         commThread_(commThread),
-        activity_(activity),
-        worker_(activity, memory.workerOf(memory.firstRank()), std::move(onStart)) {}
+        launchState_(launchState),
+        worker_(launchState, memory.workerOf(memory.firstRank()), std::move(onStart)) {}
 
   ~GpuWorker();
   GpuWorker(const GpuWorker&) = delete;
@@ -29,12 +29,12 @@ class GpuWorker {
 
   const GpuShare& gpu() const { return gpu_; }
   const DomainMemory& memory() const { return memory_; }
-  bool wasLaunched() const { return gpu_.launches->latest != 0 || memory_.isLent(); }
+  bool wasLaunched() const { return gpu_.launches->latest != 0 || memory_.isUserLaunched(); }
   void launch(KernelCall call, const Shape& shape);
   /// The program may run kernels of its own on the slots from now on.
-  void lendSlots(const char* call);
+  void allowUserLaunches(const char* call);
   /// If it may, this queues a launch that ends when those have.
-  void followOwnKernels();
+  void followUserKernels();
   /// Once no kernel can start any more: ends the job if one has left a request on shared or local memory.
   void checkForLeftBehind();
 
@@ -53,7 +53,7 @@ class GpuWorker {
 
  private:
   struct Launch {
-    SlotCrew crew;
+    SlotGroup slotGroup;
     std::function<bool()> hasEnded;  ///< empty for the last
   };
 
@@ -62,7 +62,7 @@ class GpuWorker {
   std::size_t queuedLaunches();
   /// The job's last message if a kernel has left a request on shared or local memory, and else empty.
   std::string findLeftBehind() const;
-  /// For an action that ends with the kernels that `Activity::kernelsRunning` has counted for it.
+  /// For an action that ends with the kernels that `LaunchState::kernelsRunning` has counted for it.
   void await(const std::function<void()>& kernels);
   [[noreturn]] void fail(const char* call, const char* why);
 
@@ -70,7 +70,7 @@ class GpuWorker {
   const DomainMemory& memory_;
   const RankMap& ranks_;
   CommThread& commThread_;
-  Activity& activity_;
+  LaunchState& launchState_;
   std::mutex launching_;  ///< keeps the launches' numbers in the stream's order
   std::mutex queuedMutex_;
   std::deque<Launch> queued_;  ///< those that are not known to have ended

@@ -15,7 +15,7 @@ std::string describeRanks(const RankMap& ranks, int process) {
   return text;
 }
 
-std::string describeGpu(const GpuShare& gpu, const DomainMemory& memory, const PeerLinks& links) {
+std::string describeGpu(const GpuShare& gpu, const DomainMemory& memory, const PeerAccess& peerAccess) {
   const GpuInfo info = gpuSystem().describe(gpu.device);
   std::string text = fmt::format("  device {}: {}, at {}, {}{}\n", gpu.device, info.name, info.pciAddress,
                                  !info.underMps   ? "perhaps under MPS"
@@ -30,18 +30,19 @@ std::string describeGpu(const GpuShare& gpu, const DomainMemory& memory, const P
     end = std::min(methods.find('\n', start), methods.size());
     text += fmt::format("    {}\n", methods.substr(start, end - start));
   }
-  for (const std::string& route : links.routesOf(memory.firstRank())) text += fmt::format("    {}\n", route);
+  for (const std::string& route : peerAccess.routesOf(memory.firstRank()))
+    text += fmt::format("    {}\n", route);
   return text + "    to CPU ranks and other nodes: the relay\n";
 }
 
 std::string describeThreads(const Config& config, const CpuShare& cpus, int commThread) {
   std::string text =
       fmt::format("  may use {}{}\n", nameCpus(cpus.allowed),
-                  cpus.placement.crowded ? ": fewer than the busy threads, which therefore yield" : "");
+                  cpus.affinity.crowded ? ": fewer than the busy threads, which therefore yield" : "");
   const auto place = [&](int thread) {
     return config.binding == Binding::none
                ? "not pinned"
-               : nameCpus(thread < 0 ? cpus.allowed : cpus.placement.threads[thread]);
+               : nameCpus(thread < 0 ? cpus.allowed : cpus.affinity.threads[thread]);
   };
   for (int rank = 0; rank < config.cpuRanks; ++rank)
     text += fmt::format("    dcgn-cpu{}: {}\n", rank, place(rank));

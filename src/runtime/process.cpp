@@ -32,7 +32,7 @@ Config agreeOnSettings(const MpiSession& mpi, int& argc, char** argv, const Conf
   Config config;
   mpi.together([&] { config = readSettings(argc, argv, defaults, &askedFor); });
   if (mpi.world().rank() == 0) warnOfEnvironment(MpiSession::sizeOfJob());
-  Observer::agree(mpi.world(), config);
+  TraceCollector::agree(mpi.world(), config);
   // Processes outside the runtime have no say in the division of the cores, and could pick the same.
   if (mpi.world().size() != MpiSession::sizeOfJob()) config.binding = Binding::none;
   return config;
@@ -80,11 +80,11 @@ Process::Process(int& argc, char** argv, const Config& defaults, const MPI_Comm*
       ranks_(mapRanks(mpi_, config_, static_cast<int>(gpuShares_.size()))),
       hasTraffic_(world().size() > 1 || !gpuShares_.empty()),
       cpuShare_(claimCpus(mpi_, config_, topology(), gpuShares_, config_.cpuRanks + (hasTraffic_ ? 1 : 0))),
-      activity_(config_.cpuRanks + gpuShares_.size()) {
+      launchState_(config_.cpuRanks + gpuShares_.size()) {
   if (!gpuShares_.empty()) pinnedFor_ = gpuShares_.front().device;
   mpi_.together([this] { allocateDomains(); });
-  links_.emplace(mpi_, config_.route, domains_);
-  if (Observer::isWanted(config_)) observer_.emplace(mpi_, config_, ranks_, domains_);
+  peerAccess_.emplace(mpi_, config_.route, domains_);
+  if (TraceCollector::isWanted(config_)) traceCollector_.emplace(mpi_, config_, ranks_, domains_);
   mpi_.together([this] {
     relay_ = std::make_unique<Relay>(world(), ranks_, domains_, pinnedFor_, settle("dcgn-engines"));
   });
@@ -113,8 +113,8 @@ bool Process::prepareForExit(int status, bool ownsRuntime) {
   const bool inLaunch = runningWorld && attachedAs < 0;
   if (attachedAs >= 0 && status == 0) detach();
   exiting_ = true;
-  const bool alone = world().size() == 1 && !activity_.hasLaunches() && !activity_.slotsLent;
-  if (!ownsRuntime || inLaunch || activity_.hasAttachments() || (status != 0 && !alone)) {
+  const bool alone = world().size() == 1 && !launchState_.hasLaunches() && !launchState_.userLaunched;
+  if (!ownsRuntime || inLaunch || launchState_.hasAttachments() || (status != 0 && !alone)) {
     commThread_->stopForExit(exitNotice(status), status);
     return false;
   }
@@ -128,9 +128,9 @@ void Process::close() {
   if (commThread_->isClosed()) return;
   // The other ranks may be waiting for what the exception has cut short.
   const bool unwinds = std::uncaught_exceptions() > exceptionsAtStart_;
-  if (unwinds && (activity_.hasLaunches() || activity_.slotsLent || world().size() > 1))
+  if (unwinds && (launchState_.hasLaunches() || launchState_.userLaunched || world().size() > 1))
     fail("an exception left the Runtime's scope while the job was running");
-  if (activity_.hasAttachments())
+  if (launchState_.hasAttachments())
     fail("the Runtime is destroyed while a thread is attached; destroy each AttachedComm first");
   wait();
   ByKind launched{cpuRanksLaunched_, false};
@@ -140,7 +140,7 @@ void Process::close() {
   }
   commThread_->close();
   try {
-    if (observer_) observer_->finish();
+    if (traceCollector_) traceCollector_->finish();
     if (!unwinds) checkKinds(mpi_, ranks_, {askedFor_.cpuRanks, askedFor_.slots || gpusAskedFor_}, launched);
   } catch (const std::exception& error) {
     printError(fmt::format("process {}: ending the Runtime: {}", world().rank(), error.what()));
@@ -153,21 +153,21 @@ void Process::allocateDomains() {
   plan.firstRank = ranks_.firstRank(world().rank());
   plan.maxUnmatched = config_.maxUnmatched;
   plan.communicators = config_.communicators;
-  if (Observer::isWanted(config_))
+  if (TraceCollector::isWanted(config_))
     plan.events = config_.trace.empty() ? 0 : config_.traceEvents != 0 ? config_.traceEvents : -1;
-  plan.crowded = cpuShare_.placement.crowded;
+  plan.crowded = cpuShare_.affinity.crowded;
   plan.errorsReturned = config_.errors == Errors::returned;
   plan.pinnedFor = pinnedFor_;
   std::vector<int> everyone(ranks_.size());
   std::iota(everyone.begin(), everyone.end(), 0);
-  const Roster roster(worldContext, std::move(everyone), ranks_);
+  const CommunicatorTable commTable(worldContext, std::move(everyone), ranks_);
   const auto add = [&](int count, int requests, const GpuShare* gpu) {
     plan.rankCount = count;
     plan.requests = requests;
     // Each takes a request, which is a CPU rank's only limit. Unused host memory costs nothing.
     plan.collectives = gpu != nullptr ? config_.collectives : requests;
     plan.gpu = gpu;
-    domains_.push_back(std::make_unique<DomainMemory>(plan, ranks_, roster));
+    domains_.push_back(std::make_unique<DomainMemory>(plan, ranks_, commTable));
     plan.firstRank += count;
     plan.firstWorker += gpu != nullptr ? 1 : count;
   };
@@ -182,29 +182,29 @@ std::function<void()> Process::settle(std::string name, int busyThread) const {
     // A thread starts on the CPUs of the one that made it, which OpenMP may have bound to a single place.
     const bool boundByOpenMp = takeOpenMpPlace();
     if (config_.binding == Binding::automatic && busyThread >= 0)
-      topology().bindThisThread(cpuShare_.placement.threads[busyThread]);
+      topology().bindThisThread(cpuShare_.affinity.threads[busyThread]);
     else if (config_.binding == Binding::automatic || boundByOpenMp)
       topology().bindThisThread(cpuShare_.allowed);
-    if (busyThread >= 0 && config_.priority != 0)
-      raisePriority(config_.priority, cpuShare_.placement.crowded);
+    if (busyThread >= 0 && config_.priority != 0) raisePriority(config_.priority, cpuShare_.affinity.crowded);
   };
 }
 
 void Process::startThreads() {
-  commThread_ = std::make_unique<CommThread>(world(), *relay_, activity_,
+  commThread_ = std::make_unique<CommThread>(world(), *relay_, launchState_,
                                              CommThread::Options{{config_.stall, config_.timeout},
-                                                                 cpuShare_.placement.crowded,
+                                                                 cpuShare_.affinity.crowded,
                                                                  hasTraffic_,
                                                                  settle("dcgn-comm", commThreadPlace())});
   defaultStreamOrder_.emplace(*commThread_, Watchdog::Limits{config_.stall, config_.timeout});
   try {
     for (int index = 0; index < config_.cpuRanks; ++index)
       cpuWorkers_.push_back(
-          std::make_unique<Worker>(activity_, index, settle(fmt::format("dcgn-cpu{}", index), index)));
+          std::make_unique<Worker>(launchState_, index, settle(fmt::format("dcgn-cpu{}", index), index)));
     for (std::size_t index = 0; index < gpuShares_.size(); ++index) {
       const DomainMemory& memory = *domains_[domains_.size() - gpuShares_.size() + index];
       gpuWorkers_.push_back(std::make_unique<GpuWorker>(gpuShares_[index], memory, ranks_, *commThread_,
-                                                        activity_, settle(fmt::format("dcgn-gpu{}", index))));
+                                                        launchState_,
+                                                        settle(fmt::format("dcgn-gpu{}", index))));
       gpus_.emplace_back(*gpuWorkers_.back(), memory.slots());
     }
   } catch (const std::system_error& error) {
@@ -215,7 +215,7 @@ void Process::startThreads() {
 void Process::runCpuRank(int index, const std::function<void(CpuComm&)>& body) {
   watchThisThread();
   CpuComm comm(domains_.front()->slots(), index);
-  const ProfiledRange range("dcgn CPU rank");
+  const NvtxRange range("dcgn CPU rank");
   const auto failWith = [&](const char* what) {
     commThread_->fail(fmt::format("{}: uncaught exception: {}", ranks_.describe(runningWorld.rank()), what));
   };
@@ -234,7 +234,7 @@ void Process::launchCpu(const std::function<void(CpuComm&)>& body) {
   beforeRanksStart("launchCpu");
   for (int index = 0; index < config_.cpuRanks; ++index) {
     cpuRanksLaunched_ = true;
-    if (activity_.isAttached(index))
+    if (launchState_.isAttached(index))
       fail(fmt::format("launchCpu: a thread is attached as CPU rank {}; destroy its AttachedComm first",
                        index));
     cpuWorkers_[index]->enqueue([this, index, body] { runCpuRank(index, body); });
@@ -247,7 +247,7 @@ CpuComm Process::attach(int index) {
     fail(fmt::format("attach: there is no CPU rank {}: this process has {}; raise --cpu-ranks", index,
                      config_.cpuRanks));
   if (runningWorld) fail(fmt::format("attach: this thread is rank {} already", runningWorld.rank()));
-  if (!activity_.attach(index))
+  if (!launchState_.attach(index))
     fail(fmt::format("attach: another thread is CPU rank {}; give each thread its own number", index));
   attachedAs = index;
   cpuRanksLaunched_ = true;
@@ -260,7 +260,7 @@ void Process::detach() {
   if (attachedAs < 0) fail("an AttachedComm must be destroyed by the thread that made it");
   gpuSystem().popRange();
   runningWorld = {};
-  activity_.detach(std::exchange(attachedAs, -1));
+  launchState_.detach(std::exchange(attachedAs, -1));
 }
 
 void Process::wait() {
@@ -269,23 +269,24 @@ void Process::wait() {
     commThread_->fail(
         fmt::format("{}: Runtime::wait: a rank cannot wait for its own launch; call it outside launchCpu",
                     ranks_.describe(runningWorld.rank())));
-  const ProfiledRange range("dcgn wait");
+  const NvtxRange range("dcgn wait");
   // The first round notices a kernel that fails. The second is for those that CPU ranks have queued
   // meanwhile.
-  for (int round = 0; round == 0 || (round == 1 && activity_.slotsLent && config_.cpuRanks != 0); ++round) {
-    for (const auto& worker : gpuWorkers_) worker->followOwnKernels();
-    activity_.waitForLaunches(attachedAs);
+  for (int round = 0; round == 0 || (round == 1 && launchState_.userLaunched && config_.cpuRanks != 0);
+       ++round) {
+    for (const auto& worker : gpuWorkers_) worker->followUserKernels();
+    launchState_.waitForLaunches(attachedAs);
   }
   commThread_->catchUp();
   // Another attached thread may have launched a kernel since, for which freeing would wait.
-  if (activity_.slotsLent && activity_.attachments() == (attachedAs >= 0 ? 1 : 0))
-    RetiredWindows::instance().ownKernelsEnded();
+  if (launchState_.userLaunched && launchState_.attachments() == (attachedAs >= 0 ? 1 : 0))
+    DeferredFree::instance().userKernelsEnded();
 }
 
 std::string Process::describe() const {
   std::string text =
       fmt::format("process {} on {}\n", world().rank(), thisHost()) + describeRanks(ranks_, world().rank());
-  for (const auto& worker : gpuWorkers_) text += describeGpu(worker->gpu(), worker->memory(), *links_);
+  for (const auto& worker : gpuWorkers_) text += describeGpu(worker->gpu(), worker->memory(), *peerAccess_);
   if (gpuWorkers_.empty())
     text += fmt::format("  no GPU: {}\n", config_.gpus == 0 || gpuSystem().deviceCount() != 0
                                               ? "it asks for none"

@@ -64,10 +64,10 @@ class Process {
   bool hasTraffic_;
   CpuShare cpuShare_;
   std::optional<int> pinnedFor_;
-  Activity activity_;
+  LaunchState launchState_;
   std::vector<std::unique_ptr<DomainMemory>> domains_;
-  std::optional<PeerLinks> links_;
-  std::optional<Observer> observer_;
+  std::optional<PeerAccess> peerAccess_;
+  std::optional<TraceCollector> traceCollector_;
   std::unique_ptr<Relay> relay_;
   std::unique_ptr<CommThread> commThread_;
   std::optional<DefaultStreamOrder> defaultStreamOrder_;

@@ -15,7 +15,7 @@ Runtime::Runtime(int* argc, char** argv, const Config& defaults, const void* mpi
   int none = 0;
   detail::Signals::noteProgramsChoice();
   try {
-    const detail::ProfiledRange range("dcgn start-up");
+    const detail::NvtxRange range("dcgn start-up");
     process_ = std::make_unique<detail::Process>(argc != nullptr ? *argc : none, argv, defaults,
                                                  static_cast<const MPI_Comm*>(mpiComm));
     constexpr int otherThreads = 8;

@@ -100,8 +100,8 @@ std::vector<GpuShare> claimGpus(const MpiSession& mpi, Config& config) {
       gpu.sharers = sharers;
       gpu.aloneOnNode = node.size() == 1;
       gpu.handle = gpuSystem().open(device);
-      gpu.helper = std::make_unique<Helper>(*gpu.handle);
-      gpu.methods = chooseMethods(config.transfer, *gpu.handle, *gpu.helper);
+      gpu.copyKernel = std::make_unique<CopyKernel>(*gpu.handle);
+      gpu.methods = chooseMethods(config.transfer, *gpu.handle, *gpu.copyKernel);
     }
     if (config.slotsPerGpu == autoSlots) config.slotsPerGpu = slotsThatFit(gpus, config);
   });
@@ -128,7 +128,7 @@ CpuShare claimCpus(const MpiSession& mpi, const Config& config, const Topology& 
   std::vector<CpuDemand> node;
   for (std::size_t i = 0; i < allThreads.size(); ++i)
     node.push_back({allAllowed[i], allNear[i], allThreads[i]});
-  return {allowed, planPlacement(topology.cores(), node, mpi.node().rank())};
+  return {allowed, planAffinity(topology.cores(), node, mpi.node().rank())};
 }
 
 }  // namespace dcgn::detail

@@ -16,7 +16,7 @@ RankMap mapRanks(const MpiSession& mpi, const Config& config, int gpus);
 
 struct CpuShare {
   Cpus allowed;
-  Placement placement;
+  Affinity affinity;
 };
 
 CpuShare claimCpus(const MpiSession& mpi, const Config& config, const Topology& topology,

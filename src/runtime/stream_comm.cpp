@@ -29,7 +29,7 @@ StreamComm::StreamComm(Gpu& gpu, CUstream_st* stream, int slot, detail::DefaultS
     if (slot < 0 || slot >= gpu.slotCount())
       throw std::runtime_error(detail::explainBadSlot(slot, gpu.slotCount()));
   });
-  worker_->lendSlots("StreamComm");
+  worker_->allowUserLaunches("StreamComm");
 }
 
 void StreamComm::enqueue(const detail::StreamCall& call) const {

@@ -10,24 +10,24 @@ bool isAtLeast(u32 round, u32 other) { return static_cast<std::int32_t>(round - 
 
 }  // namespace
 
-Port::Port(const DomainMemory& memory)
+DomainChannel::DomainChannel(const DomainMemory& memory)
     : memory_(memory),
       uplink_(memory.uplink(), memory.uplinkHead()),
-      mapped_(memory.methods().usesMapped ? std::make_unique<MappedBlocks>(memory.mappedSlab()) : nullptr),
+      barPool_(memory.methods().usesMapped ? std::make_unique<BarPool>(memory.mappedSlab()) : nullptr),
       peerStaging_(memory.peerStaging() != nullptr ? std::make_unique<BlockPool>(memory.peerStaging())
                                                    : nullptr),
       copier_(memory.downlinks().sendsByCopy() ? gpuSystem().makeCopier() : nullptr),
-      lanes_(memory.rankCount()),
+      rings_(memory.rankCount()),
       scratch_([&memory](std::size_t bytes) { return memory.allocate(bytes); }) {}
 
-bool Port::stores(std::size_t bytes, Rates::Source source) const {
-  const Methods& methods = memory_.methods();
+bool DomainChannel::stores(std::size_t bytes, CopyCostModel::Source source) const {
+  const TransferMethods& methods = memory_.methods();
   if (methods.payloadDown != Transfer::automatic) return methods.payloadDown == Transfer::dmap;
-  return methods.rates.storingPays(static_cast<double>(bytes), source, memory_.helper()->crew());
+  return methods.costModel.storingPays(static_cast<double>(bytes), source, memory_.copyKernel()->slotGroup());
 }
 
-void Port::stored(const void* start, std::size_t bytes) {
-  const Window& downlinks = memory_.downlinks();
+void DomainChannel::stored(const void* start, std::size_t bytes) {
+  const MappedBuffer& downlinks = memory_.downlinks();
   unflushed_ = downlinks.writeCombined();
   const auto* from = static_cast<const char*>(start);
   if (copier_ && !copier_->start(downlinks.device() + (from - downlinks.writable()), from, bytes,
@@ -36,12 +36,12 @@ void Port::stored(const void* start, std::size_t bytes) {
   if (copier_) ++copies_;
 }
 
-void Port::setWord(u32& word, u32 value) {
+void DomainChannel::setWord(u32& word, u32 value) {
   store<Scope::system>(&word, value);
   stored(&word, sizeof word);
 }
 
-void Port::flush() {
+void DomainChannel::flush() {
   if (std::exchange(unflushed_, false)) flushStores();
   if (!copier_) return;
   copier_->poll(ended_);
@@ -49,32 +49,32 @@ void Port::flush() {
   ended_.clear();
 }
 
-bool Port::tryPost(int slot, const Cell& cell) {
-  Lane& lane = lanes_[slot];
-  if (lane.tail - lane.headSeen == ringCells)
-    lane.headSeen = load<Scope::system>(&memory_.report(slot).downlinkHead);
-  if (lane.tail - lane.headSeen == ringCells) return false;
+bool DomainChannel::tryPost(int slot, const Cell& cell) {
+  RingState& ring = rings_[slot];
+  if (ring.tail - ring.headSeen == ringCells)
+    ring.headSeen = load<Scope::system>(&memory_.report(slot).downlinkHead);
+  if (ring.tail - ring.headSeen == ringCells) return false;
   // A write-combined store is not ordered after the stores of a payload.
   if (memory_.downlinks().writeCombined() && (cell.flags & inlined) == 0) flushStores();
-  const Place<u64> place = placeIn(downlink(slot).cells, ringCells, lane.tail++, memory_.sectorStrided());
+  const Place<u64> place = placeIn(downlink(slot).cells, ringCells, ring.tail++, memory_.sectorStrided());
   storeCell<Scope::system>(place, cell);
   stored(place.words, sizeof cell);
   return true;
 }
 
-void Port::post(const Cell& cell) {
+void DomainChannel::post(const Cell& cell) {
   const int slot = cell.destination - memory_.firstRank();
-  ++lanes_[slot].posted;
+  ++rings_[slot].posted;
   const bool behind = !backlogs_.empty() && backlogs_.count(slot) != 0;
   if (behind || !tryPost(slot, cell)) backlogs_[slot].push_back(cell);
 }
 
-bool Port::postBacklogs() {
+bool DomainChannel::postBacklogs() {
   bool moved = false;
   for (auto entry = backlogs_.begin(); entry != backlogs_.end();) {
     auto& [slot, cells] = *entry;
     for (; !cells.empty() && tryPost(slot, cells.front()); cells.pop_front()) {
-      ++lanes_[slot].posted;
+      ++rings_[slot].posted;
       moved = true;
     }
     entry = cells.empty() ? backlogs_.erase(entry) : std::next(entry);
@@ -82,28 +82,28 @@ bool Port::postBacklogs() {
   return moved;
 }
 
-void Port::returnCredits(int rank, u32 count) {
+void DomainChannel::returnCredits(int rank, u32 count) {
   const int slot = rank - memory_.firstRank();
-  setWord(downlink(slot).creditsReturned, lanes_[slot].creditsReturned += count);
+  setWord(downlink(slot).creditsReturned, rings_[slot].creditsReturned += count);
 }
 
-void Port::returnBounce(int rank, u32 index) {
+void DomainChannel::returnBounce(int rank, u32 index) {
   const int slot = rank - memory_.firstRank();
-  setWord(downlink(slot).bouncesReturned, lanes_[slot].bouncesReturned ^= 1U << index);
+  setWord(downlink(slot).bouncesReturned, rings_[slot].bouncesReturned ^= 1U << index);
 }
 
-char* Port::takeScratch(u64 bytes) {
+char* DomainChannel::takeScratch(u64 bytes) {
   char* const block = scratch_.take(bytes);
   if (Tally* tally = memory_.tally()) tally->scratch += BlockPool::blockSize(bytes);
   return block;
 }
 
-void Port::giveScratch(char* block) {
+void DomainChannel::giveScratch(char* block) {
   const std::size_t bytes = scratch_.give(block);
   if (Tally* tally = memory_.tally()) tally->scratch -= bytes;
 }
 
-void Port::grantScratch(Cell request) {
+void DomainChannel::grantScratch(Cell request) {
   char*& scratch = granted_[{request.source, request.request}];
   if (scratch != nullptr) giveScratch(scratch);
   scratch = takeScratch(request.body[0]);
@@ -113,26 +113,26 @@ void Port::grantScratch(Cell request) {
   post(request);
 }
 
-void Port::stopRanks() {
+void DomainChannel::stopRanks() {
   for (int slot = 0; slot < memory_.rankCount(); ++slot) setWord(downlink(slot).aborted, 1U);
   flush();
 }
 
-void Port::askRanks(u32 round) {
-  if (std::exchange(round_, round) != round) fetchesAtQuestion_ = uplink_.fetches();
+void DomainChannel::askRanks(u32 round) {
+  if (std::exchange(round_, round) != round) fetchesAtQuery_ = uplink_.fetches();
   for (int slot = 0; slot < memory_.rankCount(); ++slot)
-    if ((memory_.isLent() || waitRecord(memory_.firstRank() + slot)) &&
-        std::exchange(lanes_[slot].round, round) != round)
+    if ((memory_.isUserLaunched() || waitRecord(memory_.firstRank() + slot)) &&
+        std::exchange(rings_[slot].round, round) != round)
       setWord(downlink(slot).round, round);
 }
 
 // The first fetch to end may have started before the question.
-bool Port::settled(u32 round) const {
+bool DomainChannel::settled(u32 round) const {
   return isAtLeast(round_, round) && copies_ == 0 &&
-         (!memory_.uplink().fetchesByCopy() || uplink_.fetches() >= fetchesAtQuestion_ + 2);
+         (!memory_.uplink().fetchesByCopy() || uplink_.fetches() >= fetchesAtQuery_ + 2);
 }
 
-std::optional<Awaited> Port::awaitedSince(int slot, u32 round) const {
+std::optional<Awaited> DomainChannel::awaitedSince(int slot, u32 round) const {
   const Report& report = memory_.report(slot);
   const auto read = [](const auto& word) { return load<Scope::system>(&word); };
   if (!isAtLeast(read(report.echo), round)) return std::nullopt;  // pairs with the release in reportWait
@@ -141,9 +141,9 @@ std::optional<Awaited> Port::awaitedSince(int slot, u32 round) const {
                  read(report.waitContext),   read(report.waitSerial) % 2 != 0};
 }
 
-std::optional<Cell> Port::firstUnread(int rank, u32 head) const {
+std::optional<Cell> DomainChannel::firstUnread(int rank, u32 head) const {
   const int slot = rank - memory_.firstRank();
-  for (Cell cell{}; head != lanes_[slot].tail; ++head)
+  for (Cell cell{}; head != rings_[slot].tail; ++head)
     if (loadCell<Scope::system>(placeIn(downlink(slot).cells, ringCells, head, memory_.sectorStrided()),
                                 cell) &&
         cell.kind == Kind::message)
@@ -154,7 +154,7 @@ std::optional<Cell> Port::firstUnread(int rank, u32 head) const {
   return std::nullopt;
 }
 
-std::optional<WaitRecord> Port::waitRecord(int rank) const {
+std::optional<WaitRecord> DomainChannel::waitRecord(int rank) const {
   const Report& report = reportOf(rank);
   // The echo first: the rest is then no older than it. These pair with the release in reportWait.
   const u32 echo = load<Scope::system>(&report.echo), serial = load<Scope::system>(&report.waitSerial);

@@ -28,17 +28,17 @@ struct Awaited {
 };
 
 /// The comm thread's end of one domain's uplink and downlinks. Ranks are world ranks.
-class Port {
+class DomainChannel {
  public:
-  explicit Port(const DomainMemory& memory);
+  explicit DomainChannel(const DomainMemory& memory);
 
   const DomainMemory& memory() const { return memory_; }
 
   UplinkReader& uplink() { return uplink_; }
   /// Null unless the domain's methods use them.
-  MappedBlocks* mapped() { return mapped_.get(); }
+  BarPool* barPool() { return barPool_.get(); }
   /// Whether a payload from host memory is to go down through a mapped block.
-  bool stores(std::size_t bytes, Rates::Source source) const;
+  bool stores(std::size_t bytes, CopyCostModel::Source source) const;
   /// Blocks of device memory that peers can fill; null without peers.
   BlockPool* peerStaging() { return peerStaging_.get(); }
 
@@ -65,7 +65,7 @@ class Port {
   /// Empty until the slot has echoed that round or a later one.
   std::optional<Awaited> awaitedSince(int slot, u32 round) const;
   /// Grows when a cell for the slot is posted, and when one leaves its backlog.
-  u64 cellsPosted(int slot) const { return lanes_[slot].posted; }
+  u64 cellsPosted(int slot) const { return rings_[slot].posted; }
   /// Whether that round or a later one has been asked, and the copy engines hold no cell from before it.
   bool settled(u32 round) const;
   u32 streakOf(int rank) const { return load<Scope::system>(&reportOf(rank).streak); }
@@ -75,7 +75,7 @@ class Port {
   std::optional<WaitRecord> waitRecord(int rank) const;
 
  private:
-  struct Lane {
+  struct RingState {
     u32 tail = firstCount, headSeen = firstCount;
     u32 creditsReturned = 0, bouncesReturned = 0, round = 0;
     u64 posted = 0;
@@ -91,15 +91,15 @@ class Port {
 
   const DomainMemory& memory_;
   UplinkReader uplink_;
-  std::unique_ptr<MappedBlocks> mapped_;
+  std::unique_ptr<BarPool> barPool_;
   std::unique_ptr<BlockPool> peerStaging_;
   std::unique_ptr<Copier> copier_;  ///< for downlinks by dma
   std::vector<u32> ended_;
   std::size_t copies_ = 0;
   u32 round_ = 0;
-  u64 fetchesAtQuestion_ = 0;
+  u64 fetchesAtQuery_ = 0;
   bool unflushed_ = false;
-  std::vector<Lane> lanes_;
+  std::vector<RingState> rings_;
   std::unordered_map<int, std::deque<Cell>> backlogs_;
   BlockPool scratch_;
   std::map<std::pair<int, u32>, char*> granted_;

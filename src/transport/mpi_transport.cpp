@@ -10,7 +10,7 @@ namespace {
 /// Room for the largest bounce buffer and its envelope.
 constexpr std::size_t batchBytes = std::size_t{72} << 10;
 /// Passes of the comm thread for which a credit waits for a message to travel with.
-constexpr int patience = 64;
+constexpr int mostBatchAge = 64;
 
 std::size_t payloadOf(const Cell& cell) {
   return cell.kind == Kind::message && (cell.flags & bounced) != 0 ? cell.body[0] : 0;
@@ -41,7 +41,7 @@ bool isTraffic(const Cell& cell) { return cell.kind != Kind::census && cell.kind
 
 }  // namespace
 
-Wire::Wire(const Communicator& world, bool hasRanks)
+MpiTransport::MpiTransport(const Communicator& world, bool hasRanks)
     : cells_(Communicator::duplicate(world.handle())),
       chunks_(Communicator::duplicate(world.handle())),
       broadcasts_(Communicator::split(world.handle(), hasRanks ? 1 : 0)),
@@ -61,12 +61,12 @@ Wire::Wire(const Communicator& world, bool hasRanks)
   listen();
 }
 
-void Wire::listen() {
+void MpiTransport::listen() {
   for (; receivesStarted_ != batchesReceived_ + inboundBuffers; ++receivesStarted_)
     checkMpi(MPI_Start(&listening_[receivesStarted_ % inboundBuffers]), "MPI_Start");
 }
 
-void Wire::post(int process, const Cell& cell, bool urgent) {
+void MpiTransport::post(int process, const Cell& cell, bool urgent) {
   Batch& batch = batches_[process];
   const std::size_t payload = payloadOf(cell);
   if (batch.bytes.empty()) open_.push_back(process);
@@ -79,12 +79,12 @@ void Wire::post(int process, const Cell& cell, bool urgent) {
   batch.urgent = batch.urgent || urgent;
 }
 
-MPI_Request* Wire::track(Pending pending) {
+MPI_Request* MpiTransport::track(Pending pending) {
   pending_.push_back(std::move(pending));
   return &requests_.emplace_back(MPI_REQUEST_NULL);
 }
 
-void Wire::sendBatch(int process) {
+void MpiTransport::sendBatch(int process) {
   Batch& batch = batches_[process];
   MPI_Request* request = track({Pending::batch, 0, std::move(batch.bytes)});
   const std::vector<char>& bytes = pending_.back().bytes;
@@ -98,11 +98,11 @@ void Wire::sendBatch(int process) {
   spare_.pop_back();
 }
 
-void Wire::flush() {
+void MpiTransport::flush() {
   std::size_t kept = 0;
   for (const int process : open_) {
     Batch& batch = batches_[process];
-    if (batch.urgent || ++batch.age > patience)
+    if (batch.urgent || ++batch.age > mostBatchAge)
       sendBatch(process);
     else
       open_[kept++] = process;
@@ -112,7 +112,7 @@ void Wire::flush() {
 
 // MPI fills the buffers in the order in which they were posted, so taking them in turn keeps each
 // sender's order.
-bool Wire::receive(const Receiver& receiver) {
+bool MpiTransport::receive(const Receiver& receiver) {
   MPI_Status status;
   const std::size_t buffer = batchesReceived_ % inboundBuffers;
   listen();  // only now, so that the last batch's cells did not wait for it
@@ -133,25 +133,25 @@ bool Wire::receive(const Receiver& receiver) {
   return true;
 }
 
-void Wire::sendChunk(int process, int tag, const char* data, u64 bytes, u32 token) {
+void MpiTransport::sendChunk(int process, int tag, const char* data, u64 bytes, u32 token) {
   checkMpi(MPI_Isend(data, static_cast<int>(bytes), MPI_BYTE, process, tag, chunks_.handle(),
                      track({Pending::chunkOut, token, {}})),
            "MPI_Isend");
 }
 
-void Wire::receiveChunk(int process, char* data, u64 bytes, u32 token) {
+void MpiTransport::receiveChunk(int process, char* data, u64 bytes, u32 token) {
   checkMpi(MPI_Irecv(data, static_cast<int>(bytes), MPI_BYTE, process, static_cast<int>(token),
                      chunks_.handle(), track({Pending::chunkIn, token, {}})),
            "MPI_Irecv");
 }
 
-void Wire::broadcastChunk(int root, char* data, u64 bytes, u32 token) {
+void MpiTransport::broadcastChunk(int root, char* data, u64 bytes, u32 token) {
   checkMpi(MPI_Ibcast(data, static_cast<int>(bytes), MPI_BYTE, root, broadcasts_.handle(),
                       track({Pending::chunkOut, token, {}})),
            "MPI_Ibcast");
 }
 
-void Wire::pollChunks(std::vector<u32>& ended) {
+void MpiTransport::pollChunks(std::vector<u32>& ended) {
   if (requests_.empty()) return;
   finished_.resize(requests_.size());
   int count = 0;
@@ -174,11 +174,11 @@ void Wire::pollChunks(std::vector<u32>& ended) {
   pending_.resize(kept);
 }
 
-void Wire::meet() { checkMpi(MPI_Ibarrier(cells_.handle(), &meeting_), "MPI_Ibarrier"); }
+void MpiTransport::startBarrier() { checkMpi(MPI_Ibarrier(cells_.handle(), &barrier_), "MPI_Ibarrier"); }
 
-bool Wire::met() { return isOver(meeting_); }
+bool MpiTransport::barrierDone() { return isOver(barrier_); }
 
-void Wire::close(const Receiver& receiver) {
+void MpiTransport::close(const Receiver& receiver) {
   std::vector<u32> ignored;
   const auto drainUntil = [&](const auto& condition) {
     while (!condition()) {
@@ -188,16 +188,16 @@ void Wire::close(const Receiver& receiver) {
   };
   u64 expected = 0;
   checkMpi(MPI_Ireduce_scatter_block(batchesSent_.data(), &expected, 1, MPI_UINT64_T, MPI_SUM,
-                                     cells_.handle(), &meeting_),
+                                     cells_.handle(), &barrier_),
            "MPI_Ireduce_scatter_block");
   // A chunk is sent only to a receive that is posted, so every send ends; then receives can be withdrawn.
   drainUntil([&] {
-    return met() && batchesReceived_ == expected &&
+    return barrierDone() && batchesReceived_ == expected &&
            std::all_of(pending_.begin(), pending_.end(),
                        [](const Pending& p) { return p.what == Pending::chunkIn; });
   });
-  meet();
-  drainUntil([&] { return met(); });
+  startBarrier();
+  drainUntil([&] { return barrierDone(); });
   for (MPI_Request& request : requests_) cancel(request);
   listen();
   for (MPI_Request& request : listening_) {

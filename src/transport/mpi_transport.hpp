@@ -10,13 +10,13 @@
 
 namespace dcgn::detail {
 
-class Wire {
+class MpiTransport {
  public:
   /// Gets a cell, the payload that came with it if it is a bounced message, and the sending process.
   using Receiver = std::function<void(const Cell&, const char*, int)>;
 
   /// All processes construct theirs together.
-  Wire(const Communicator& world, bool hasRanks);
+  MpiTransport(const Communicator& world, bool hasRanks);
 
   /// Cells to one process arrive in order. One that is not urgent waits briefly for company.
   void post(int process, const Cell& cell, bool urgent = true);
@@ -37,8 +37,8 @@ class Wire {
   void pollChunks(std::vector<u32>& ended);
 
   /// Starts a barrier of all processes; `met` says when it is over.
-  void meet();
-  bool met();
+  void startBarrier();
+  bool barrierDone();
   /// Once all processes have met and post no more: takes what is still on its way.
   void close(const Receiver& receiver);
 
@@ -73,7 +73,7 @@ class Wire {
   std::vector<MPI_Request> requests_;
   std::vector<Pending> pending_;
   std::vector<int> finished_;
-  MPI_Request meeting_ = MPI_REQUEST_NULL;
+  MPI_Request barrier_ = MPI_REQUEST_NULL;
 };
 
 }  // namespace dcgn::detail

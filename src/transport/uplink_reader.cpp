@@ -10,7 +10,7 @@ constexpr u32 cellsPerFetch = 64;
 
 }  // namespace
 
-UplinkReader::UplinkReader(const Window& ring, u64& publishedHead)
+UplinkReader::UplinkReader(const MappedBuffer& ring, u64& publishedHead)
     : ring_(ring),
       publishedHead_(publishedHead),
       copier_(ring.fetchesByCopy() ? gpuSystem().makeCopier() : nullptr) {}

@@ -9,7 +9,7 @@ namespace dcgn::detail {
 class UplinkReader {
  public:
   /// `publishedHead` is where the ranks see how far it has read.
-  UplinkReader(const Window& ring, u64& publishedHead);
+  UplinkReader(const MappedBuffer& ring, u64& publishedHead);
 
   /// The next cell; this acquires what its sender released. It never waits.
   bool take(Cell& cell);
@@ -21,7 +21,7 @@ class UplinkReader {
  private:
   void fetchAhead();
 
-  const Window& ring_;
+  const MappedBuffer& ring_;
   u64& publishedHead_;
   u64 head_ = firstUplinkTicket, fetches_ = 0;
   std::unique_ptr<Copier> copier_;

@@ -100,7 +100,7 @@ void awaitQueues() {
   while (queuesBlocked) std::this_thread::sleep_for(std::chrono::milliseconds(1));
 }
 
-void help(const detail::HelperLaunch& launch) {
+void runCopyKernel(const detail::CopyKernelLaunch& launch) {
   const std::int64_t born = nanoseconds();
   for (auto piece = nextPiece(launch, born); !piece.leaves; piece = nextPiece(launch, born)) {
     if (piece.bytes != 0) std::memcpy(piece.to, piece.from, piece.bytes);
@@ -114,11 +114,11 @@ void help(const detail::HelperLaunch& launch) {
 class FakeStream {
  public:
   void enqueue(std::function<void()> work) { worker_.enqueue(std::move(work)); }
-  bool isIdle() const { return !activity_.isLaunched(0); }
+  bool isIdle() const { return !launchState_.isLaunched(0); }
 
  private:
-  detail::Activity activity_{1};
-  detail::Worker worker_{activity_, 0, [] {}};
+  detail::LaunchState launchState_{1};
+  detail::Worker worker_{launchState_, 0, [] {}};
 };
 
 /// Made by its first work.
@@ -129,7 +129,7 @@ std::atomic<std::size_t> mappable{SIZE_MAX};
 class FakeDevice final : public detail::GpuDevice {
  public:
   explicit FakeDevice(int number) : number_(number) {}
-  ~FakeDevice() override { awaitHelper(); }
+  ~FakeDevice() override { awaitCopyKernel(); }
 
   int number() const override { return number_; }
   CUstream_st* stream() const override { return nullptr; }
@@ -149,7 +149,7 @@ class FakeDevice final : public detail::GpuDevice {
     return {mostThreads, 0, [](int) { return mostBlocks; }};
   }
 
-  void launch(detail::KernelCall call, detail::Geometry /*geometry*/) override {
+  void launch(detail::KernelCall call, detail::LaunchGeometry /*geometry*/) override {
     stream_.enqueue([call] {
       runTeams(*static_cast<Slots*>(call.addresses[0]), *static_cast<int*>(call.addresses[1]),
                *static_cast<std::function<void(TeamComm&)>*>(call.addresses[2]));
@@ -173,16 +173,17 @@ class FakeDevice final : public detail::GpuDevice {
   detail::u32 multiprocessors() const override { return 2; }
 
   /// Device 1 acts as if other work took all the room while a kernel runs.
-  bool launchHelper(const detail::HelperLaunch& launch) override {
+  bool launchCopyKernel(const detail::CopyKernelLaunch& launch) override {
     if (queuesBlocked || (number_ == 1 && launch.lingerNs != 0)) return false;
-    awaitHelper();
-    *launch.board = {};
-    for (detail::u32 block = 0; block < launch.blocks; ++block) helpers_.emplace_back(help, launch);
+    awaitCopyKernel();
+    *launch.queue = {};
+    for (detail::u32 block = 0; block < launch.blocks; ++block)
+      copyKernelBlocks_.emplace_back(runCopyKernel, launch);
     return true;
   }
 
-  void awaitHelper() noexcept override {
-    for (; !helpers_.empty(); helpers_.pop_back()) helpers_.back().join();
+  void awaitCopyKernel() noexcept override {
+    for (; !copyKernelBlocks_.empty(); copyKernelBlocks_.pop_back()) copyKernelBlocks_.back().join();
   }
 
   bool sharesAtomicsWith(int device) override { return device == number_; }
@@ -211,7 +212,7 @@ class FakeDevice final : public detail::GpuDevice {
 
  private:
   int number_;
-  std::vector<std::thread> helpers_;
+  std::vector<std::thread> copyKernelBlocks_;
   Export exported_{};
   FakeStream stream_;
 };

@@ -32,7 +32,7 @@ TEST_CASE("a grid fills its share of the GPU") {
 TEST_CASE("packed slots get idle threads only where no block size divides them") {
   for (const int slots : {1, 7, 4223, 4224}) CHECK(planGeometry(perWarp(), slots, h100, 1).blocks == slots);
   CHECK(planGeometry(perThread(), 3 * 4001, h100, 1).threads == 3);
-  const Geometry prime = planGeometry(perThread(), 4229, h100, 1);
+  const LaunchGeometry prime = planGeometry(perThread(), 4229, h100, 1);
   CHECK(prime.blocks * prime.threads == 4230);
 }
 
@@ -77,12 +77,12 @@ TEST_CASE("processes get cores of their own, beside their GPUs") {
   const std::vector<Cpus> cores{{0, 4}, {1, 5}, {2, 6}, {3, 7}};
   const Cpus all{0, 1, 2, 3, 4, 5, 6, 7}, left{0, 1, 4, 5}, right{2, 3, 6, 7};
   const std::vector<CpuDemand> node{{all, right, 2}, {all, left, 2}};
-  CHECK(planPlacement(cores, node, 0).threads == std::vector<Cpus>{{2, 6}, {3, 7}});
-  CHECK(planPlacement(cores, node, 1).threads == std::vector<Cpus>{{0, 4}, {1, 5}});
-  CHECK(planPlacement(cores, {{all, {}, 2}}, 0).threads == std::vector<Cpus>{{0, 1, 2, 4, 5, 6}, {3, 7}});
-  CHECK_FALSE(planPlacement(cores, {{all, {}, 8}}, 0).crowded);
+  CHECK(planAffinity(cores, node, 0).threads == std::vector<Cpus>{{2, 6}, {3, 7}});
+  CHECK(planAffinity(cores, node, 1).threads == std::vector<Cpus>{{0, 4}, {1, 5}});
+  CHECK(planAffinity(cores, {{all, {}, 2}}, 0).threads == std::vector<Cpus>{{0, 1, 2, 4, 5, 6}, {3, 7}});
+  CHECK_FALSE(planAffinity(cores, {{all, {}, 8}}, 0).crowded);
 
-  const Placement crowded = planPlacement(cores, {{all, {}, 5}, {all, {}, 4}}, 1);
+  const Affinity crowded = planAffinity(cores, {{all, {}, 5}, {all, {}, 4}}, 1);
   CHECK(crowded.crowded);
   CHECK(crowded.threads == std::vector<Cpus>(4, all));
 }

@@ -148,7 +148,7 @@ TEST_CASE("an inbox keeps the order through overflows and its counters' wrap") {
 
 TEST_CASE("a handover keeps the order across its segments") {
   constexpr int count = 5000;
-  Handover<int> handover;
+  MpscQueue<int> handover;
   std::thread giver([&] {
     for (int i = 0; i < count; ++i) handover.give(i);
   });

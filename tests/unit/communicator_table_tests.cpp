@@ -16,10 +16,11 @@ namespace {
 /// Every domain's table, and its members by world rank.
 struct Tables {
   Tables(const std::vector<int>& worldRanks, const RankMap& ranks) {
-    const Roster roster(2, worldRanks, ranks);
+    const CommunicatorTable commTable(2, worldRanks, ranks);
     const std::vector<int>& starts = ranks.domainStarts();
     for (std::size_t domain = 0; domain + 1 < starts.size(); ++domain) {
-      const Roster::Table table = roster.tableFor(starts[domain], starts[domain + 1] - starts[domain]);
+      const CommunicatorTable::DomainTable table =
+          commTable.tableFor(starts[domain], starts[domain + 1] - starts[domain]);
       Member* first = memory.emplace_back(table.bytes() / sizeof(Member) + 1).data();
       table.write(reinterpret_cast<char*>(first), reinterpret_cast<char*>(first));
       for (const int rank : table.worldRanks()) members[rank] = first++;
