@@ -1,4 +1,4 @@
-# The library. dcgn_host is all of it that calls no CUDA, so that tests can link their double instead.
+# The library. dcgn_host is all of it that calls no CUDA, so that tests can link their mock GPU instead.
 
 # FindMPI keeps this choice in the cache, where a parent project would inherit it.
 if(PROJECT_IS_TOP_LEVEL)

@@ -13,16 +13,16 @@ else()
   target_compile_options(dcgn_catch_main PRIVATE -O0 -g0)
 endif()
 
-# add_double_program(<name> <sources>... [LINK <library>...]) builds bin/<name>: Catch2 tests on the GPU's double.
-function(add_double_program name)
+# add_mock_gpu_program(<name> <sources>... [LINK <library>...]) builds bin/<name>: Catch2 tests on the mock GPU.
+function(add_mock_gpu_program name)
   cmake_parse_arguments(PARSE_ARGV 1 arg "" "" LINK)
   add_executable(${name} ${arg_UNPARSED_ARGUMENTS})
-  target_link_libraries(${name} PRIVATE ${arg_LINK} dcgn_double dcgn_catch_main)
+  target_link_libraries(${name} PRIVATE ${arg_LINK} dcgn_mock_gpu dcgn_catch_main)
   dcgn_set_up_program(${name})
 endfunction()
 
 # add_suite_programs(<name> <source> [<library>...]) builds the harness of ranks/ with the Catch2 tests in <source>:
-# bin/<name>_tests on the double, and bin/<name>_tests_gpu on CUDA.
+# bin/<name>_tests on the mock GPU, and bin/<name>_tests_gpu on CUDA.
 function(add_suite_programs name source)
   set(ranks ${PROJECT_SOURCE_DIR}/tests/ranks)
   set(backends ${ranks}/backends)
@@ -31,7 +31,7 @@ function(add_suite_programs name source)
   target_link_libraries(${name}_harness PRIVATE dcgn_catch ${ARGN})
   dcgn_enable_warnings(${name}_harness)
 
-  add_double_program(${name}_tests ${backends}/double.cpp LINK ${name}_harness)
+  add_mock_gpu_program(${name}_tests ${backends}/mock_gpu.cpp LINK ${name}_harness)
 
   if(DCGN_HAS_CUDA)
     dcgn_add_program(${name}_tests_gpu ${backends}/cuda.cpp ${backends}/grid.cu ${backends}/block.cu
@@ -41,7 +41,7 @@ function(add_suite_programs name source)
   endif()
 endfunction()
 
-add_subdirectory(double)
+add_subdirectory(mock_gpu)
 add_subdirectory(unit)
 add_subdirectory(ranks)
 add_subdirectory(movers)
@@ -56,7 +56,7 @@ add_subdirectory(everyday)
 add_subdirectory(embedding)
 add_subdirectory(flow)
 
-add_double_program(runtime_tests runtime_tests.cpp buffer_tests.cpp)
+add_mock_gpu_program(runtime_tests runtime_tests.cpp buffer_tests.cpp)
 foreach(processes 0 2 3)
   dcgn_add_test(NAME runtime.np${processes} PROCESSES ${processes} COMMAND runtime_tests --order decl)
 endforeach()

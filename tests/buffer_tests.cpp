@@ -1,4 +1,4 @@
-// Buffer, staging and the idle policy, on the test double: its GPU 0 has mapped memory and its GPU 1 has
+// Buffer, staging and the idle policy, on the mock GPU: its GPU 0 has mapped memory and its GPU 1 has
 // none.
 #include <algorithm>
 #include <chrono>
@@ -10,7 +10,7 @@
 #include <vector>
 
 #include "catch.hpp"
-#include "double/team.hpp"
+#include "mock_gpu/team.hpp"
 
 namespace {
 

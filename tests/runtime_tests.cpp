@@ -1,4 +1,4 @@
-// The Runtime's settings, rank map and launches, with the two GPUs of the test double.
+// The Runtime's settings, rank map and launches, with two mock GPUs.
 #include <atomic>
 #include <chrono>
 #include <cstdlib>
@@ -9,7 +9,7 @@
 #include <vector>
 
 #include "catch.hpp"
-#include "double/team.hpp"
+#include "mock_gpu/team.hpp"
 
 namespace {
 

@@ -1,4 +1,4 @@
-// The helper kernel: GPU threads that copy for the comm thread. One source for gpu/ and the tests' double.
+// The helper kernel: GPU threads that copy for the comm thread. One source for gpu/ and the tests' mock GPU.
 //
 // Each job is cut into as many pieces as the kernel has blocks, and blocks draw tickets for pieces, so
 // any one resident block is enough. The helper alone decides when to leave, and then tells the host

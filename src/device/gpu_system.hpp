@@ -1,4 +1,4 @@
-// What the host runtime needs of CUDA. gpu/ implements it; so do no_gpu.cpp and the tests' double.
+// What the host runtime needs of CUDA. gpu/ implements it; so do no_gpu.cpp and the tests' mock GPU.
 // Failures are thrown as std::runtime_error.
 #pragma once
 

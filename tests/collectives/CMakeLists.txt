@@ -1,5 +1,5 @@
 # The harness and backends of ../ranks, compiled with the cases of suite.hpp: collective_tests runs them on the
-# test double of the GPU, and collective_tests_gpu on a real one.
+# mock GPU, and collective_tests_gpu on a real one.
 
 add_compile_definitions(RANK_SUITE="collectives/suite.hpp")
 # Over a hundred reductions for each kind of rank take long to optimise, and the tests gain little by it.

@@ -1,7 +1,7 @@
 # The library inside a program that has its own MPI, threads and streams; and the ways to watch it.
 
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
-add_double_program(embedding_tests host_tests.cpp LINK MPI::MPI_CXX)
+add_mock_gpu_program(embedding_tests host_tests.cpp LINK MPI::MPI_CXX)
 if(DCGN_HAS_CUDA)
   dcgn_add_program(embedding_tests_gpu gpu_tests.cpp kernels.cu)
   target_link_libraries(embedding_tests_gpu PRIVATE dcgn_catch_main MPI::MPI_CXX)

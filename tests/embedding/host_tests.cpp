@@ -1,4 +1,4 @@
-// A program that has its own MPI and threads, on the double. Those tagged [fatal] end the job.
+// A program that has its own MPI and threads, on the mock GPU. Those tagged [fatal] end the job.
 #include <unistd.h>
 
 #include <atomic>
@@ -8,8 +8,8 @@
 #include <thread>
 
 #include "catch.hpp"
-#include "double/fake_gpus.hpp"
 #include "embedding/mpi_start.hpp"
+#include "mock_gpu/fake_gpus.hpp"
 
 namespace embedding {
 namespace {
@@ -115,7 +115,7 @@ TEST_CASE("auto gives the most slots that a kernel holds") {
   startMpi();
   dcgn::Config config = layout(0, dcgn::autoSlots);
   config.gpuIds = {1};
-  CHECK(dcgn::Runtime(config).gpus().front().slotCount() == 2);  // the double's multiprocessors
+  CHECK(dcgn::Runtime(config).gpus().front().slotCount() == 2);  // the mock GPU's multiprocessors
 
   config.fitSlotsTo(dcgn::test::runTeams, dcgn::perGrid(2, 50));
   dcgn::Runtime runtime(config);

@@ -1,11 +1,11 @@
 # The harness and backends of ../ranks, compiled with the cases of suite.hpp: endurance_tests runs them on the
-# test double of the GPU, and endurance_tests_gpu on a real one.
+# mock GPU, and endurance_tests_gpu on a real one.
 
 add_compile_definitions(RANK_SUITE="endurance/suite.hpp")
 add_suite_programs(endurance endurance_tests.cpp)
 
 # add_endurance_test(<case> <name> <kind> <processes> <CPU ranks> <slots per GPU> <divisor> [<name=value>...])
-# The divisor shortens the test on CPU ranks and on the double. A GPU passes all of the messages.
+# The divisor shortens the test on CPU ranks and on the mock GPU. A GPU passes all of the messages.
 function(add_endurance_test case name kind processes cpu_ranks slots divisor)
   set(program endurance_tests)
   set(options "")
@@ -25,7 +25,7 @@ function(add_endurance_test case name kind processes cpu_ranks slots divisor)
     if(DCGN_SANITIZER)
       math(EXPR divisor "20 * ${divisor}")
     endif()
-    # The library does not count the double's slots as busy threads, so on two cores two comm threads would
+    # The library does not count the mock GPU's slots as busy threads, so on two cores two comm threads would
     # spin and starve them. On one core they yield.
     if(kind STREQUAL "team" AND name STREQUAL "relay")
       set(options CORES 1)

@@ -14,7 +14,7 @@
 
 namespace ranks::endurance {
 
-// A real GPU gets allocations of the exact size. The host's, and the double's, end at a guard page.
+// A real GPU gets allocations of the exact size. The host's, and the mock GPU's, end at a guard page.
 class EdgeMemory {
  public:
   // An EdgeTable for each of a domain's ranks. The GPU is null for CPU ranks.
@@ -36,7 +36,7 @@ class EdgeMemory {
 
  private:
   void fill(const dcgn::Gpu* gpu, unsigned char* (&starts)[edgeSizes]) {
-    unsigned char* guard = gpu != nullptr && !isDouble() ? nullptr : guardPage(gpu);
+    unsigned char* guard = gpu != nullptr && !isMockGpu() ? nullptr : guardPage(gpu);
     for (std::size_t size = 1; size <= edgeSizes; ++size)
       starts[size - 1] = guard != nullptr ? guard - size : own(gpu, size);
   }

@@ -42,7 +42,7 @@ void run(Job& job, Case which, const Params& params) {
 #undef ENDURANCE_CASE_TEXT
   };
   // In a long case, a larger team would spend the time in its own barrier.
-  if (isDouble() && which != Case::edges) job.useThreads(1);
+  if (isMockGpu() && which != Case::edges) job.useThreads(1);
   job.run(static_cast<int>(which), names[static_cast<int>(which)], params);
 }
 
@@ -109,7 +109,7 @@ TEST_CASE("edges", "[.]") {
   Job job(withMemory(edgeSizes));
   job.useForeign([&](const dcgn::Gpu* gpu, int rankCount) { return memory.tablesFor(gpu, rankCount); });
   Params params;
-  params.count = static_cast<int>(isDouble() ? EdgePass::count : EdgePass::fromPlain);
+  params.count = static_cast<int>(isMockGpu() ? EdgePass::count : EdgePass::fromPlain);
   for (const Kind& kind : kinds()) {
     if (std::string(kind.name).find('-') != std::string::npos) continue;
     INFO(kind.name);

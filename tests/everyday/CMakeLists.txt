@@ -1,7 +1,7 @@
 # Ordinary programs that must be right, or be refused by name, with the default settings.
 
 add_executable(test_everyday ranks.cpp exits.cpp)
-target_link_libraries(test_everyday PRIVATE dcgn_double)
+target_link_libraries(test_everyday PRIVATE dcgn_mock_gpu)
 target_include_directories(test_everyday PRIVATE ..)
 dcgn_set_up_program(test_everyday)
 

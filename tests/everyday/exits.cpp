@@ -1,11 +1,11 @@
-// The ways in which a program ends while its Runtime exists, on the GPU's double.
+// The ways in which a program ends while its Runtime exists, on the mock GPU.
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include <memory>
 
-#include "double/team.hpp"
 #include "everyday/cases.hpp"
+#include "mock_gpu/team.hpp"
 
 namespace everyday {
 namespace {

@@ -1,13 +1,13 @@
-// Launching, and the ranks' own calls, on the GPU's double.
+// Launching, and the ranks' own calls, on the mock GPU.
 #include <array>
 #include <atomic>
 #include <cmath>
 #include <set>
 #include <vector>
 
-#include "double/team.hpp"
 #include "everyday/cases.hpp"
 #include "everyday/numbers.hpp"
+#include "mock_gpu/team.hpp"
 
 namespace everyday {
 namespace {

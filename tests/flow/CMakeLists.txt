@@ -1,4 +1,4 @@
-# The dataflow layer: on a double of its GPU, between engines, and on CUDA.
+# The dataflow layer: on a mock of its GPU, between engines, and on CUDA.
 
 dcgn_add_program(flow_tests
   fake_device.cpp rig.cpp channel_tests.cpp dot_tests.cpp memory_tests.cpp random_tests.cpp record_tests.cpp

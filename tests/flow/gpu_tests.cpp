@@ -1,4 +1,4 @@
-// What the double cannot show: CUDA's launches, copies, order and failures. It needs two GPUs, as --gpu-ids
+// What the mock GPU cannot show: CUDA's launches, copies, order and failures. It needs two GPUs, as --gpu-ids
 // 0,0 gives.
 #include <cuda_runtime_api.h>
 

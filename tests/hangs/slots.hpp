@@ -1,4 +1,4 @@
-// What the scenes need of a GPU; cuda.cu and double.cpp supply it.
+// What the scenes need of a GPU; cuda.cu and mock_gpu.cpp supply it.
 #pragma once
 
 #include <string>

@@ -1,7 +1,7 @@
 # The limits of docs/settings.md, and the warning about too few cores.
 
 add_executable(test_limits limits.cpp)
-target_link_libraries(test_limits PRIVATE dcgn_double)
+target_link_libraries(test_limits PRIVATE dcgn_mock_gpu)
 dcgn_set_up_program(test_limits)
 
 set(cpu --cpu-ranks 2)

@@ -1,4 +1,4 @@
-// Uses so many of something that has a limit, on CPU ranks and on the double's slots.
+// Uses so many of something that has a limit, on CPU ranks and on the mock GPU's slots.
 // Usage: test_limits requests|unmatched|communicators|collectives|bytes COUNT [the library's flags]
 #include <cstdio>
 #include <dcgn/dcgn.hpp>
@@ -6,7 +6,7 @@
 #include <string>
 #include <vector>
 
-#include "double/team.hpp"
+#include "mock_gpu/team.hpp"
 
 namespace {
 

@@ -3,7 +3,7 @@ target_include_directories(mover_cases PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(mover_cases PRIVATE dcgn_catch)
 dcgn_enable_warnings(mover_cases)
 
-add_double_program(mover_tests absence_tests.cpp double.cpp LINK mover_cases)
+add_mock_gpu_program(mover_tests absence_tests.cpp mock_gpu.cpp LINK mover_cases)
 
 if(DCGN_HAS_CUDA)
   dcgn_add_program(mover_tests_gpu cuda.cu)
@@ -19,7 +19,7 @@ endfunction()
 add_mover_test(peer  0 direct DCGN_GPU_IDS=0,0)
 add_mover_test(ipc   2 direct DCGN_ROUTE=auto)
 if(DCGN_SANITIZER STREQUAL "thread")
-  # The double then shares no memory between processes. CTest lists the test as not run.
+  # The mock GPU then shares no memory between processes. CTest lists the test as not run.
   set_tests_properties(movers.team-ipc PROPERTIES DISABLED ON)
 endif()
 add_mover_test(within 0 within DCGN_ROUTE=auto)

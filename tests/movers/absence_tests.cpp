@@ -1,10 +1,10 @@
 // A slot that stays outside the library, or work that blocks the queues, must hold up nobody else. Only the
-// double can bring these about at a chosen moment.
+// mock GPU can bring these about at a chosen moment.
 #include <atomic>
 #include <thread>
 
 #include "catch.hpp"
-#include "double/team.hpp"
+#include "mock_gpu/team.hpp"
 #include "movers/platform.hpp"
 
 namespace movers {

@@ -1,10 +1,10 @@
-# Two programs run the same cases: rank_tests on the test double of the GPU, and rank_tests_gpu on a real one.
+# Two programs run the same cases: rank_tests on the mock GPU, and rank_tests_gpu on a real one.
 
 add_suite_programs(rank rank_tests.cpp)
 
 # add_rank_test(<name> <kind> <processes> <CPU ranks> <slots per GPU> [SELECT <Catch2 test spec>]
 #               <dcgn_add_test's options>... [ENVIRONMENT <name=value>...] [THEN <mpirun's second part>...])
-# The kind is cpu, team (the test double) or one of backends/cuda.cpp.
+# The kind is cpu, team (the mock GPU) or one of backends/cuda.cpp.
 function(add_rank_test name kind processes cpu_ranks slots)
   cmake_parse_arguments(PARSE_ARGV 5 arg "" "SELECT" "ENVIRONMENT;THEN")
   set(options ${arg_UNPARSED_ARGUMENTS})

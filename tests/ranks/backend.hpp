@@ -1,4 +1,4 @@
-// What the tests need from a GPU. One program links backends/cuda.cpp, and another backends/double.cpp.
+// What the tests need from a GPU. One program links backends/cuda.cpp, and another backends/mock_gpu.cpp.
 #pragma once
 
 #include <cstddef>
@@ -27,15 +27,15 @@ struct Kind {
 
 const std::vector<Kind>& kinds();
 
-// Whether the program links the double, even if the job has no slots.
-bool isDouble();
+// Whether the program links the mock GPU, even if the job has no slots.
+bool isMockGpu();
 
 std::shared_ptr<void> allocate(const dcgn::Gpu& gpu, Memory memory, std::size_t bytes);
 
 // Between the host and device memory, while no kernel runs.
 void copy(const dcgn::Gpu& gpu, void* to, const void* from, std::size_t bytes);
 
-// The double has no figure: its device memory is the host's.
+// The mock GPU has no figure: its device memory is the host's.
 std::optional<std::size_t> freeDeviceBytes(const dcgn::Gpu& gpu);
 
 void launchOnCpuRanks(dcgn::Runtime& runtime, const Task& task);

@@ -28,7 +28,7 @@ const std::vector<Kind>& kinds() {
   return all;
 }
 
-bool isDouble() { return false; }
+bool isMockGpu() { return false; }
 
 std::shared_ptr<void> allocate(const dcgn::Gpu& gpu, Memory memory, std::size_t bytes) {
   check(cudaSetDevice(gpu.device()), "cudaSetDevice");

@@ -1,5 +1,5 @@
-#include "double/team.hpp"
 #include "hangs/slots.hpp"
+#include "mock_gpu/team.hpp"
 
 namespace hangs {
 

@@ -1,5 +1,5 @@
-// The double's GpuSystem.
-#include "double/fake_gpus.hpp"
+// The mock GPU's GpuSystem.
+#include "mock_gpu/fake_gpus.hpp"
 
 #include <fcntl.h>
 #include <sys/mman.h>

@@ -1,4 +1,4 @@
-#include "double/team.hpp"
+#include "mock_gpu/team.hpp"
 #include "movers/platform.hpp"
 
 namespace movers {

@@ -1,7 +1,7 @@
-// Slots as teams of host threads, on the test double of the GPU.
+// Slots as teams of host threads, on the mock GPU.
 #include <cstring>
 
-#include "double/team.hpp"
+#include "mock_gpu/team.hpp"
 #include "ranks/backend.hpp"
 #include "ranks/run_case.hpp"
 
@@ -36,7 +36,7 @@ const std::vector<Kind>& kinds() {
   return all;
 }
 
-bool isDouble() { return true; }
+bool isMockGpu() { return true; }
 
 std::shared_ptr<void> allocate(const dcgn::Gpu& /*gpu*/, Memory memory, std::size_t bytes) {
   using Fake = dcgn::test::Memory;

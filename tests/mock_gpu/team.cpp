@@ -1,4 +1,4 @@
-#include "double/team.hpp"
+#include "mock_gpu/team.hpp"
 
 #include <pthread.h>
 
@@ -9,7 +9,7 @@
 #include <utility>
 
 #include "device/host_memory.hpp"
-#include "double/fake_gpus.hpp"
+#include "mock_gpu/fake_gpus.hpp"
 
 namespace dcgn::test {
 namespace {

@@ -1,6 +1,6 @@
 #pragma once
 
-#include "double/team.hpp"
+#include "mock_gpu/team.hpp"
 
 namespace dcgn::test {
 
