@@ -9,8 +9,8 @@
 namespace dcgn::detail {
 namespace {
 
-/// All threads share these. Streams that are busy at once spread over a few hardware queues, and the copies
-/// of one that lands behind a waiting kernel's successor never start.
+/// All threads share these streams. Streams that are busy at once spread over a few hardware queues, and if
+/// one shares a queue with work that is behind a waiting kernel, its copies never start.
 cudaStream_t streamOf(int device, bool toDevice) {
   struct Shared {
     Context context;

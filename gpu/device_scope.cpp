@@ -29,8 +29,8 @@ void checkDriver(CUresult result, int device) {
         fmt::format("using device {}: {}", device, cudaGetErrorString(static_cast<cudaError_t>(result))));
 }
 
-/// Retained for good, as the CUDA runtime does, and only once: after a reset that would start the device
-/// again. A thread remembers its last, which spares it a lock.
+/// The context is retained for good, as the CUDA runtime does, and only once: after a reset, retaining it
+/// would start the device again. Each thread caches the last one that it used, which spares it a lock.
 CUcontext contextOf(int device) {
   thread_local int lastDevice = -1;
   thread_local CUcontext last = nullptr;

@@ -39,7 +39,7 @@ struct KernelCall {
 int visibleGpus();
 
 /// The bytes of large messages that have been copied for one GPU's slots, to or from other GPUs and the
-/// host. docs/transfers.md explains the movers.
+/// host. docs/transfers.md explains the copy backends.
 struct MovedBytes {
   std::size_t bySlots = 0, byHelper = 0, byEngines = 0;
   std::size_t throughHost = 0;  ///< how many of them crossed the bus

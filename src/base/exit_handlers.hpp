@@ -3,8 +3,8 @@
 
 namespace dcgn::detail {
 
-/// Each thread in exit takes a handler off the list, so with one for each of `threads`, the later ones find
-/// one too.
+/// Registers the handler `threads` times. Each thread that calls exit takes a handler off the list, so this
+/// leaves one for every such thread.
 void addExitHandlers(void (*handler)(int status, void* argument), int threads, void* argument = nullptr);
 
 /// `end` ends the runtime, and returns whether other threads may still be at work. Up to `threads` threads

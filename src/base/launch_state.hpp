@@ -9,7 +9,8 @@
 
 namespace dcgn::detail {
 
-/// What a process's threads know of one another.
+/// Counts the launches and attached threads of each worker, so that the program can wait for them and the
+/// comm thread can tell which ranks may be running.
 class LaunchState {
  public:
   explicit LaunchState(std::size_t workers) : byWorker_(workers), attached_(workers) {}
@@ -21,7 +22,7 @@ class LaunchState {
     wake();
   }
 
-  /// The comm thread sleeps here while it has nothing to do.
+  /// The comm thread sleeps here while it is idle, until the time has passed or another thread calls wake().
   void sleepFor(std::chrono::microseconds longest) {
     std::unique_lock lock(mutex_);
     wakeUp_.wait_for(lock, longest, [this] { return std::exchange(woken_, false); });
@@ -38,10 +39,11 @@ class LaunchState {
     --launches_;
     idle_.notify_all();
     ++changes_;
-    --byWorker_[worker];  // last, or the program would seem to wait for nothing
+    --byWorker_[worker];  // last, or the deadlock detector could see a waiting program with no launch
   }
 
-  /// A thread of the program takes the worker's place, after its launches. False if another has it.
+  /// Makes the calling thread the worker's rank, once the worker's launches have ended. Returns false if
+  /// another thread is attached already.
   bool attach(int worker) {
     std::unique_lock lock(mutex_);
     if (attached_[worker].exchange(true)) return false;
@@ -61,8 +63,8 @@ class LaunchState {
     attached_[worker] = false;
   }
 
-  /// `attachedAs` is the caller's worker, or -1. Its rank can do nothing meanwhile, like one that has no
-  /// launch.
+  /// Blocks until all launches have ended. `attachedAs` is the caller's worker, or -1. That rank cannot run
+  /// during the wait, so it counts as having no launch.
   void waitForLaunches(int attachedAs) {
     std::unique_lock lock(mutex_);
     ++changes_;
@@ -81,7 +83,7 @@ class LaunchState {
   bool isLaunched(int worker) const { return byWorker_[worker] != 0; }
   /// Whether the program is in Runtime::wait, and will not come out by itself.
   bool programWaits() const { return waiters_ != 0 && launches_ != 0; }
-  /// Grows whenever either of those answers may have changed.
+  /// Grows whenever the result of isLaunched or programWaits may have changed.
   std::uint64_t changes() const { return changes_; }
 
   std::atomic<int> kernelsRunning{0};

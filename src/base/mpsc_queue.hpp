@@ -8,7 +8,7 @@
 
 namespace dcgn::detail {
 
-/// An unbounded queue into one thread, which takes from it without a lock.
+/// An unbounded queue with many producers and one consumer. Producers take a lock; the consumer does not.
 template <class T>
 class MpscQueue {
  public:

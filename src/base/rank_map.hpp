@@ -10,7 +10,7 @@ namespace dcgn::detail {
 
 inline constexpr int mostRanks = 1 << 30;
 
-/// What one process brings to the job.
+/// The ranks that one process contributes to the job, and their settings.
 struct Layout {
   int cpuRanks = 0, gpus = 0, slotsPerGpu = 0;
   int cpuRequests = 0, slotRequests = 0;
@@ -33,9 +33,11 @@ class RankMap {
   bool isSlot(int rank) const;
   bool hasCpuRanks() const;
   bool hasSlots() const;
-  /// The processes before this one that have ranks.
+  /// The number of earlier processes that have ranks, which is this one's index among the non-empty
+  /// processes.
   int nonEmptyBefore(int process) const;
-  /// Whether MPI's own broadcast is to carry bulk data: among three processes or more, as between nodes.
+  /// Whether large broadcasts use MPI_Ibcast. They do if at least three processes have ranks, and the job
+  /// spans nodes or asks for the relay route.
   bool broadcastsByMpi() const;
   int largestDomain() const { return largestDomain_; }
   /// Each domain's first rank, then the job's size.

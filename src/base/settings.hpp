@@ -14,9 +14,9 @@ struct ByKind {
 inline constexpr int mostCpuRanks = 4096;
 inline constexpr int mostRequests = 1'000'000;
 
-/// Applies the variables and then the flags to `defaults`, and takes the flags out of argv.
-/// Throws std::runtime_error, naming the setting, for a bad value. `askedFor` gets the kinds of rank that any
-/// of the three has a word about.
+/// Applies the variables and then the flags to `defaults`, and takes the flags out of argv. Throws
+/// std::runtime_error, naming the setting, for a bad value. `askedFor` gets the kinds of rank whose number a
+/// default, a variable or a flag sets.
 Config readSettings(int& argc, char** argv, const Config& defaults, ByKind* askedFor = nullptr);
 
 std::vector<std::string_view> variableNames();

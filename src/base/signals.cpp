@@ -32,7 +32,7 @@ std::atomic<pid_t> owner{0};
 /// Each sends its signal again, in case the comm thread is stuck.
 std::array<std::atomic<timer_t>, endingSignals.size()> timers;
 
-/// What was there before ours.
+/// The handlers that were installed before the library's.
 struct sigaction beforeReport;
 std::array<struct sigaction, endingSignals.size()> beforeEnding;
 std::array<bool, endingSignals.size()> leftToUs;
@@ -107,7 +107,7 @@ bool makeTimers() {
 void Signals::noteProgramsChoice() {
   for (std::size_t i = 0; i < endingSignals.size(); ++i) {
     const auto handler = actionOf(endingSignals[i]).sa_handler;
-    // What an earlier runtime has put back is not the program's either.
+    // A handler that an earlier runtime restored was not installed by the program either.
     leftToUs[i] = handler == SIG_DFL || (leftToUs[i] && handler == beforeEnding[i].sa_handler);
   }
 }

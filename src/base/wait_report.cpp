@@ -142,7 +142,7 @@ std::string hintAtKinds(const std::vector<Wait>& waits, const RankMap& ranks) {
       slots ? "CPU ranks" : "slots", slots ? "gpuOnly" : "cpuOnly");
 }
 
-/// The ranks of the processes that have answered, less those that are somewhere.
+/// The ranks that have no launch: those of the processes that replied which are in none of the lists.
 std::vector<int> idleRanks(const RankStates& where, const RankMap& ranks) {
   const auto among = [](const std::vector<int>& list, int rank) {
     return std::binary_search(list.begin(), list.end(), rank);

@@ -18,8 +18,8 @@ struct Wait {
       unexpectedTag;  ///< a message that the rank has not received; the source is noRank if none
 };
 
-/// Where the ranks of some processes are. Each list is in rank order, and a rank in none of them has no
-/// launch.
+/// The states of the ranks of some processes: waiting in a call, running outside the library, or not started.
+/// Each list is in rank order, and a rank in none of them has no launch.
 struct RankStates {
   std::vector<Wait> waits;
   std::vector<int> outside, unstarted;
@@ -29,7 +29,7 @@ struct RankStates {
 
 std::string thisHost();
 
-// Each result is whole lines, indented, in which like ranks fold into ranges.
+// Each result is whole, indented lines. Consecutive ranks in the same state are merged into ranges.
 std::string describeStall(const RankStates& where, const RankMap& ranks);
 std::string describeDeadlock(const RankStates& where, const RankMap& ranks);
 

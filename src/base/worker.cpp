@@ -20,7 +20,7 @@ void Worker::enqueue(std::function<void()> launch) {
 
 void Worker::give(std::function<void()> launch) {
   launches_.give(std::move(launch));
-  const std::lock_guard lock(mutex_);  // so that the worker is either before its look or asleep
+  const std::lock_guard lock(mutex_);  // so the worker cannot miss the notification
   wake_.notify_one();
 }
 

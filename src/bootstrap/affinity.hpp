@@ -8,7 +8,7 @@ namespace dcgn::detail {
 /// The system's numbers of some hardware threads, ascending.
 using Cpus = std::vector<int>;
 
-/// One process's wishes.
+/// The CPUs that one process may use and prefers, and its number of busy threads.
 struct CpuDemand {
   Cpus allowed;
   Cpus nearGpu;

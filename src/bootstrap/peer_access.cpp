@@ -27,20 +27,20 @@ void moveBy(T*& pointer, u64 distance) {
   pointer = reinterpret_cast<T*>(toAddress(toWord(pointer) + distance));
 }
 
-PeerMapping movedBy(PeerMapping site, u64 distance) {
-  moveBy(site.inboxes, distance);
-  moveBy(site.records, distance);
-  moveBy(site.entries, distance);
-  moveBy(site.counters, distance);
-  moveBy(site.table, distance);
-  return site;
+PeerMapping movedBy(PeerMapping mapping, u64 distance) {
+  moveBy(mapping.inboxes, distance);
+  moveBy(mapping.records, distance);
+  moveBy(mapping.entries, distance);
+  moveBy(mapping.counters, distance);
+  moveBy(mapping.table, distance);
+  return mapping;
 }
 
 }  // namespace
 
 struct PeerAccess::Offer {
-  PeerMapping site;
-  u64 start;  ///< of the allocation that holds the site
+  PeerMapping mapping;
+  u64 start;  ///< of the allocation that peers map
   std::uint64_t identity;
   int process;
   bool exported, wantsRelay;
@@ -118,14 +118,14 @@ PeerAccess::PeerAccess(const MpiSession& mpi, Route route,
         const u64 seen = views[own * offers.size() + other], seenAt = views[other * offers.size() + own];
         if (other == own) continue;
         const bool direct = seen != 0 && seenAt != 0;
-        const PeerMapping& site = offers[other].site;
+        const PeerMapping& mapping = offers[other].mapping;
         routes_.emplace_back(
-            offers[own].site.firstRank,
-            fmt::format("to ranks {} to {}: {}{}", site.firstRank, site.firstRank + site.rankCount - 1,
-                        direct ? "direct" : "the relay, because ",
+            offers[own].mapping.firstRank,
+            fmt::format("to ranks {} to {}: {}{}", mapping.firstRank,
+                        mapping.firstRank + mapping.rankCount - 1, direct ? "direct" : "the relay, because ",
                         direct ? "" : reasons[(own - first) * offers.size() + other]));
         if (!direct) continue;
-        PeerMapping peer = movedBy(site, seen - offers[other].start);
+        PeerMapping peer = movedBy(mapping, seen - offers[other].start);
         peer.shift = seenAt - offers[own].start;
         gpus[own - first]->addPeer(peer);
       }

@@ -8,8 +8,8 @@
 
 namespace dcgn::detail {
 
-/// The direct route: maps the sites of the node's GPUs into one another, by peer access within a
-/// process and by CUDA IPC between processes. A pair that fails in either direction uses the relay.
+/// Sets up the direct route: maps the domain memory of the node's GPUs into one another, by peer access
+/// within a process and by CUDA IPC between processes. A pair that fails in either direction uses the relay.
 class PeerAccess {
  public:
   /// All processes make and destroy theirs together. This completes every domain.
@@ -19,7 +19,7 @@ class PeerAccess {
   PeerAccess(const PeerAccess&) = delete;
   PeerAccess& operator=(const PeerAccess&) = delete;
 
-  /// For people: a line for each other GPU domain of the node, as seen from the one with this first rank.
+  /// Readable text: a line for each other GPU domain of the node, as seen from the one with this first rank.
   std::vector<std::string> routesOf(int firstRank) const;
 
  private:

@@ -1,4 +1,4 @@
-// How fast each mover is on this machine, and which is the faster for a given payload.
+// The measured speed of each copy backend, from which the runtime picks the fastest for a payload.
 #pragma once
 
 #include <algorithm>
@@ -13,7 +13,7 @@ enum class Way { down, up, within };  ///< to the GPU, to the host, and between 
 struct alignas(8) SlotGroup {
   std::uint32_t blocks = 1;
   std::uint16_t threadsPerBlock = 1;
-  std::uint16_t leavesRoom = 0;  ///< for the helper kernel
+  std::uint16_t leavesRoom = 0;  ///< nonzero if the copy kernel fits beside this kernel
 };
 
 /// Rates are in bytes per microsecond, and times in microseconds.
@@ -23,7 +23,7 @@ struct CopyCostModel {
   };
 
   std::array<Threads, 3> byWay;
-  double jobTime = 0;               ///< to hand a copy to the GPU's threads and hear of its end
+  double jobTime = 0;               ///< to post a copy to the GPU's threads and see it complete
   double storing = 1, staging = 1;  ///< the CPU's copies to mapped device memory and to pinned memory
   double millisecondsTaken = 0;
 
@@ -43,15 +43,17 @@ struct CopyCostModel {
     return copyKernelTime(way, bytes) < slotTime(way, bytes, slotGroup);
   }
 
-  /// Where a payload on its way down lies, and whether the slot may read it there with the envelope.
+  /// The kind of host memory that holds a payload for the GPU. A slot may read a bounce buffer as soon as it
+  /// has the envelope; the others need a rendezvous.
   enum class Source { bounce, pinned, pageable };
 
-  /// Whether the CPU had better store a payload into the GPU than let the GPU's threads come for it.
+  /// Whether it is faster for the CPU to store a payload into mapped device memory than for GPU threads to
+  /// read it from the host.
   bool storingPays(double bytes, Source source, SlotGroup slotGroup) const {
     double reading = slotTime(Way::down, bytes, slotGroup);
     if (source != Source::bounce && slotGroup.leavesRoom != 0)
       reading = std::min(reading, copyKernelTime(Way::down, bytes));
-    // A fetch is four cells between the slot and the comm thread.
+    // A rendezvous takes four cells between the slot and the comm thread.
     if (source != Source::bounce) reading += 4 * jobTime;
     if (source == Source::pageable) reading += bytes / staging;
     return bytes / storing + slotTime(Way::within, bytes, slotGroup) < reading;

@@ -1,8 +1,9 @@
-// The helper kernel: GPU threads that copy for the comm thread. One source for gpu/ and the tests' mock GPU.
+// The copy kernel: GPU threads that copy for the comm thread. gpu/ and the tests' mock GPU share this code.
+// Printed text and MovedBytes call it the helper kernel.
 //
-// Each job is cut into as many pieces as the kernel has blocks, and blocks draw tickets for pieces, so
-// any one resident block is enough. The helper alone decides when to leave, and then tells the host
-// which job it did not take. So it never waits for the host, and they need no atomics in common.
+// Each job is cut into as many pieces as the kernel has blocks, and blocks draw tickets for pieces, so any
+// one resident block is enough. The kernel alone decides when to exit, and then tells the host the first job
+// that it did not take. So it never waits for the host, and the two need no shared atomics.
 #pragma once
 
 #include "dcgn/clock.hpp"
@@ -10,19 +11,22 @@
 
 namespace dcgn::detail {
 
-/// The host keeps fewer than this many jobs unfinished, since the notice to leave takes a place too.
+/// The size of the job rings. The host keeps fewer jobs than this unfinished, since the exit notice takes an
+/// entry too.
 inline constexpr u32 copyKernelJobs = 64;
-/// A busy helper leaves after this long, in case a kernel is waiting for its room.
+/// A busy copy kernel exits after this long, in case another kernel is waiting for its multiprocessors.
 inline constexpr std::int64_t copyKernelLifeNs = 100'000'000;
 
-/// In pinned memory, and zeroed for each launch. Jobs are numbered from 1 in the two reports.
+/// Shared with the host in pinned memory, and zeroed for each launch. `finished` and `firstNotTaken` hold a
+/// job's number plus 1, so that 0 means none.
 struct CopyKernelMailbox {
-  StoredCell jobs[copyKernelJobs];  ///< a spread ring of Kind::copy
+  StoredCell jobs[copyKernelJobs];  ///< a sector-strided ring of Kind::copy
   u32 finished[copyKernelJobs];
   u32 started, firstNotTaken;
 };
 
-/// In device memory, and zeroed for each launch. Only one block polls the mail, and posts here for the rest.
+/// In device memory, and zeroed for each launch. Only one block at a time polls the mailbox, and it posts the
+/// job here for the others.
 struct CopyKernelQueue {
   StoredCell jobs[copyKernelJobs];
   u64 piecesDone[copyKernelJobs];
@@ -67,7 +71,7 @@ DCGN_INLINE void dispatchJob(const CopyKernelLaunch& launch, u32 job, std::int64
   acquire<Scope::system>();  // pairs with the release in CopyKernel::post
   if (leaves) {
     cell.kind = Kind::abort;
-    release<Scope::system>();  // the host clears the mail once it sees this
+    release<Scope::system>();  // the host clears the mailbox once it sees this
     store<Scope::system>(&launch.mailbox->firstNotTaken, job + 1);
   }
   release<Scope::domain>();  // pairs with the acquire in nextPiece

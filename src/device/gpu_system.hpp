@@ -23,7 +23,7 @@ enum class MemoryKind { host, pinned, managed, device };
 struct Location {
   MemoryKind kind = MemoryKind::host;
   int device = -1;
-  bool peersReach = false;  ///< it is of the kind that peer access covers
+  bool peersReach = false;  ///< peer access covers this kind of memory
 };
 
 /// Memory that is freed with its last owner. Freeing can wait for kernels, so owners outlive them.
@@ -32,7 +32,7 @@ using Allocation = std::shared_ptr<char>;
 /// Device memory that the CPU can address too, write-combined.
 struct MappedMemory {
   Allocation host, device;
-  /// The GPU may see the CPU's stores out of order, until the CPU has read from it. So it is before Hopper.
+  /// Before Hopper, the GPU may see the CPU's stores out of order until the CPU has read from the mapping.
   bool readsToFlush = false;
 };
 
@@ -103,7 +103,7 @@ class GpuDevice {
   virtual std::int64_t clockLag() = 0;
 
   virtual u32 multiprocessors() const = 0;
-  /// Zeroes the board and starts the helper kernel, unless the last one has yet to end.
+  /// Zeroes the job queue and starts the copy kernel. Returns false if the previous one is still running.
   virtual bool launchCopyKernel(const CopyKernelLaunch& launch) = 0;
   virtual void awaitCopyKernel() noexcept = 0;
 

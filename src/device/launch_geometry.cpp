@@ -96,8 +96,9 @@ SlotGroup slotGroupOf(const LaunchGeometry& geometry, int slots, const KernelLim
           static_cast<std::uint16_t>(threads), static_cast<std::uint16_t>(room)};
 }
 
-// The slot's own threads would take about 60 microseconds, as starting the helper does. A crowd of slots that
-// all copy is as fast as the helper, so its messages must also be long enough to hide what each job costs.
+// At this size the slot's own threads take about 60 microseconds, as starting the copy kernel does. Many
+// slots that all copy are as fast as the copy kernel, so their messages must also be long enough to hide the
+// cost of each job.
 std::uint64_t helpedBytes(SlotGroup slotGroup, int slots) {
   constexpr std::uint64_t eachThread = 8 << 10, inCrowd = 16 << 20;
   constexpr int few = 8;

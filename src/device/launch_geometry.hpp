@@ -13,10 +13,11 @@ LaunchGeometry planGeometry(const Shape& shape, int slots, const KernelLimits& l
 /// The limit that planGeometry applies.
 int mostSlots(const Shape& shape, const KernelLimits& limits, int sharers);
 
-/// What each slot has of that grid, and whether the helper kernel will fit beside it.
+/// What each slot has of that grid, and whether the copy kernel will fit beside it.
 SlotGroup slotGroupOf(const LaunchGeometry& geometry, int slots, const KernelLimits& limits, int sharers);
 
-/// From this size, a payload between two slots of the GPU is left to the comm thread and its movers.
+/// The size from which the comm thread schedules a copy between two slots of the GPU, instead of the receiver
+/// making it.
 std::uint64_t helpedBytes(SlotGroup slotGroup, int slots);
 
 }  // namespace dcgn::detail

@@ -7,11 +7,11 @@
 
 namespace dcgn::detail {
 
-/// Blocks of mapped device memory through which payloads pass. They are named by their device
-/// address. The pool never grows: BAR1 may be small, and every user has another way.
+/// Staging blocks in device memory that the CPU maps through BAR1, identified by their device address. The
+/// pool never grows: BAR1 may be small, and every caller has a fallback.
 class BarPool {
  public:
-  /// `window` has BlockPool::slabBytes.
+  /// `buffer` holds BlockPool::slabBytes.
   explicit BarPool(const MappedBuffer& buffer) : buffer_(buffer), pool_(buffer.device()) {}
 
   /// Null if there is no room.

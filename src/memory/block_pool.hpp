@@ -16,7 +16,7 @@ class BlockPool {
 
   /// Allocates the first slab now, so that most jobs allocate nothing while kernels run.
   explicit BlockPool(std::function<Allocation(std::size_t)> allocate);
-  /// Over one slab that another owns; only tryTake serves.
+  /// A pool over one slab that the caller owns. It cannot grow, so use only tryTake.
   explicit BlockPool(char* slab);
 
   static std::size_t blockSize(std::size_t bytes);

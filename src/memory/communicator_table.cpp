@@ -97,7 +97,7 @@ CommunicatorTable::DomainTable CommunicatorTable::tableFor(int firstRank, int ra
   member.top = rankAt_.front();
   member.shuffled = places != byRank_.world;
   member.users = 1;
-  member.sequence = 0U - 8;  // so that every test crosses the wrap
+  member.sequence = 0U - 8;  // so that every test sees the counter wrap around
   for (auto place = static_cast<int>(first - places.begin());
        table.members_.size() < table.worldRanks_.size(); ++place) {
     member.rank = rankAt_[place];
@@ -115,8 +115,8 @@ CommunicatorTable::DomainTable CommunicatorTable::tableFor(int firstRank, int ra
   return table;
 }
 
-// Below the highest level, tables are as narrow as the level above allows, since each rank reads all of its
-// own.
+// Each rank reads every slot of its table, so the tables below the highest level are as narrow as the level
+// above allows.
 void CommunicatorTable::DomainTable::assignTableSlots(bool whole) {
   const auto all = static_cast<u32>(members_.size());
   const auto parts = [](u32 count, u32 each) { return (count + each - 1) / each; };

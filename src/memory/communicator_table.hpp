@@ -10,7 +10,7 @@ namespace dcgn::detail {
 /// The ranks of a communicator as strided runs, from their world ranks in its order.
 std::vector<RankRun> runsOf(const std::vector<int>& worldRanks);
 
-/// A communicator's ranks and trees, from which each domain's table is cut.
+/// A communicator's ranks and collective trees, from which each domain's part is built.
 class CommunicatorTable {
  public:
   CommunicatorTable(u64 context, std::vector<int> worldRanks, const RankMap& ranks);

@@ -9,9 +9,9 @@
 namespace dcgn::detail {
 namespace {
 
-/// cudaFree, and a kernel that needs the whole GPU, wait this long for an idle helper.
+/// cudaFree, and a kernel that needs the whole GPU, wait this long for an idle copy kernel.
 constexpr std::chrono::microseconds linger{500};
-/// A helper that has not started by now is held up by the program's own work.
+/// A copy kernel that has not started after this long is blocked by the program's own work.
 constexpr std::chrono::milliseconds startTimeout{2};
 
 }  // namespace
@@ -34,12 +34,13 @@ void CopyKernel::launchOnRequest(std::chrono::nanoseconds longest) {
   try {
     if (gpu_.launchCopyKernel(launchOf(gpu_.multiprocessors(), blockThreads, linger))) return;
   } catch (const std::runtime_error& error) {
-    // It stays called, so this is said once. If the GPU has failed, the slots' kernel reports that.
+    // The state stays `requested`, so this warns only once. If the GPU has failed, the slots' kernel reports
+    // that.
     launched_ = false;
     return warn(error.what());
   }
   launched_ = false;
-  std::this_thread::sleep_for(longest);  // the last one has yet to end
+  std::this_thread::sleep_for(longest);  // the previous copy kernel is still running
   lock.lock();
   wanted_ = true;
 }

@@ -13,8 +13,8 @@ namespace dcgn::detail {
 
 using Clock = std::chrono::steady_clock;
 
-/// The host's end of one GPU's helper kernel. The comm thread calls for it, the GPU-kernel thread
-/// launches it, and it gets work only once it is seen to run: so nothing waits for that launch.
+/// The host's side of one GPU's copy kernel. The comm thread requests it and the GPU-kernel thread launches
+/// it. It gets jobs only once it is seen to run, so nothing waits for a launch that may be blocked.
 class CopyKernel {
  public:
   static constexpr u32 blockThreads = 512;
@@ -23,24 +23,25 @@ class CopyKernel {
 
   // For the GPU-kernel thread.
   void setSlotGroup(SlotGroup slotGroup) { slotGroup_.store(slotGroup, std::memory_order_relaxed); }
-  /// Sleeps for up to this long, and launches the helper if it is called for.
+  /// Sleeps for up to this long, and launches the copy kernel if the comm thread requests it.
   void launchOnRequest(std::chrono::nanoseconds longest);
 
   // For the comm thread.
   SlotGroup slotGroup() const { return slotGroup_.load(std::memory_order_relaxed); }
   /// Does nothing if the running kernel leaves no room.
   void requestLaunch(Clock::time_point now);
-  /// Whether it runs, or has been called lately.
+  /// Whether it is running, or was requested so recently that it may be about to.
   bool expected(Clock::time_point now) const;
   bool takesJobs() const { return state_ == State::running && tokens_.size() < copyKernelJobs - 1; }
   /// Whether its kernel may be on the GPU.
   bool mayRun() const { return launched_ && load<Scope::system>(&mailbox().firstNotTaken) == 0; }
   void post(char* to, const char* from, u64 bytes, u32 token);
-  /// Appends the tokens of the jobs that it has finished, and of those that it left behind.
+  /// Appends the tokens of finished jobs to `finished`. If the kernel has exited, appends those of the jobs
+  /// that it did not take to `left`.
   void poll(std::vector<u32>& finished, std::vector<u32>& left);
 
-  // For start-up and the end, when one thread has it.
-  /// Runs the posted jobs on a helper of this size, and returns how long that took.
+  // For start-up and shutdown, when only one thread uses the object.
+  /// Runs the posted jobs on a copy kernel of this size, and returns how long that took.
   Clock::duration timeJobs(u32 blocks, u32 threads);
   void awaitEnd() { gpu_.awaitCopyKernel(); }
 

@@ -5,7 +5,8 @@
 namespace dcgn::detail {
 namespace {
 
-/// Of one kind and size, how much is kept back beside a kernel with slots that runs on.
+/// While a kernel with slots keeps running, at most this much memory of one kind and size is withheld from
+/// reuse.
 constexpr std::size_t mostKeptBytes = 64 << 20, mostKeptBuffers = 64;
 
 }  // namespace
@@ -27,8 +28,8 @@ bool DeferredFree::libraryIsIdle() {
 
 u64 DeferredFree::firstInUse(int device) {
   Mark& mark = marks_[device];
-  // One mark at a time, and none behind the library's launches: work that is queued behind a waiting kernel
-  // can hold up the copies that it waits for.
+  // Work that is queued behind a waiting kernel can block the copies that the kernel waits for. So only one
+  // mark is pending at a time, and none is queued behind the library's launches.
   for (int look = 0; look < 2; ++look) {
     if (!mark.hasEnded && mark.passed != retired_ && libraryIsIdle())
       mark = {gpuSystem().markAllStreams(device), retired_, queued_[this], mark.passed};
@@ -40,7 +41,7 @@ u64 DeferredFree::firstInUse(int device) {
   return mark.passed;
 }
 
-// Windows are freed under the lock, so that no launch starts meanwhile.
+// Buffers are freed under the lock, so that no launch starts meanwhile.
 
 void DeferredFree::launchQueued(const void* gpu) {
   const std::lock_guard lock(mutex_);

@@ -9,12 +9,12 @@
 namespace dcgn::detail {
 
 /// Freeing CUDA memory waits for kernels, which may be waiting for the caller. So a destroyed buffer's memory
-/// stays here until no kernel can be running. It serves a new buffer once all work that was on the device at
-/// its end has ended too.
+/// stays here until no kernel can be running. A new buffer may reuse it once all work that was on the device
+/// when it was destroyed has ended.
 ///
-/// CUDA cannot say that of the other streams while a kernel with slots runs on, which it may do for ever. So
-/// that memory stays bounded then, the oldest of many serves as soon as the default stream is idle and the
-/// launches with slots that can have been given it have ended.
+/// While a kernel with slots is running, which may be for ever, CUDA cannot tell when the other streams' work
+/// has ended. To bound the memory in that case, the oldest of many buffers is reused as soon as the default
+/// stream is idle and the launches with slots that could have received it have ended.
 class DeferredFree {
  public:
   /// For each GPU, a number of launches.
@@ -26,15 +26,15 @@ class DeferredFree {
   // `gpu` tells the GPUs apart. Each one's launches end in order.
   void launchQueued(const void* gpu);
   void launchEnded(const void* gpu);
-  // In between, the program may be running kernels of its own.
+  // Between these two calls, the program may be running user-launched kernels.
   void userLaunchesBegan();
   void userLaunchesEnded();
   void userLaunchQueued() { launchQueued(this); }
-  /// Those have all just ended.
+  /// All user-launched kernels have just ended.
   void userKernelsEnded();
 
   Launches queued();
-  /// `queuedBefore` is from when the window's buffer was made: those launches cannot have been given it.
+  /// `queuedBefore` is the result of queued() when the buffer was made. Those launches cannot be using it.
   void retire(MappedBuffer buffer, const Launches& queuedBefore);
 
   struct Offer {
@@ -46,15 +46,15 @@ class DeferredFree {
  private:
   struct Retired {
     MappedBuffer buffer;
-    Launches users;  ///< the launches with slots that can have been given it
+    Launches users;  ///< the launches with slots that may be using it
     u64 number;      ///< in the order of retirement
   };
 
-  /// Of all work on one device.
+  /// Tracks the completion of all work that was on one device at some moment.
   struct Mark {
     std::function<bool()> hasEnded;     ///< empty while none is pending
-    u64 retired = 0, userLaunches = 0;  ///< by the time of the pending one
-    u64 passed = 0;                     ///< windows with a lower number are free
+    u64 retired = 0, userLaunches = 0;  ///< the counts when the pending mark was made
+    u64 passed = 0;                     ///< buffers with a lower number are no longer in use
   };
 
   bool haveEnded(const Launches& launches);

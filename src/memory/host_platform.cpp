@@ -1,4 +1,4 @@
-// The CPU's side of dcgn/detail/platform.hpp.
+// The host functions that the headers in dcgn/detail/platform/ declare.
 #include "memory/host_platform.hpp"
 
 #include <sched.h>

@@ -15,7 +15,7 @@ namespace dcgn::detail {
 /// | dmaph  | device memory | in place, across the bus  | a copy, after fetching    |
 class MappedBuffer {
  public:
-  /// Windows start on a page, since a dma-buf covers whole ones.
+  /// Buffers start on a page, since a dma-buf covers whole pages.
   static constexpr std::size_t pageBytes = 4096;
 
   enum class Contents { zeroed, any };
@@ -40,7 +40,7 @@ class MappedBuffer {
   // These two return when the bytes have moved.
   void publish(std::size_t offset, std::size_t bytes) const;
   void fetch(std::size_t offset, std::size_t bytes) const;
-  /// The first so many bytes.
+  /// Zeroes the first `bytes` bytes.
   void zero(std::size_t bytes) const;
 
   /// For memory that is incomplete, or that another device may still be writing.

@@ -14,8 +14,8 @@ namespace {
 
 constexpr std::size_t kib = 1024, sampleBytes = 1024 * kib;
 constexpr int sampleJobs = 4;
-/// A place for each job and one for their source. It is also more than a core's own caches hold, as the
-/// chunks of a large message are.
+/// Room for each job's destination and for their common source. Like the chunks of a large message, it does
+/// not fit in a core's private caches.
 constexpr std::size_t hostSampleBytes = (sampleJobs + 1) * sampleBytes;
 
 double microseconds(Clock::duration time) { return std::chrono::duration<double, std::micro>(time).count(); }
@@ -35,7 +35,7 @@ double hostRate(const MappedBuffer& buffer) {
          });
 }
 
-/// A helper of one warp, or of one block, stands in for a slot of that size.
+/// A copy kernel of one warp, or of one block, stands in for a slot of that size.
 void measureThreads(GpuDevice& gpu, CopyKernel& copyKernel, const MappedBuffer& memory,
                     CopyCostModel& costModel) {
   char *const host = memory.writable(), *const device = memory.device();

@@ -7,7 +7,8 @@ namespace dcgn::detail {
 
 struct TransferMethods {
   Transfer uplink = Transfer::hpin, downlink = Transfer::hpin;
-  /// For a slot's device memory: dma by the copy engines; else by the GPU's threads, through such memory.
+  /// How payloads in a slot's device memory travel. With dma the copy engines move them; otherwise GPU
+  /// threads copy them through memory of the given kind.
   Transfer payloadUp = Transfer::hpin, payloadDown = Transfer::hpin;
   bool bouncesUp = true;    ///< slots may put payloads in pinned bounce buffers
   bool bouncesDown = true;  ///< slots may read payloads from pinned memory with the envelope
@@ -30,7 +31,7 @@ inline constexpr bool mapsByDefault = false;
 /// This measures the GPU, once in a process. Throws if it lacks the method.
 TransferMethods chooseMethods(Transfer transfer, GpuDevice& gpu, CopyKernel& copyKernel);
 
-/// For people: the measured rates, and the thresholds that follow for a block of 256 threads.
+/// Readable text with the measured rates, and the thresholds that follow for a block of 256 threads.
 std::string describe(const TransferMethods& methods);
 
 }  // namespace dcgn::detail

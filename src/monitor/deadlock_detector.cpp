@@ -5,14 +5,15 @@
 namespace dcgn::detail {
 namespace {
 
-/// Shorter standstills are common, and asking about them would only add traffic.
+/// Process 0 queries the others after it has been quiescent this long. Shorter pauses are common, and
+/// querying would only add traffic.
 constexpr std::chrono::milliseconds quietTime{1000};
 
 }  // namespace
 
-void DeadlockDetector::send(int process, Message message, const Sums& sums) {
+void DeadlockDetector::send(int process, MessageType type, const Sums& sums) {
   Cell cell = makeCell(Kind::census, 0, 0);
-  cell.request = message;
+  cell.request = type;
   static_assert(sizeof sums <= sizeof cell.body);
   std::memcpy(cell.body, &sums, sizeof sums);
   process == world_.rank() ? handle(cell) : router_.transport().post(process, cell);
@@ -44,7 +45,7 @@ std::optional<DeadlockDetector::Snapshot> DeadlockDetector::snapshot(bool closin
   result.sums.inFlight = transport.cellsSent() - transport.cellsReceived();
   for (const DomainChannel& channel : router_.channels())
     if (!snapshot(channel, closing, result)) return std::nullopt;
-  // A launch that ended during the survey may have left a message for a rank that had been counted.
+  // A launch that ended during the snapshot may have left a message for a rank that was already counted.
   if (launchState_.changes() != changes) return std::nullopt;
   return result;
 }

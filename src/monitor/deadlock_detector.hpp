@@ -7,10 +7,11 @@
 
 namespace dcgn::detail {
 
-/// Finds deadlock. Once it has been at a standstill for a while, process 0 asks all the others, twice.
+/// Detects deadlock by distributed snapshots. Once process 0 has been quiescent for a while, it queries all
+/// processes, twice.
 ///
-/// A process is at a standstill if nothing is being copied, and each rank has polled in vain since the
-/// question, or has no launch while the program is waiting for the runtime. If all give the same signature
+/// A process is quiescent if nothing is being copied, and each rank either has polled without progress since
+/// the query, or has no launch while the program is waiting for the runtime. If all give the same signature
 /// both times, and every cell that was sent has arrived, then nothing ran between the rounds or ever will.
 class DeadlockDetector {
  public:
@@ -26,24 +27,25 @@ class DeadlockDetector {
   void handle(const Cell& cell);
   /// Every tenth of a second or so. `closing`: the runtime's destructor is waiting for the other processes.
   void step(Clock::time_point now, bool closing, u64 cellsRead);
-  /// For another question to the ranks, which share one word for them all.
+  /// A round number for another caller's query. All queries reach a rank through one word, so they share this
+  /// counter.
   u32 newRound() { return ++round_; }
 
  private:
   /// In a cell's `request`.
-  enum Message : u32 { query, running, quiescent };
+  enum MessageType : u32 { query, running, quiescent };
 
-  /// They add up over processes.
+  /// One process's counters, which process 0 sums over the job.
   struct Sums {
     u64 signature = 0, waiting = 0, inFlight = 0;
   };
 
   struct Snapshot {
     Sums sums;
-    bool echoed = true;  ///< all that wait have seen the latest question
+    bool echoed = true;  ///< every waiting rank has seen the latest query
   };
 
-  void send(int process, Message message, const Sums& sums);
+  void send(int process, MessageType type, const Sums& sums);
   /// False if a rank is running.
   bool snapshot(const DomainChannel& channel, bool closing, Snapshot& result) const;
   /// Empty if a rank or the program is running.
@@ -59,7 +61,7 @@ class DeadlockDetector {
   u32 round_ = 0;
   bool unanswered_ = false;
 
-  // Process 0's.
+  // Used only by process 0.
   Clock::time_point nextQuery_;
   u64 ownSignature_ = 0;
   int awaited_ = 0;

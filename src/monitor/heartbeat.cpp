@@ -27,7 +27,8 @@ Heartbeat::~Heartbeat() {
   thread_.join();
 }
 
-// It counts its own wakings, so that time in which the whole process was stopped does not count.
+// This counts its own wake-ups instead of reading a clock, to leave out time in which the whole process was
+// stopped.
 void Heartbeat::watch() {
   static_cast<void>(pthread_setname_np(pthread_self(), "dcgn-pulse"));  // only a convenience
   std::unique_lock lock(mutex_);

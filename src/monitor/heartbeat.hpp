@@ -8,8 +8,8 @@
 
 namespace dcgn::detail {
 
-/// Watches the comm thread, which makes every other report, and which a call to CUDA or MPI can still hold
-/// up.
+/// Reports a comm thread that is blocked in CUDA or MPI. That thread makes all other reports, so this needs a
+/// thread of its own.
 class Heartbeat {
  public:
   Heartbeat(Watchdog::Limits limits, const LaunchState& launchState, int process);

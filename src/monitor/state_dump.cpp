@@ -28,9 +28,9 @@ struct ReplyTrailer {
 
 }  // namespace
 
-void StateDump::send(int process, Message message, int number, const void* body, std::size_t bytes) {
+void StateDump::send(int process, MessageType type, int number, const void* body, std::size_t bytes) {
   Cell cell = makeCell(Kind::inquest, 0, 0);
-  cell.request = message;
+  cell.request = type;
   cell.tag = number;
   if (bytes != 0) std::memcpy(cell.body, body, bytes);
   process == world_.rank() ? handle(cell, process) : router_.transport().post(process, cell);

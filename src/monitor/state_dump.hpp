@@ -8,11 +8,11 @@
 
 namespace dcgn::detail {
 
-/// Says where the whole job's ranks are. Any process may ask; process 0 gathers the answers and prints one
-/// report.
+/// Reports the state of every rank in the job. Any process may request a dump; process 0 queries all
+/// processes, gathers their replies and prints one report.
 class StateDump {
  public:
-  /// In rising gravity. The last two end the job.
+  /// In rising severity. The last two end the job.
   enum class Reason : int { signal, stall, timeout, deadlock };
 
   struct Request {
@@ -36,14 +36,14 @@ class StateDump {
 
  private:
   /// In a cell's `request`.
-  enum Message : u32 { ask, noted, query, waiting, outside, unstarted, replied };
+  enum MessageType : u32 { ask, noted, query, waiting, outside, unstarted, replied };
 
   struct Pending {
     Request request;
     Clock::time_point deadline;
   };
 
-  void send(int process, Message message, int number, const void* body = nullptr, std::size_t bytes = 0);
+  void send(int process, MessageType type, int number, const void* body = nullptr, std::size_t bytes = 0);
   RankStates ownRanks() const;
   void open(const Request& request);
   void reply(int number);
@@ -56,7 +56,7 @@ class StateDump {
   std::optional<Pending> asked_;
   std::map<Reason, Clock::time_point> lastQuery_;
 
-  // Process 0's.
+  // Used only by process 0.
   std::optional<Pending> open_;
   int number_ = 0;
   std::set<int> silent_;

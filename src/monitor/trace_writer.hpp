@@ -20,7 +20,7 @@ struct ClockMap {
   std::int64_t operator()(std::int64_t time) const;
 };
 
-/// Each of these is JSON objects that start with a comma.
+/// Each of these returns JSON objects, each preceded by a comma.
 std::string processTable(int process);
 std::string rankTable(int rank, const RankMap& ranks, const std::vector<TraceEvent>& events,
                       const ClockMap& clock);

@@ -13,7 +13,8 @@ namespace dcgn::detail {
 
 namespace {
 
-/// A stale handle is caught by comparing its context with memory that may hold anything by then.
+/// Scrambles contexts so that they do not look like ordinary data. A stale handle is caught by comparing its
+/// context with memory that may hold anything by then.
 constexpr u64 unlikeData = 0x5dc6'9e3b'71a4'f28c;
 
 }  // namespace
@@ -94,7 +95,7 @@ void CommSplit::install(DomainChannel& channel, const CommunicatorTable::DomainT
   table.write(stage != nullptr ? stage : address, address);
   Table& kept = tables_[address] = {members, members.size(), stage};
   if (stage == nullptr) return notifyMembers(address, kept);
-  // The slot is waiting in its call, and the copy engines may be held up.
+  // The slot copies the table itself, since it is waiting in its call and the DMA engines may be blocked.
   channel.post(copyCell(members.front(), address, stage, table.bytes(), tableToken | toWord(address)));
 }
 

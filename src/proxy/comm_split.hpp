@@ -25,7 +25,7 @@ class CommSplit {
   void ask(Cell cell);
   /// A Kind::split at the process that sorts.
   void collect(const Cell& cell);
-  /// A Kind::roster.
+  /// A Kind::roster: one run of the ranks of a new communicator.
   void handle(const Cell& cell, int process);
   /// A slot has copied its domain's table to the GPU.
   void filled(u64 token);
@@ -50,7 +50,7 @@ class CommSplit {
   BlockPool& staging_;
   int process_, processCount_;
   u64 sorted_ = 0;
-  /// By the parent's context, its top (siblings share a context) and the collective's tag.
+  /// By the parent's context, its tree root (siblings share a context) and the collective's tag.
   std::map<std::tuple<u64, int, int>, std::vector<Entry>> collected_;
   std::unordered_map<int, std::vector<int>> arriving_;  ///< by the process that is sending it
   std::map<char*, Table, std::greater<>> tables_;

@@ -15,7 +15,8 @@ constexpr u32 passesPerScan = 32;
 constexpr u32 passesBeforeSleeping = 2000;
 constexpr std::chrono::microseconds shortestSleep{200}, longestSleep{2000};
 constexpr std::chrono::milliseconds scanPeriod{100};
-/// Nobody says when the program's own kernels run, so traffic is expected for this long after the last.
+/// The library cannot see when user-launched kernels run, so the comm thread keeps spinning for this long
+/// after any traffic.
 constexpr std::chrono::milliseconds idleSpinTime{250};
 /// How long it takes a GPU-kernel thread to notice that its kernel has failed, with room to spare.
 constexpr std::chrono::milliseconds kernelFailureDelay{500};

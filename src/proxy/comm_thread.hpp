@@ -14,7 +14,8 @@
 
 namespace dcgn::detail {
 
-/// Runs the relay, and is the one thread that ends the job, well or badly.
+/// Runs the relay and the monitors. It is the only thread that ends the job, whether normally or after a
+/// failure.
 class CommThread {
  public:
   struct Options {

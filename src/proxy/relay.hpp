@@ -16,7 +16,7 @@ class Relay {
         const std::vector<std::unique_ptr<DomainMemory>>& domains, std::optional<int> pinnedFor,
         const std::function<void()>& onThreadStart);
 
-  /// One pass over the uplinks, the wire and the transfers. Returns whether anything moved.
+  /// One pass over the uplinks, the MPI transport and the chunk pipeline. Returns whether anything moved.
   bool poll();
   /// Reads every uplink to its end.
   void drainUplinks();
@@ -24,7 +24,7 @@ class Relay {
   void checkRefusals();
   bool transferring() const { return pipeline_.busy(); }
   const ChunkPipeline& pipeline() const { return pipeline_; }
-  /// From the uplinks, ever.
+  /// The total number of cells read from the uplinks.
   u64 cellsRead() const { return cellsRead_; }
   /// The cells for DeadlockDetector and StateDump, each with the process that sent it.
   std::vector<std::pair<Cell, int>> takeMonitorCells() { return std::exchange(monitorCells_, {}); }

@@ -10,19 +10,21 @@ namespace dcgn::detail {
 namespace {
 
 constexpr u64 kib = 1024;
-/// For each direction. With the landings, both fit in the first slab of staging memory.
+/// The most bytes in flight in each direction. Both budgets and eager staging fit in the first slab of
+/// staging memory.
 constexpr u64 budgetBytes = 12 * kib * kib;
 /// A chunk counts as at least this, which bounds their number.
 constexpr u64 leastCharge = 16 * kib;
 constexpr int chunksEach = 4;
-/// A transfer that waits for a rank's next call has one chunk of this size, outside the budget. So it
-/// cannot stop the transfers of others, and takes no more than the private memory that it is for.
+/// An asynchronous transfer of private memory must wait for its rank's next call. So that it cannot block
+/// other transfers, it has one chunk of this size, outside the budget, and takes no more memory than its own
+/// buffer.
 constexpr u64 asynchronousBytes = 32 * kib;
 
-/// A chunk that needs no stage is bounded only so that others get their turn at the helper.
+/// A chunk that needs no staging is limited only so that other transfers get their turn on the copy kernel.
 constexpr u64 inPlaceBytes = 32 * kib * kib;
 
-/// Only in a blocking call is the rank sure to be there to copy: a request may outlive its kernel.
+/// Only in a blocking call is the rank sure to be available to copy, since a request may outlive its kernel.
 bool isBlocking(u32 request) { return request == blockingSend || request == blockingReceive; }
 
 /// Chunks are `large` where the CPU does not touch them.
@@ -156,7 +158,8 @@ u32 ChunkPipeline::newChunk(Chunk chunk) {
   return token;
 }
 
-/// A user's buffer is its own stage where the other side can reach it.
+/// Chooses the chunk's staging memory. Where the other side can reach a user's buffer, that buffer serves and
+/// saves a copy.
 void ChunkPipeline::chooseStage(Chunk& chunk) {
   const Side &from = chunk.transfer->from, &to = chunk.transfer->to;
   if (to.memory == Memory::remote) {
@@ -250,11 +253,13 @@ void ChunkPipeline::startOutbound(const Order& order) {
   chunk.process = order.process;
   chunk.tag = order.ask.tag;
   chunk.onDevice = chunk.stage != nullptr;
-  // Only chunks of device memory are sure to end by themselves, so only they may make others wait.
+  // Only chunks of device memory are sure to complete without a rank's help, so only they count against the
+  // budget.
   if (!chunk.onDevice && from.memory == Memory::device) chunk.budget = &outboundBytes_;
   if (!chunk.onDevice && (from.memory == Memory::host || from.memory == Memory::pinned))
     chunk.stage = from.address;
-  // The envelope of a direct message passed no comm thread that could have flagged it.
+  // A message on the direct route passed no comm thread that could have set privateFrom, so the receiver is
+  // told now.
   if (from.memory == Memory::own && !from.blocking && (order.ask.flags & privateFrom) == 0)
     tellProcess(chunk, privateFrom);
   startCopy(from, from.address, false, newChunk(std::move(chunk)));
@@ -305,7 +310,8 @@ void ChunkPipeline::releaseBudget(Chunk& chunk) {
   if (chunk.budget != nullptr) *std::exchange(chunk.budget, nullptr) -= std::max(chunk.bytes, leastCharge);
 }
 
-/// One half of a chunk's way is over.
+/// Called when one of a chunk's two steps has completed: from the source to the stage, or from the stage to
+/// the destination.
 void ChunkPipeline::advance(u32 token) {
   Chunk& chunk = chunks_[token];
   if (BarPool* blocks = std::exchange(chunk.readBlocks, nullptr)) {

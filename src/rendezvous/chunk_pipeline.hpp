@@ -1,8 +1,8 @@
-// Moves the payloads that their receivers cannot read for themselves, as pipelines of chunks.
+// Rendezvous transfers of payloads that their receivers cannot read directly, as pipelines of chunks.
 //
-// The receiving process drives a transfer. It finds room for a chunk and posts the MPI receive
-// before it asks for the bytes, so a chunk that is being sent never waits for memory. Between peers
-// that room is device memory, which the sender's side fills directly.
+// The receiving process drives a transfer. It finds room for a chunk and posts the MPI receive before it asks
+// for the bytes, so a chunk that is being sent never waits for memory. Between peer GPUs that room is device
+// memory, which the sender's side fills directly.
 #pragma once
 
 #include <deque>
@@ -20,9 +20,9 @@ class ChunkPipeline {
  public:
   ChunkPipeline(Router& router, BlockPool& staging, const std::function<void()>& onThreadStart);
 
-  /// A rank of this process has matched a message.
+  /// A Kind::fetch: a rank of this process has matched a message, and asks for its payload.
   void fetch(const Cell& cell);
-  /// A Kind::bulk: this process's first rank gives or takes its part in a broadcast by MPI.
+  /// A Kind::bulk: this process's first rank sends or receives a broadcast through MPI.
   void broadcast(const Cell& cell);
   /// Another process asks for a chunk.
   void serve(const Cell& cell, int process);
@@ -73,13 +73,14 @@ class ChunkPipeline {
   struct Chunk {
     std::shared_ptr<Delivery> transfer;  ///< null for a chunk that is being served
     u64 offset = 0, bytes = 0;
-    char* stage = nullptr;        ///< between the two halves of the chunk's way
-    BlockPool* stages = nullptr;  ///< its owner, unless that is a user or another process
+    char* stage = nullptr;        ///< the staging memory between source and destination
+    BlockPool* stages = nullptr;  ///< the stage's pool; null for a user's or another process's memory
     bool onDevice = false;        ///< else the stage is in host memory
     bool filled = false;
-    u64* budget = nullptr;  ///< the one that it counts against
+    u64* budget = nullptr;  ///< the budget that it counts against
     int process = 0, tag = 0;
-    // Mapped memory between the stage and the receiver's buffer, or the sender's, and its owners.
+    // BAR blocks between the stage and the receiver's buffer (`block`) or the sender's (`readBlock`), and
+    // their pools.
     char *block = nullptr, *readBlock = nullptr;
     BarPool *blocks = nullptr, *readBlocks = nullptr;
   };
@@ -112,7 +113,7 @@ class ChunkPipeline {
   Router& router_;
   BlockPool& staging_;
   CopyScheduler::Results results_;
-  std::deque<CopyScheduler> schedulers_;  ///< one for each port
+  std::deque<CopyScheduler> schedulers_;  ///< one for each channel
   std::deque<Chunk> chunks_;
   std::vector<u32> freeChunks_, advancing_;
   u64 inboundBytes_ = 0, outboundBytes_ = 0;

@@ -7,12 +7,12 @@ namespace dcgn::detail {
 
 /// One copy to or from a rank's buffer that the CPU cannot make.
 struct CopyRequest {
-  /// Who can copy it, apart from the helper kernel and the copy engines.
+  /// The buffer's owner, which decides who can copy besides the copy kernel and the DMA engines.
   enum class Owner {
-    cpuRank,        ///< a CPU rank, so only the engines
+    cpuRank,        ///< only the DMA engines can copy
     asynchronous,   ///< a slot's nonblocking request, which may outlive its kernel
     blocking,       ///< a slot in a blocking call
-    privateMemory,  ///< a slot's private memory, which nothing else reaches
+    privateMemory,  ///< only the slot's own threads can reach the buffer
   };
 
   char* to;

@@ -9,12 +9,13 @@ namespace {
 
 using Offer = DmaThread::Offer;
 
-// The tokens of two empty copies. The first holds a rank in its call, and the second lets it go.
+// The tokens of two empty copies. The first asks a slot to stay in its current call, and the second lets it
+// return.
 constexpr u32 holdToken = ~0U, releaseToken = ~0U - 1;
 
-/// About what it takes to launch the helper, in microseconds.
+/// About what it takes to launch the copy kernel, in microseconds.
 constexpr double startTime = 60;
-/// A slot that is inside a call answers a summons sooner than this.
+/// A slot that is inside a call answers a hold request sooner than this.
 constexpr std::chrono::microseconds answerTime{200};
 constexpr std::chrono::microseconds copyingTime{20'000};
 
@@ -84,7 +85,7 @@ void CopyScheduler::start(const CopyRequest& request) {
   if (!place(waiting, Clock::now())) waiting_.push_back(std::move(waiting));
 }
 
-/// Returns whether the engines have disposed of the move.
+/// Returns whether the DMA thread has completed or refused the request.
 bool CopyScheduler::followOffer(Waiting& waiting) {
   const Offer::State state = waiting.offer->state;
   if (state == Offer::failed) throw std::runtime_error(waiting.offer->error);
@@ -95,7 +96,7 @@ bool CopyScheduler::followOffer(Waiting& waiting) {
   return true;
 }
 
-/// Returns whether the move has stopped waiting.
+/// Tries to assign the request to a backend. Returns false if it must keep waiting.
 bool CopyScheduler::place(Waiting& waiting, Clock::time_point now) {
   const CopyRequest& request = waiting.request;
   if (waiting.offer && (waiting.offer->state != Offer::open || copyKernel_ == nullptr))
@@ -124,7 +125,8 @@ bool CopyScheduler::place(Waiting& waiting, Clock::time_point now) {
   return false;
 }
 
-/// A slot with copies to make may only be busy with them.
+/// Whether the slot seems to be outside the library. One with copies to make gets longer, since it may only
+/// be busy with them.
 bool CopyScheduler::isAway(const Slot& slot, Clock::time_point now) {
   return now - slot.lastHeard > (slot.copies == 0 ? answerTime : copyingTime);
 }
@@ -137,7 +139,8 @@ void CopyScheduler::requestHold(Waiting& waiting, Clock::time_point now) {
   askRank(emptyRequest(waiting.request.rank, holdToken), 1);
 }
 
-/// The rank has answered its summons, and stays until the last of these copies lets it go.
+/// The slot has answered the hold request, so it is inside a call. It stays there until it has made the last
+/// of these copies.
 void CopyScheduler::assignHeldCopies(int rank) {
   slotOf(rank).holdRequested = false;
   const auto its = std::stable_partition(waiting_.begin(), waiting_.end(), [&](const Waiting& waiting) {

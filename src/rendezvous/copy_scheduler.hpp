@@ -8,12 +8,12 @@
 
 namespace dcgn::detail {
 
-/// Gives each move of one domain to the helper kernel, the slot's own threads or, as a last resort, the copy
-/// engines. docs/transfers.md has the rules. A move goes only to a mover that is known to be there, because
-/// none can be called off.
+/// Assigns each copy request of one domain to a backend: the copy kernel, the slot's own threads or, as a
+/// last resort, the DMA engines. docs/transfers.md has the rules. A copy cannot be cancelled, so it goes only
+/// to a backend that is known to be running.
 class CopyScheduler {
  public:
-  /// What became of some moves, by their tokens.
+  /// The outcomes of requests, by their tokens.
   struct Results {
     std::vector<u32> ended;
     std::vector<u32> parked;  ///< they wait for the rank's next call, which may be long
@@ -28,7 +28,7 @@ class CopyScheduler {
   /// A Kind::copied from one of the domain's ranks.
   void handle(const Cell& cell);
   void poll();
-  /// Moves that only a rank can end, so that polling for them is not worth a core.
+  /// The number of requests that only a rank can complete. Polling for those is not worth a core.
   std::size_t withRanks() const { return withRanks_; }
 
  private:

@@ -10,17 +10,17 @@
 
 namespace dcgn::detail {
 
-/// Makes one domain's copies on the copy engines. The program's own work can hold those up, even
-/// inside the call that starts a copy, and a copy cannot be cancelled. So this is not the comm thread,
-/// and it takes an offer only when a trial copy has just gone through. A hold-up that begins later
-/// still catches the copy that it has taken.
+/// Makes one domain's copies on the DMA engines. The program's own work can block those, even inside the call
+/// that starts a copy, so they need a thread other than the comm thread. A copy cannot be cancelled, so this
+/// thread accepts an offer only when a trial copy has just completed. If the engines are blocked after that,
+/// the accepted copy still waits.
 class DmaThread {
  public:
   struct Offer {
     enum State { open, withdrawn, taken, copied, refused, failed };
 
     explicit Offer(const CopyRequest& what) : request(what) {}
-    /// False once the engines have it.
+    /// Returns false if the thread has already accepted the offer.
     bool withdraw() { return settle(withdrawn); }
     bool settle(State next) {
       State expected = open;

@@ -4,8 +4,9 @@
 
 namespace dcgn::detail {
 
-/// Puts a payload where its receiver can read it, ahead of the envelope, which saves fetching it
-/// after the match. The sender keeps the payload until then, so without room nothing is lost.
+/// Eager staging at the receiver: copies a payload to memory that the receiver can read before the envelope
+/// is delivered, which saves a rendezvous after the match. The sender keeps the payload until the match, so
+/// if there is no room the rendezvous still works.
 class EagerStaging {
  public:
   explicit EagerStaging(BlockPool& staging) : staging_(staging) {}
@@ -37,7 +38,8 @@ class EagerStaging {
 
  private:
   static constexpr std::size_t mostStagedBytes = std::size_t{4} << 20;
-  /// Storing holds up the comm thread, and chunks let the slot copy meanwhile.
+  /// The comm thread does nothing else while it stores. Larger payloads go in chunks, which the slot can copy
+  /// meanwhile.
   static constexpr std::size_t mostStoredBytes = std::size_t{1} << 20;
 
   static void markStaged(Cell& envelope, const char* block) {

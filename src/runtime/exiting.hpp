@@ -13,9 +13,10 @@ class Process;
 /// threads may call exit at once.
 void watchForExit(std::unique_ptr<Process>& owner, int threads);
 // A static Runtime's destructor is put on exit's list after that handler, and so would run first.
-/// Gets ahead of all destructors, if this thread calls exit.
+/// Makes the handler run before all destructors, if this thread calls exit.
 void watchThisThread();
-/// Gets ahead of those that are on the list by now, whichever thread does. Only the first call counts.
+/// Makes the handler run before the destructors that are registered by now, whichever thread calls exit. Only
+/// the first call counts.
 void outrunDestructors();
 
 /// Destroys the process, unless exit has ended its job, or this is a forked child.

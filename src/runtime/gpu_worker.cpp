@@ -51,7 +51,7 @@ void GpuWorker::launch(KernelCall call, const Shape& shape) {
       queued_.push_back({slotGroup, nullptr});
       gpu_.copyKernel->setSlotGroup(queued_.front().slotGroup);
     }
-    // Counted before the look at `ending`, so that a failing job either sees this kernel or stops it.
+    // Counted before `ending` is read, so that a failing job either sees this kernel or stops it.
     ++launchState_.kernelsRunning;
     try {
       if (!launchState_.ending) gpu_.handle->launch(std::move(call), geometry);
@@ -108,9 +108,9 @@ void GpuWorker::await(const std::function<void()>& kernels) {
   --launchState_.kernelsRunning;
 }
 
-// It polls, since cudaStreamSynchronize spins on a core. Anything that is queued behind a waiting kernel can
-// hold up the copies of streams that share its hardware queue, so only one that another follows gets an
-// event.
+// This polls, since cudaStreamSynchronize spins on a core. Anything that is queued behind a waiting kernel
+// can block the copies of streams that share its hardware queue, so a kernel gets an event only if another
+// kernel follows it.
 void GpuWorker::awaitKernel() {
   const auto hasEnded = [&] {
     std::unique_lock lock(queuedMutex_);
@@ -137,7 +137,7 @@ void GpuWorker::follow(u32 launch) {
     const std::lock_guard lock(queuedMutex_);
     SlotGroup slotGroup = queued_.front().slotGroup;
     queued_.pop_front();
-    slotGroup.leavesRoom = 0;  // nobody stands by to launch the helper
+    slotGroup.leavesRoom = 0;  // no thread is waiting to launch the copy kernel
     gpu_.copyKernel->setSlotGroup(queued_.empty() ? slotGroup : queued_.front().slotGroup);
   }
   DeferredFree::instance().launchEnded(this);

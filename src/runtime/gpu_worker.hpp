@@ -11,7 +11,7 @@
 namespace dcgn::detail {
 
 /// One GPU's launches. The caller queues each kernel on the stream itself, so that its later work follows it.
-/// The GPU-kernel thread then watches for the kernel's end, and launches the helper beside it on demand.
+/// The GPU-kernel thread then watches for the kernel's end, and launches the copy kernel beside it on demand.
 class GpuWorker {
  public:
   GpuWorker(const GpuShare& gpu, const DomainMemory& memory, const RankMap& ranks, CommThread& commThread,
@@ -33,7 +33,7 @@ class GpuWorker {
   void launch(KernelCall call, const Shape& shape);
   /// The program may run kernels of its own on the slots from now on.
   void allowUserLaunches(const char* call);
-  /// If it may, this queues a launch that ends when those have.
+  /// If user launches are allowed, queues a task that ends when the program's kernels have ended.
   void followUserKernels();
   /// Once no kernel can start any more: ends the job if one has left a request on shared or local memory.
   void checkForLeftBehind();

@@ -18,7 +18,7 @@
 namespace dcgn::detail {
 namespace {
 
-/// The calling thread's, while it is a CPU rank.
+/// The calling thread's world communicator, while it is a CPU rank.
 thread_local CpuComm runningWorld;
 thread_local int attachedAs = -1;
 

@@ -18,7 +18,7 @@ int occurrences(const Identities& identities, std::uint64_t identity) {
   return static_cast<int>(std::count(identities.begin(), identities.end(), identity));
 }
 
-/// The first process on a GPU speaks for all.
+/// Only the first process on each GPU warns.
 void warnOfTakingTurns(const std::vector<int>& devices, const std::vector<Identities>& byProcess, int me) {
   for (const int device : std::set<int>(devices.begin(), devices.end())) {
     const GpuInfo info = gpuSystem().describe(device);

@@ -126,7 +126,7 @@ void DomainChannel::askRanks(u32 round) {
       setWord(downlink(slot).round, round);
 }
 
-// The first fetch to end may have started before the question.
+// It takes two fetches of the uplink, because the first to end may have started before the query.
 bool DomainChannel::settled(u32 round) const {
   return isAtLeast(round_, round) && copies_ == 0 &&
          (!memory_.uplink().fetchesByCopy() || uplink_.fetches() >= fetchesAtQuery_ + 2);

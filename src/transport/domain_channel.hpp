@@ -37,39 +37,41 @@ class DomainChannel {
   UplinkReader& uplink() { return uplink_; }
   /// Null unless the domain's methods use them.
   BarPool* barPool() { return barPool_.get(); }
-  /// Whether a payload from host memory is to go down through a mapped block.
+  /// Whether the CPU should store a payload from host memory into a block of the BAR pool.
   bool stores(std::size_t bytes, CopyCostModel::Source source) const;
   /// Blocks of device memory that peers can fill; null without peers.
   BlockPool* peerStaging() { return peerStaging_.get(); }
 
-  /// Releases what the comm thread has written to the cell's destination. It never waits: a full
-  /// downlink gets a backlog, which the senders' credits and requests bound.
+  /// Posts a cell to its destination's downlink, with release order. It never waits: if the downlink is full,
+  /// the cell joins a backlog, which the senders' credits and requests bound.
   void post(const Cell& cell);
   bool postBacklogs();
-  /// Sends on what the calls here have stored. Once for each pass is enough.
+  /// Pushes this channel's earlier stores out to the GPU. One call in each pass of the comm thread is enough.
   void flush();
   void returnCredits(int rank, u32 count);
   void returnBounce(int rank, u32 index);
   /// Memory of the domain's own kind.
   char* takeScratch(u64 bytes);
   void giveScratch(char* block);
-  /// Answers a Kind::scratch, and takes back what that rank or schedule had.
+  /// Answers a Kind::scratch request, and frees the block that the rank or schedule had before.
   void grantScratch(Cell request);
   /// Tells every rank that the job is ending.
   void stopRanks();
   /// The first message for a rank that has read its downlink up to `head`.
   std::optional<Cell> firstUnread(int rank, u32 head) const;
-  /// Has the ranks that wait echo this round. So do slots that test in a kernel of the program's own.
+  /// Asks the waiting ranks to echo this round's number, which shows that they have polled since. Slots of a
+  /// user-launched kernel also echo it from a loop of tests.
   void askRanks(u32 round);
   bool isEchoed(const WaitRecord& record) const { return record.echo == round_; }
   /// Empty until the slot has echoed that round or a later one.
   std::optional<Awaited> awaitedSince(int slot, u32 round) const;
   /// Grows when a cell for the slot is posted, and when one leaves its backlog.
   u64 cellsPosted(int slot) const { return rings_[slot].posted; }
-  /// Whether that round or a later one has been asked, and the copy engines hold no cell from before it.
+  /// Whether that round or a later one has been queried, and no cell from before the query is still in a DMA
+  /// copy.
   bool settled(u32 round) const;
   u32 streakOf(int rank) const { return load<Scope::system>(&reportOf(rank).streak); }
-  /// Odd, and the same, for as long as some blocks of the rank have waited long for its others.
+  /// Holds one odd value for as long as some blocks of the rank are in a long wait for its other blocks.
   u32 meetingOf(int rank) const { return load<Scope::system>(&reportOf(rank).meeting); }
   /// What the rank has been waiting for, if it has waited long.
   std::optional<WaitRecord> waitRecord(int rank) const;

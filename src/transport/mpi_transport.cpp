@@ -9,7 +9,7 @@ namespace {
 
 /// Room for the largest bounce buffer and its envelope.
 constexpr std::size_t batchBytes = std::size_t{72} << 10;
-/// Passes of the comm thread for which a credit waits for a message to travel with.
+/// A batch with no urgent cell waits this many passes of the comm thread for more cells to join it.
 constexpr int mostBatchAge = 64;
 
 std::size_t payloadOf(const Cell& cell) {
@@ -18,7 +18,7 @@ std::size_t payloadOf(const Cell& cell) {
 
 constexpr std::size_t headBytes = offsetof(Cell, body);
 
-/// The words that a short message does not use stay behind, which can save MPI a cache line.
+/// The unused words of a short message are not sent, which can save MPI a cache line.
 std::size_t bodyOf(const Cell& cell) {
   const bool carries = cell.kind == Kind::message && (cell.flags & inlined) != 0;
   return carries ? (cell.inlineLength + sizeof(u64) - 1) / sizeof(u64) * sizeof(u64) : sizeof cell.body;
@@ -36,7 +36,7 @@ void cancel(MPI_Request& request) {
   checkMpi(MPI_Wait(&request, MPI_STATUS_IGNORE), "MPI_Wait");
 }
 
-/// The comm threads' own questions are no sign of life in the job.
+/// The deadlock detector's and the state dump's own cells do not count as progress of the job.
 bool isTraffic(const Cell& cell) { return cell.kind != Kind::census && cell.kind != Kind::inquest; }
 
 }  // namespace
@@ -115,7 +115,7 @@ void MpiTransport::flush() {
 bool MpiTransport::receive(const Receiver& receiver) {
   MPI_Status status;
   const std::size_t buffer = batchesReceived_ % inboundBuffers;
-  listen();  // only now, so that the last batch's cells did not wait for it
+  listen();  // reposted only now, so that the previous batch's cells were not delayed
   if (!isOver(listening_[buffer], &status)) return false;
   int length = 0;
   checkMpi(MPI_Get_count(&status, MPI_BYTE, &length), "MPI_Get_count");

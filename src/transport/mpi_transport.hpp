@@ -18,12 +18,12 @@ class MpiTransport {
   /// All processes construct theirs together.
   MpiTransport(const Communicator& world, bool hasRanks);
 
-  /// Cells to one process arrive in order. One that is not urgent waits briefly for company.
+  /// Cells to one process arrive in order. A cell that is not urgent waits briefly to be batched with others.
   void post(int process, const Cell& cell, bool urgent = true);
   /// Sends what has been posted, one MPI message per process.
   void flush();
   bool receive(const Receiver& receiver);
-  /// These leave out the search for deadlock, which reads them.
+  /// Counts for the deadlock detector. They leave out its own cells and the state dump's.
   u64 cellsSent() const { return cellsSent_; }
   u64 cellsReceived() const { return cellsReceived_; }
 
@@ -36,10 +36,11 @@ class MpiTransport {
   u32 mostTag() const { return mostTag_; }
   void pollChunks(std::vector<u32>& ended);
 
-  /// Starts a barrier of all processes; `met` says when it is over.
+  /// Starts a barrier of all processes; barrierDone tests it.
   void startBarrier();
   bool barrierDone();
-  /// Once all processes have met and post no more: takes what is still on its way.
+  /// Receives the cells that are still in flight, and cancels the open receives. Call it after the barrier,
+  /// when no process posts any more.
   void close(const Receiver& receiver);
 
  private:

@@ -9,7 +9,8 @@
 
 namespace dcgn::detail {
 
-/// Takes a cell one hop towards its destination: down a port of this process, or onto the wire.
+/// Forwards a cell one hop towards its destination: to a domain of this process, or over MPI to another
+/// process.
 class Router {
  public:
   Router(const Communicator& world, const RankMap& ranks,

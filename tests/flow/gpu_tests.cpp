@@ -1,5 +1,5 @@
-// What the mock GPU cannot show: CUDA's launches, copies, order and failures. It needs two GPUs, as --gpu-ids
-// 0,0 gives.
+// What the fake device cannot show: CUDA's launches, copies, order and failures. It needs two GPUs, as
+// --gpu-ids 0,0 gives.
 #include <cuda_runtime_api.h>
 
 #include <algorithm>

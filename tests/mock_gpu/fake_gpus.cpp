@@ -104,7 +104,7 @@ void runCopyKernel(const detail::CopyKernelLaunch& launch) {
   const std::int64_t born = nanoseconds();
   for (auto piece = nextPiece(launch, born); !piece.leaves; piece = nextPiece(launch, born)) {
     if (piece.bytes != 0) std::memcpy(piece.to, piece.from, piece.bytes);
-    // A lone warp is slow, by more than a busy host can blur at start-up, so the helper always pays.
+    // A lone warp is slow, by more than a busy host can blur at start-up, so the copy kernel always pays.
     if (piece.bytes != 0 && launch.threads == 32) std::this_thread::sleep_for(std::chrono::milliseconds(10));
     finishPiece(launch, piece);
   }

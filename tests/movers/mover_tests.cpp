@@ -139,7 +139,7 @@ TEST_CASE("relay: large messages go through the host") {
 TEST_CASE("host: a slot in a blocking call leaves the engines alone") {
   Pair pair(1);
   CHECK(pair.exchange(Style::blocking, Room::none).bySlots == 2 * bytes);
-  // The helper starts when the system lets it, so one exchange may be over by then.
+  // The copy kernel starts when the system lets it, so one exchange may be over by then.
   for (int round = 0; round < 50 && pair.gpu().moved().byHelper == 0; ++round)
     CHECK(total(pair.exchange(Style::blocking, Room::left)) == 2 * bytes);
   CHECK(pair.gpu().moved().byHelper != 0);

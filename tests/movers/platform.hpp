@@ -1,4 +1,4 @@
-// What the tests of movers and routes need of a GPU. cuda.cu and mock_gpu.cpp supply it.
+// What the tests of copy backends and routes need of a GPU. cuda.cu and mock_gpu.cpp supply it.
 #pragma once
 
 #include <memory>

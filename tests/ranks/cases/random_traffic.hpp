@@ -98,7 +98,7 @@ class TrafficPlayer {
   }
 
   RANK_FUNCTION void complete() {
-    // A loop of tests would keep a soak's long pause from looking like a standstill.
+    // A loop of tests would keep a soak's long pause from looking like quiescence.
     const std::uint32_t way = round_.choose(r.me, 2, r.params.delays.pauseMilliseconds != 0 ? 2 : 3);
     if (way == 0) {
       CommStatus status;
