@@ -9,28 +9,29 @@
 
 namespace dcgn::detail {
 
-/// What a process's threads know of one another.
-class Activity {
+/// Counts the launches and attached threads of each worker, so that the program can wait for them and the
+/// comm thread can tell which ranks may be running.
+class LaunchState {
  public:
-  explicit Activity(std::size_t workers) : byWorker_(workers), attached_(workers) {}
+  explicit LaunchState(std::size_t workers) : byWorker_(workers), attached_(workers) {}
 
   void launchQueued(int worker) {
     ++changes_;
     ++byWorker_[worker];
     ++launches_;
-    rouse();
+    wake();
   }
 
-  /// The comm thread sleeps here while it has nothing to do.
-  void doze(std::chrono::microseconds longest) {
+  /// The comm thread sleeps here while it is idle, until the time has passed or another thread calls wake().
+  void sleepFor(std::chrono::microseconds longest) {
     std::unique_lock lock(mutex_);
-    alarm_.wait_for(lock, longest, [this] { return std::exchange(roused_, false); });
+    wakeUp_.wait_for(lock, longest, [this] { return std::exchange(woken_, false); });
   }
 
-  void rouse() {
+  void wake() {
     const std::lock_guard lock(mutex_);
-    roused_ = true;
-    alarm_.notify_one();
+    woken_ = true;
+    wakeUp_.notify_one();
   }
 
   void launchEnded(int worker) {
@@ -38,10 +39,11 @@ class Activity {
     --launches_;
     idle_.notify_all();
     ++changes_;
-    --byWorker_[worker];  // last, or the program would seem to wait for nothing
+    --byWorker_[worker];  // last, or the deadlock detector could see a waiting program with no launch
   }
 
-  /// A thread of the program takes the worker's place, after its launches. False if another has it.
+  /// Makes the calling thread the worker's rank, once the worker's launches have ended. Returns false if
+  /// another thread is attached already.
   bool attach(int worker) {
     std::unique_lock lock(mutex_);
     if (attached_[worker].exchange(true)) return false;
@@ -50,7 +52,7 @@ class Activity {
     ++byWorker_[worker];
     ++attachments_;
     lock.unlock();
-    rouse();
+    wake();
     return true;
   }
 
@@ -61,8 +63,8 @@ class Activity {
     attached_[worker] = false;
   }
 
-  /// `attachedAs` is the caller's worker, or -1. Its rank can do nothing meanwhile, like one that has no
-  /// launch.
+  /// Blocks until all launches have ended. `attachedAs` is the caller's worker, or -1. That rank cannot run
+  /// during the wait, so it counts as having no launch.
   void waitForLaunches(int attachedAs) {
     std::unique_lock lock(mutex_);
     ++changes_;
@@ -81,13 +83,13 @@ class Activity {
   bool isLaunched(int worker) const { return byWorker_[worker] != 0; }
   /// Whether the program is in Runtime::wait, and will not come out by itself.
   bool programWaits() const { return waiters_ != 0 && launches_ != 0; }
-  /// Grows whenever either of those answers may have changed.
+  /// Grows whenever the result of isLaunched or programWaits may have changed.
   std::uint64_t changes() const { return changes_; }
 
   std::atomic<int> kernelsRunning{0};
   std::atomic<bool> ending{false};
   /// The program may be running kernels of its own on some slots, at any time.
-  std::atomic<bool> slotsLent{false};
+  std::atomic<bool> userLaunched{false};
 
  private:
   std::atomic<int> launches_{0}, waiters_{0}, attachments_{0};
@@ -95,8 +97,8 @@ class Activity {
   std::vector<std::atomic<bool>> attached_;
   std::atomic<std::uint64_t> changes_{0};
   std::mutex mutex_;
-  std::condition_variable idle_, alarm_;
-  bool roused_ = false;
+  std::condition_variable idle_, wakeUp_;
+  bool woken_ = false;
 };
 
 }  // namespace dcgn::detail

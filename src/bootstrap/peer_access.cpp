@@ -27,27 +27,27 @@ void moveBy(T*& pointer, u64 distance) {
   pointer = reinterpret_cast<T*>(toAddress(toWord(pointer) + distance));
 }
 
-PeerMapping movedBy(PeerMapping site, u64 distance) {
-  moveBy(site.inboxes, distance);
-  moveBy(site.records, distance);
-  moveBy(site.entries, distance);
-  moveBy(site.counters, distance);
-  moveBy(site.table, distance);
-  return site;
+PeerMapping movedBy(PeerMapping mapping, u64 distance) {
+  moveBy(mapping.inboxes, distance);
+  moveBy(mapping.records, distance);
+  moveBy(mapping.entries, distance);
+  moveBy(mapping.counters, distance);
+  moveBy(mapping.table, distance);
+  return mapping;
 }
 
 }  // namespace
 
-struct PeerLinks::Offer {
-  PeerMapping site;
-  u64 start;  ///< of the allocation that holds the site
+struct PeerAccess::Offer {
+  PeerMapping mapping;
+  u64 start;  ///< of the allocation that peers map
   std::uint64_t identity;
   int process;
   bool exported, wantsRelay;
   MemoryHandle handle;
 };
 
-PeerLinks::Offer PeerLinks::offerOf(const DomainMemory& domain, Route route) const {
+PeerAccess::Offer PeerAccess::offerOf(const DomainMemory& domain, Route route) const {
   Offer offer{domain.site(),
               toWord(domain.siteMemory()),
               gpuSystem().describe(domain.gpu()->number()).identity,
@@ -61,7 +61,7 @@ PeerLinks::Offer PeerLinks::offerOf(const DomainMemory& domain, Route route) con
 }
 
 /// Returns where the viewer's kernels find the other's allocation, or 0 and the reason.
-u64 PeerLinks::map(GpuDevice& viewer, const Offer& own, const Offer& other, const char*& whyNot) {
+u64 PeerAccess::map(GpuDevice& viewer, const Offer& own, const Offer& other, const char*& whyNot) {
   const auto unless = [&](u64 start, const char* reason) {
     if (start == 0) whyNot = reason;
     return start;
@@ -79,15 +79,15 @@ u64 PeerLinks::map(GpuDevice& viewer, const Offer& own, const Offer& other, cons
                 "CUDA refuses to open the other process's memory");
 }
 
-std::vector<std::string> PeerLinks::routesOf(int firstRank) const {
+std::vector<std::string> PeerAccess::routesOf(int firstRank) const {
   std::vector<std::string> lines;
   for (const auto& [from, line] : routes_)
     if (from == firstRank) lines.push_back(line);
   return lines;
 }
 
-PeerLinks::PeerLinks(const MpiSession& mpi, Route route,
-                     const std::vector<std::unique_ptr<DomainMemory>>& domains)
+PeerAccess::PeerAccess(const MpiSession& mpi, Route route,
+                       const std::vector<std::unique_ptr<DomainMemory>>& domains)
     : node_(mpi.node()) {
   std::vector<DomainMemory*> gpus;
   std::vector<Offer> mine;
@@ -118,14 +118,14 @@ PeerLinks::PeerLinks(const MpiSession& mpi, Route route,
         const u64 seen = views[own * offers.size() + other], seenAt = views[other * offers.size() + own];
         if (other == own) continue;
         const bool direct = seen != 0 && seenAt != 0;
-        const PeerMapping& site = offers[other].site;
+        const PeerMapping& mapping = offers[other].mapping;
         routes_.emplace_back(
-            offers[own].site.firstRank,
-            fmt::format("to ranks {} to {}: {}{}", site.firstRank, site.firstRank + site.rankCount - 1,
-                        direct ? "direct" : "the relay, because ",
+            offers[own].mapping.firstRank,
+            fmt::format("to ranks {} to {}: {}{}", mapping.firstRank,
+                        mapping.firstRank + mapping.rankCount - 1, direct ? "direct" : "the relay, because ",
                         direct ? "" : reasons[(own - first) * offers.size() + other]));
         if (!direct) continue;
-        PeerMapping peer = movedBy(site, seen - offers[other].start);
+        PeerMapping peer = movedBy(mapping, seen - offers[other].start);
         peer.shift = seenAt - offers[own].start;
         gpus[own - first]->addPeer(peer);
       }
@@ -137,7 +137,7 @@ PeerLinks::PeerLinks(const MpiSession& mpi, Route route,
   });
 }
 
-PeerLinks::~PeerLinks() {
+PeerAccess::~PeerAccess() {
   imports_.clear();
   // With an exception on its way the job is ending, and the others may never come.
   if (std::uncaught_exceptions() == exceptionsAtStart_ && MPI_Barrier(node_.handle()) != MPI_SUCCESS)

@@ -1,4 +1,4 @@
-// What the host runtime needs of CUDA. gpu/ implements it; so do no_gpu.cpp and the tests' double.
+// What the host runtime needs of CUDA. gpu/ implements it; so do no_gpu.cpp and the tests' mock GPU.
 // Failures are thrown as std::runtime_error.
 #pragma once
 
@@ -23,7 +23,7 @@ enum class MemoryKind { host, pinned, managed, device };
 struct Location {
   MemoryKind kind = MemoryKind::host;
   int device = -1;
-  bool peersReach = false;  ///< it is of the kind that peer access covers
+  bool peersReach = false;  ///< peer access covers this kind of memory
 };
 
 /// Memory that is freed with its last owner. Freeing can wait for kernels, so owners outlive them.
@@ -32,7 +32,7 @@ using Allocation = std::shared_ptr<char>;
 /// Device memory that the CPU can address too, write-combined.
 struct MappedMemory {
   Allocation host, device;
-  /// The GPU may see the CPU's stores out of order, until the CPU has read from it. So it is before Hopper.
+  /// Before Hopper, the GPU may see the CPU's stores out of order until the CPU has read from the mapping.
   bool readsToFlush = false;
 };
 
@@ -53,7 +53,7 @@ struct GpuInfo {
   std::string name;
 };
 
-struct Geometry {
+struct LaunchGeometry {
   int blocks = 0, threads = 0;
   std::size_t sharedBytes = 0;
 };
@@ -82,7 +82,7 @@ class GpuDevice {
   virtual void upload(char* to, const void* from, std::size_t bytes) = 0;
   virtual KernelLimits limits(const void* kernel, std::size_t sharedBytes) = 0;
   /// Queues the kernel on stream(), after the work that is on the default stream by now.
-  virtual void launch(KernelCall call, Geometry geometry) = 0;
+  virtual void launch(KernelCall call, LaunchGeometry geometry) = 0;
   /// Returns a test of whether the work that is on stream() by now has ended. It throws if some has failed.
   virtual std::function<bool()> markStream() = 0;
   /// Whether stream() has no work left. Throws if some has failed.
@@ -103,9 +103,9 @@ class GpuDevice {
   virtual std::int64_t clockLag() = 0;
 
   virtual u32 multiprocessors() const = 0;
-  /// Zeroes the board and starts the helper kernel, unless the last one has yet to end.
-  virtual bool launchHelper(const HelperLaunch& launch) = 0;
-  virtual void awaitHelper() noexcept = 0;
+  /// Zeroes the job queue and starts the copy kernel. Returns false if the previous one is still running.
+  virtual bool launchCopyKernel(const CopyKernelLaunch& launch) = 0;
+  virtual void awaitCopyKernel() noexcept = 0;
 
   // The direct route. These return false, or null, where it is not offered.
   virtual bool sharesAtomicsWith(int device) = 0;

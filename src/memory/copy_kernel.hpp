@@ -13,51 +13,52 @@ namespace dcgn::detail {
 
 using Clock = std::chrono::steady_clock;
 
-/// The host's end of one GPU's helper kernel. The comm thread calls for it, the GPU-kernel thread
-/// launches it, and it gets work only once it is seen to run: so nothing waits for that launch.
-class Helper {
+/// The host's side of one GPU's copy kernel. The comm thread requests it and the GPU-kernel thread launches
+/// it. It gets jobs only once it is seen to run, so nothing waits for a launch that may be blocked.
+class CopyKernel {
  public:
   static constexpr u32 blockThreads = 512;
 
-  explicit Helper(GpuDevice& gpu);
+  explicit CopyKernel(GpuDevice& gpu);
 
   // For the GPU-kernel thread.
-  void setCrew(SlotCrew crew) { crew_.store(crew, std::memory_order_relaxed); }
-  /// Sleeps for up to this long, and launches the helper if it is called for.
-  void standBy(std::chrono::nanoseconds longest);
+  void setSlotGroup(SlotGroup slotGroup) { slotGroup_.store(slotGroup, std::memory_order_relaxed); }
+  /// Sleeps for up to this long, and launches the copy kernel if the comm thread requests it.
+  void launchOnRequest(std::chrono::nanoseconds longest);
 
   // For the comm thread.
-  SlotCrew crew() const { return crew_.load(std::memory_order_relaxed); }
+  SlotGroup slotGroup() const { return slotGroup_.load(std::memory_order_relaxed); }
   /// Does nothing if the running kernel leaves no room.
-  void call(Clock::time_point now);
-  /// Whether it runs, or has been called lately.
+  void requestLaunch(Clock::time_point now);
+  /// Whether it is running, or was requested so recently that it may be about to.
   bool expected(Clock::time_point now) const;
-  bool takesJobs() const { return state_ == State::running && tokens_.size() < helperJobs - 1; }
+  bool takesJobs() const { return state_ == State::running && tokens_.size() < copyKernelJobs - 1; }
   /// Whether its kernel may be on the GPU.
-  bool mayRun() const { return launched_ && load<Scope::system>(&mail().firstNotTaken) == 0; }
+  bool mayRun() const { return launched_ && load<Scope::system>(&mailbox().firstNotTaken) == 0; }
   void post(char* to, const char* from, u64 bytes, u32 token);
-  /// Appends the tokens of the jobs that it has finished, and of those that it left behind.
+  /// Appends the tokens of finished jobs to `finished`. If the kernel has exited, appends those of the jobs
+  /// that it did not take to `left`.
   void poll(std::vector<u32>& finished, std::vector<u32>& left);
 
-  // For start-up and the end, when one thread has it.
-  /// Runs the posted jobs on a helper of this size, and returns how long that took.
+  // For start-up and shutdown, when only one thread uses the object.
+  /// Runs the posted jobs on a copy kernel of this size, and returns how long that took.
   Clock::duration timeJobs(u32 blocks, u32 threads);
-  void awaitEnd() { gpu_.awaitHelper(); }
+  void awaitEnd() { gpu_.awaitCopyKernel(); }
 
  private:
-  enum class State { away, called, running };
+  enum class State { stopped, requested, running };
 
-  HelperMail& mail() const { return *reinterpret_cast<HelperMail*>(mail_.get()); }
-  HelperLaunch launchOf(u32 blocks, u32 threads, std::chrono::nanoseconds wait) const;
+  CopyKernelMailbox& mailbox() const { return *reinterpret_cast<CopyKernelMailbox*>(mailbox_.get()); }
+  CopyKernelLaunch launchOf(u32 blocks, u32 threads, std::chrono::nanoseconds wait) const;
   void reset();
 
   GpuDevice& gpu_;
-  Allocation mail_, board_;
-  std::atomic<SlotCrew> crew_{SlotCrew{1, 256, 0}};  // a guess at the program's own kernels
+  Allocation mailbox_, queue_;
+  std::atomic<SlotGroup> slotGroup_{SlotGroup{1, 256, 0}};  // a guess at the program's own kernels
 
   std::atomic<bool> launched_{false};
-  State state_ = State::away;
-  Clock::time_point calledAt_;
+  State state_ = State::stopped;
+  Clock::time_point requestedAt_;
   u32 firstUnfinished_ = 0;
   std::deque<u32> tokens_;
 

@@ -13,18 +13,18 @@ namespace dcgn::detail {
 /// | hpin   | pinned memory | in place                  | in place                  |
 /// | dmap   | device memory | in place, across the bus  | in place, across the bus  |
 /// | dmaph  | device memory | in place, across the bus  | a copy, after fetching    |
-class Window {
+class MappedBuffer {
  public:
-  /// Windows start on a page, since a dma-buf covers whole ones.
+  /// Buffers start on a page, since a dma-buf covers whole pages.
   static constexpr std::size_t pageBytes = 4096;
 
   enum class Contents { zeroed, any };
 
-  Window() = default;
+  MappedBuffer() = default;
   /// The method is not `automatic`.
-  Window(GpuDevice& gpu, Transfer method, std::size_t bytes, Contents contents = Contents::zeroed);
+  MappedBuffer(GpuDevice& gpu, Transfer method, std::size_t bytes, Contents contents = Contents::zeroed);
   /// Zeroed host memory, for CPU ranks; it acts as hpin.
-  Window(std::size_t bytes, std::optional<int> pinnedFor);
+  MappedBuffer(std::size_t bytes, std::optional<int> pinnedFor);
 
   Transfer method() const { return method_; }
   int deviceNumber() const { return deviceNumber_; }
@@ -40,7 +40,7 @@ class Window {
   // These two return when the bytes have moved.
   void publish(std::size_t offset, std::size_t bytes) const;
   void fetch(std::size_t offset, std::size_t bytes) const;
-  /// The first so many bytes.
+  /// Zeroes the first `bytes` bytes.
   void zero(std::size_t bytes) const;
 
   /// For memory that is incomplete, or that another device may still be writing.

@@ -18,7 +18,7 @@ int occurrences(const Identities& identities, std::uint64_t identity) {
   return static_cast<int>(std::count(identities.begin(), identities.end(), identity));
 }
 
-/// The first process on a GPU speaks for all.
+/// Only the first process on each GPU warns.
 void warnOfTakingTurns(const std::vector<int>& devices, const std::vector<Identities>& byProcess, int me) {
   for (const int device : std::set<int>(devices.begin(), devices.end())) {
     const GpuInfo info = gpuSystem().describe(device);
@@ -100,8 +100,8 @@ std::vector<GpuShare> claimGpus(const MpiSession& mpi, Config& config) {
       gpu.sharers = sharers;
       gpu.aloneOnNode = node.size() == 1;
       gpu.handle = gpuSystem().open(device);
-      gpu.helper = std::make_unique<Helper>(*gpu.handle);
-      gpu.methods = chooseMethods(config.transfer, *gpu.handle, *gpu.helper);
+      gpu.copyKernel = std::make_unique<CopyKernel>(*gpu.handle);
+      gpu.methods = chooseMethods(config.transfer, *gpu.handle, *gpu.copyKernel);
     }
     if (config.slotsPerGpu == autoSlots) config.slotsPerGpu = slotsThatFit(gpus, config);
   });
@@ -128,7 +128,7 @@ CpuShare claimCpus(const MpiSession& mpi, const Config& config, const Topology& 
   std::vector<CpuDemand> node;
   for (std::size_t i = 0; i < allThreads.size(); ++i)
     node.push_back({allAllowed[i], allNear[i], allThreads[i]});
-  return {allowed, planPlacement(topology.cores(), node, mpi.node().rank())};
+  return {allowed, planAffinity(topology.cores(), node, mpi.node().rank())};
 }
 
 }  // namespace dcgn::detail

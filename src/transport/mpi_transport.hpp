@@ -10,20 +10,20 @@
 
 namespace dcgn::detail {
 
-class Wire {
+class MpiTransport {
  public:
   /// Gets a cell, the payload that came with it if it is a bounced message, and the sending process.
   using Receiver = std::function<void(const Cell&, const char*, int)>;
 
   /// All processes construct theirs together.
-  Wire(const Communicator& world, bool hasRanks);
+  MpiTransport(const Communicator& world, bool hasRanks);
 
-  /// Cells to one process arrive in order. One that is not urgent waits briefly for company.
+  /// Cells to one process arrive in order. A cell that is not urgent waits briefly to be batched with others.
   void post(int process, const Cell& cell, bool urgent = true);
   /// Sends what has been posted, one MPI message per process.
   void flush();
   bool receive(const Receiver& receiver);
-  /// These leave out the search for deadlock, which reads them.
+  /// Counts for the deadlock detector. They leave out its own cells and the state dump's.
   u64 cellsSent() const { return cellsSent_; }
   u64 cellsReceived() const { return cellsReceived_; }
 
@@ -36,10 +36,11 @@ class Wire {
   u32 mostTag() const { return mostTag_; }
   void pollChunks(std::vector<u32>& ended);
 
-  /// Starts a barrier of all processes; `met` says when it is over.
-  void meet();
-  bool met();
-  /// Once all processes have met and post no more: takes what is still on its way.
+  /// Starts a barrier of all processes; barrierDone tests it.
+  void startBarrier();
+  bool barrierDone();
+  /// Receives the cells that are still in flight, and cancels the open receives. Call it after the barrier,
+  /// when no process posts any more.
   void close(const Receiver& receiver);
 
  private:
@@ -73,7 +74,7 @@ class Wire {
   std::vector<MPI_Request> requests_;
   std::vector<Pending> pending_;
   std::vector<int> finished_;
-  MPI_Request meeting_ = MPI_REQUEST_NULL;
+  MPI_Request barrier_ = MPI_REQUEST_NULL;
 };
 
 }  // namespace dcgn::detail
