@@ -13,16 +13,22 @@
 namespace dcgn::detail {
 namespace {
 
+constexpr const char* progressFailure =
+    "a kernel failed while the library completed the slots' open requests; check that their buffers still "
+    "exist";
+
 class CudaDevice final : public GpuDevice {
  public:
   explicit CudaDevice(int device) : device_(device), context_(device) {
     const DeviceScope scope(device_);
     stream_ = makeStream(context_);
     copyKernelStream_ = makeStream(context_);
+    progressStream_ = makeStream(context_);
     earlierWork_ = makeEvent(context_);
-    // This loads the kernel, which later could wait for the slots.
+    // This loads the kernels, which later could wait for the slots.
     cudaFuncAttributes unused{};
     static_cast<void>(succeeds(cudaFuncGetAttributes(&unused, streamKernel())));
+    static_cast<void>(succeeds(cudaFuncGetAttributes(&unused, progressKernel())));
   }
 
   int number() const override { return device_; }
@@ -182,6 +188,25 @@ class CudaDevice final : public GpuDevice {
               [&] { return cudaStreamSynchronize(copyKernelStream_.get()); });
   }
 
+  void launchProgressKernel(const ProgressKernelLaunch& launch) override {
+    const DeviceScope scope(device_);
+    ProgressKernelLaunch copy = launch;
+    void* argument = &copy;
+    checkCuda(cudaLaunchKernel(progressKernel(), dim3(launch.blocks), dim3(progressThreads), &argument, 0,
+                               progressStream_.get()),
+              "the kernel that completes the slots' open requests could not be launched");
+  }
+
+  bool hasProgressKernelEnded() override {
+    if (wasReset()) return true;
+    const DeviceScope scope(device_);
+    return hasEnded(cudaStreamQuery(progressStream_.get()), progressFailure);
+  }
+
+  void awaitProgressKernel() noexcept override {
+    releaseOn(context_, progressFailure, [&] { return cudaStreamSynchronize(progressStream_.get()); });
+  }
+
   bool sharesAtomicsWith(int device) override {
     int atomics = 0;
     return device == device_ || (succeeds(cudaDeviceGetP2PAttribute(
@@ -242,7 +267,7 @@ class CudaDevice final : public GpuDevice {
 
   int device_;
   Context context_;
-  Stream stream_, copyKernelStream_;
+  Stream stream_, copyKernelStream_, progressStream_;
   Event earlierWork_;
   std::once_flag mappingTried_;
   std::string missingForMapping_;

@@ -14,6 +14,8 @@ std::optional<CUstream_st*> streamOfCudaLaunch();
 const void* copyKernelFunction();
 /// Its parameters are an Endpoint's address and a StreamCall.
 const void* streamKernel();
+/// Its one parameter is a ProgressKernelLaunch.
+const void* progressKernel();
 /// Its one parameter is a pinned word, to which it stores the GPU's time for a while.
 const void* clockKernel();
 

@@ -1,8 +1,10 @@
 #pragma once
 
+#include <algorithm>
 #include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <cstdint>
 #include <mutex>
 #include <utility>
 #include <vector>
@@ -13,7 +15,9 @@ namespace dcgn::detail {
 /// comm thread can tell which ranks may be running.
 class LaunchState {
  public:
-  explicit LaunchState(std::size_t workers) : byWorker_(workers), attached_(workers) {}
+  explicit LaunchState(std::size_t workers) : byWorker_(workers), attached_(workers), answered_(workers) {
+    for (auto& answered : answered_) answered = noProgress;
+  }
 
   void launchQueued(int worker) {
     ++changes_;
@@ -83,8 +87,30 @@ class LaunchState {
   bool isLaunched(int worker) const { return byWorker_[worker] != 0; }
   /// Whether the program is in Runtime::wait, and will not come out by itself.
   bool programWaits() const { return waiters_ != 0 && launches_ != 0; }
-  /// Grows whenever the result of isLaunched or programWaits may have changed.
+  /// Grows whenever the result of isLaunched or programWaits may have changed, and with each drain.
   std::uint64_t changes() const { return changes_; }
+
+  // The progress thread and the progress kernel work for ranks that look idle. So the deadlock detector asks
+  // them too, and they answer with a whole look at a worker's ranks that started after the query.
+
+  void progressBegan(int worker) { answered_[worker] = 0; }
+  void progressEnded(int worker) {
+    ++changes_;
+    answered_[worker] = noProgress;
+  }
+  bool hasProgress(int worker) const { return answered_[worker] != noProgress; }
+  /// To be read before a look, and passed to progressLooked.
+  std::uint64_t progressQuery() const { return query_; }
+  void progressLooked(int worker, std::uint64_t query, bool drained) {
+    if (drained) ++changes_;
+    answered_[worker] = query;
+    if (drained) wake();  // the drain may have posted cells for the comm thread
+  }
+  void askProgress() { ++query_; }
+  bool progressHasAnswered() const {
+    return std::all_of(answered_.begin(), answered_.end(),
+                       [&](const auto& query) { return query >= query_; });
+  }
 
   std::atomic<int> kernelsRunning{0};
   std::atomic<bool> ending{false};
@@ -92,10 +118,13 @@ class LaunchState {
   std::atomic<bool> userLaunched{false};
 
  private:
+  static constexpr std::uint64_t noProgress = UINT64_MAX;
+
   std::atomic<int> launches_{0}, waiters_{0}, attachments_{0};
   std::vector<std::atomic<int>> byWorker_;
   std::vector<std::atomic<bool>> attached_;
-  std::atomic<std::uint64_t> changes_{0};
+  std::atomic<std::uint64_t> changes_{0}, query_{0};
+  std::vector<std::atomic<std::uint64_t>> answered_;
   std::mutex mutex_;
   std::condition_variable idle_, wakeUp_;
   bool woken_ = false;

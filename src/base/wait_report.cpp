@@ -13,7 +13,7 @@
 namespace dcgn::detail {
 namespace {
 
-constexpr std::size_t mostLines = 40, mostNamed = 12;
+constexpr std::size_t mostLines = 40, mostNamed = 12, mostReceives = 4;
 
 std::string joinLines(const std::vector<std::string>& lines) {
   std::string text;
@@ -113,6 +113,27 @@ std::string listNearMisses(const std::vector<Wait>& waits) {
   return joinLines(lines);
 }
 
+/// Those of slots that some rank waits for come first.
+std::string listPostedReceives(const RankStates& where) {
+  if (where.postedReceives.empty() || where.waits.empty()) return "";
+  std::set<int> awaited;
+  for (const Wait& wait : where.waits) awaited.insert(wait.peer);
+  std::vector<Wait> receives = where.postedReceives;
+  std::stable_partition(receives.begin(), receives.end(),
+                        [&](const Wait& receive) { return awaited.count(receive.rank) != 0; });
+  std::string text;
+  for (std::size_t i = 0; i < std::min(receives.size(), mostReceives); ++i)
+    text += fmt::format("\n  posted receive: rank {} has left {} open, and is outside the library",
+                        receives[i].rank, describeWait(receives[i].call, receives[i].peer, receives[i].tag));
+  if (receives.size() > mostReceives)
+    text += fmt::format("\n  and {} more slots with posted receives", receives.size() - mostReceives);
+  return text +
+         "\n    a send to such a slot may wait for the slot's next call, while its kernel runs or if the "
+         "program "
+         "launches its own kernels; wait for the request, or test it until it completes, before the slot "
+         "leaves its kernel";
+}
+
 /// A cycle, and the ranks that are awaited but run nothing.
 std::string listCauses(const std::vector<Wait>& waits) {
   std::vector<std::string> lines;
@@ -173,11 +194,11 @@ std::string nameProcesses(const std::vector<int>& processes) {
 
 std::string describeDeadlock(const RankStates& where, const RankMap& ranks) {
   return listWaits(where, ranks) + listCauses(where.waits) + hintAtKinds(where.waits, ranks) +
-         listNearMisses(where.waits);
+         listNearMisses(where.waits) + listPostedReceives(where);
 }
 
 std::string describeStall(const RankStates& where, const RankMap& ranks) {
-  std::string text = listWaits(where, ranks) + listNearMisses(where.waits);
+  std::string text = listWaits(where, ranks) + listNearMisses(where.waits) + listPostedReceives(where);
   const auto list = [&](const char* state, const std::vector<int>& which, const char* causes) {
     if (!which.empty()) text += fmt::format("\n  {}: {}{}", state, nameRanks(which), causes);
   };

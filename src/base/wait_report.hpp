@@ -23,6 +23,8 @@ struct Wait {
 struct RankStates {
   std::vector<Wait> waits;
   std::vector<int> outside, unstarted;
+  /// The first of each slot that is outside the library, where nothing matches messages for it.
+  std::vector<Wait> postedReceives;
   std::map<int, std::string> hosts;  ///< by process
   bool hostMayBlock = false;         ///< slots wait while a thread of their process is outside the library
 };

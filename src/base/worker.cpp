@@ -2,8 +2,11 @@
 
 namespace dcgn::detail {
 
-Worker::Worker(LaunchState& launchState, int number, std::function<void()> onStart)
-    : launchState_(launchState), number_(number), thread_([this, start = std::move(onStart)] {
+Worker::Worker(LaunchState& launchState, int number, std::function<void()> onStart, WhileIdle whileIdle)
+    : launchState_(launchState),
+      number_(number),
+      whileIdle_(std::move(whileIdle)),
+      thread_([this, start = std::move(onStart)] {
         start();
         run();
       }) {}
@@ -27,9 +30,18 @@ void Worker::give(std::function<void()> launch) {
 void Worker::run() {
   for (;;) {
     auto launch = launches_.take();
-    if (!launch) {
+    const auto hasLaunch = [&] { return (launch = launches_.take()) != nullptr; };
+    while (!launch) {
+      const std::optional<std::chrono::nanoseconds> pause = whileIdle_ ? whileIdle_() : std::nullopt;
+      if (pause && pause->count() == 0) {
+        if (!hasLaunch()) std::this_thread::yield();
+        continue;
+      }
       std::unique_lock lock(mutex_);
-      wake_.wait(lock, [&] { return (launch = launches_.take()) != nullptr; });
+      if (pause)
+        wake_.wait_for(lock, *pause, hasLaunch);
+      else
+        wake_.wait(lock, hasLaunch);
     }
     if (!*launch) return;
     (*launch)();

@@ -15,6 +15,7 @@
 
 #include "dcgn/stream_comm.hpp"
 #include "device/copy_kernel_protocol.hpp"
+#include "device/progress_kernel_protocol.hpp"
 
 namespace dcgn::detail {
 
@@ -106,6 +107,12 @@ class GpuDevice {
   /// Zeroes the job queue and starts the copy kernel. Returns false if the previous one is still running.
   virtual bool launchCopyKernel(const CopyKernelLaunch& launch) = 0;
   virtual void awaitCopyKernel() noexcept = 0;
+
+  /// Queues the progress kernel on a stream of its own.
+  virtual void launchProgressKernel(const ProgressKernelLaunch& launch) = 0;
+  /// Throws if it has failed.
+  virtual bool hasProgressKernelEnded() = 0;
+  virtual void awaitProgressKernel() noexcept = 0;
 
   // The direct route. These return false, or null, where it is not offered.
   virtual bool sharesAtomicsWith(int device) = 0;

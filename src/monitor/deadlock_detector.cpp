@@ -41,6 +41,7 @@ std::optional<DeadlockDetector::Snapshot> DeadlockDetector::snapshot(bool closin
   const MpiTransport& transport = router_.transport();
   if (pipeline_.busy()) return std::nullopt;
   Snapshot result;
+  result.echoed = launchState_.progressHasAnswered();
   result.sums.signature = cellsRead + changes + transport.cellsSent() + transport.cellsReceived();
   result.sums.inFlight = transport.cellsSent() - transport.cellsReceived();
   for (const DomainChannel& channel : router_.channels())
@@ -89,6 +90,7 @@ void DeadlockDetector::handle(const Cell& cell) {
   if (cell.request == running || cell.request == quiescent) return count(cell);
   unanswered_ = true;
   ++round_;
+  launchState_.askProgress();
 }
 
 }  // namespace dcgn::detail

@@ -11,12 +11,13 @@ namespace dcgn::detail {
 /// processes, twice.
 ///
 /// A process is quiescent if nothing is being copied, and each rank either has polled without progress since
-/// the query, or has no launch while the program is waiting for the runtime. If all give the same signature
-/// both times, and every cell that was sent has arrived, then nothing ran between the rounds or ever will.
+/// the query, or has no launch while the program is waiting for the runtime. The progress thread and the
+/// progress kernel must have looked at their ranks since the query too. If all give the same signature both
+/// times, and every cell that was sent has arrived, then nothing ran between the rounds or ever will.
 class DeadlockDetector {
  public:
   DeadlockDetector(const Communicator& world, Router& router, const ChunkPipeline& pipeline,
-                   const LaunchState& launchState, StateDump& stateDump)
+                   LaunchState& launchState, StateDump& stateDump)
       : world_(world),
         router_(router),
         pipeline_(pipeline),
@@ -56,7 +57,7 @@ class DeadlockDetector {
   const Communicator& world_;
   Router& router_;
   const ChunkPipeline& pipeline_;
-  const LaunchState& launchState_;
+  LaunchState& launchState_;
   StateDump& stateDump_;
   u32 round_ = 0;
   bool unanswered_ = false;

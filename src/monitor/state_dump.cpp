@@ -56,6 +56,23 @@ RankStates StateDump::ownRanks() const {
   return own;
 }
 
+std::vector<Wait> StateDump::unservedReceives() {
+  std::vector<const DomainMemory*> gpus;
+  std::set<int> idle;
+  for (const DomainChannel& channel : router_.channels()) {
+    const DomainMemory& memory = channel.memory();
+    if (!memory.onGpu() || launchState_.hasProgress(memory.workerOf(memory.firstRank()))) continue;
+    const std::size_t before = idle.size();
+    for (int slot = 0, rank = memory.firstRank(); slot < memory.rankCount(); ++slot, ++rank)
+      if (memory.launchOf(slot) != 0 && !channel.waitRecord(rank)) idle.insert(rank);
+    if (idle.size() != before) gpus.push_back(&memory);
+  }
+  std::vector<Wait> receives = postedReceives_.find(std::move(gpus));
+  const auto isServed = [&](const Wait& receive) { return idle.count(receive.rank) == 0; };
+  receives.erase(std::remove_if(receives.begin(), receives.end(), isServed), receives.end());
+  return receives;
+}
+
 std::string StateDump::describeOwnRanks() const { return describeStall(ownRanks(), router_.ranks()); }
 
 void StateDump::request(const Request& request) {
@@ -86,6 +103,7 @@ void StateDump::reply(int number) {
   for (const Wait& wait : own.waits) send(0, waiting, number, &wait, sizeof wait);
   for (const int rank : own.outside) send(0, outside, number, &rank, sizeof rank);
   for (const int rank : own.unstarted) send(0, unstarted, number, &rank, sizeof rank);
+  for (const Wait& receive : unservedReceives()) send(0, postedReceive, number, &receive, sizeof receive);
   ReplyTrailer trailer{own.hostMayBlock, {}};
   own.hosts.at(world_.rank()).copy(trailer.host, sizeof trailer.host - 1);
   send(0, replied, number, &trailer, sizeof trailer);
@@ -107,6 +125,7 @@ void StateDump::handle(const Cell& cell, int process) {
   }
   if (!open_ || cell.tag != number_) return;
   if (cell.request == waiting) return heard_.waits.push_back(bodyOf<Wait>(cell));
+  if (cell.request == postedReceive) return heard_.postedReceives.push_back(bodyOf<Wait>(cell));
   if (cell.request != replied)
     return (cell.request == outside ? heard_.outside : heard_.unstarted).push_back(bodyOf<int>(cell));
   const auto trailer = bodyOf<ReplyTrailer>(cell);
@@ -131,8 +150,9 @@ void StateDump::step(Clock::time_point now) {
 }
 
 void StateDump::report(const Request& request, RankStates ranks, const std::string& silent) const {
-  std::sort(ranks.waits.begin(), ranks.waits.end(),
-            [](const Wait& a, const Wait& b) { return a.rank < b.rank; });
+  const auto byRank = [](const Wait& a, const Wait& b) { return a.rank < b.rank; };
+  std::sort(ranks.waits.begin(), ranks.waits.end(), byRank);
+  std::sort(ranks.postedReceives.begin(), ranks.postedReceives.end(), byRank);
   std::sort(ranks.outside.begin(), ranks.outside.end());
   std::sort(ranks.unstarted.begin(), ranks.unstarted.end());
   const RankMap& map = router_.ranks();

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "base/launch_state.hpp"
+#include "monitor/posted_receives.hpp"
 #include "transport/router.hpp"
 
 namespace dcgn::detail {
@@ -36,7 +37,7 @@ class StateDump {
 
  private:
   /// In a cell's `request`.
-  enum MessageType : u32 { ask, noted, query, waiting, outside, unstarted, replied };
+  enum MessageType : u32 { ask, noted, query, waiting, outside, unstarted, postedReceive, replied };
 
   struct Pending {
     Request request;
@@ -45,6 +46,8 @@ class StateDump {
 
   void send(int process, MessageType type, int number, const void* body = nullptr, std::size_t bytes = 0);
   RankStates ownRanks() const;
+  /// Those of the slots that are in no long wait, and that the progress kernel does not serve.
+  std::vector<Wait> unservedReceives();
   void open(const Request& request);
   void reply(int number);
   void report(const Request& request, RankStates ranks, const std::string& silent) const;
@@ -55,6 +58,7 @@ class StateDump {
   const LaunchState& launchState_;
   std::optional<Pending> asked_;
   std::map<Reason, Clock::time_point> lastQuery_;
+  PostedReceives postedReceives_;
 
   // Used only by process 0.
   std::optional<Pending> open_;

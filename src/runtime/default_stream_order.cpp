@@ -4,7 +4,7 @@
 
 #include <algorithm>
 
-#include "dcgn/detail/p2p/calls.hpp"
+#include "device/drain.hpp"
 #include "memory/host_platform.hpp"
 #include "memory/own_launch.hpp"
 
@@ -77,9 +77,7 @@ class Question {
 
 /// The caller's open requests may be all that a slot waits for.
 void makeProgress(const Caller& caller) {
-  if (hasTraffic(caller.self))
-    Driver<CpuGroup>::run(caller.self,
-                          [&] { setGoal(caller.self, caller.call, Goal::nothing, false, Goal::drain); });
+  if (needsProgress(caller.self)) drain<CpuGroup>(caller.self, caller.call);
 }
 
 }  // namespace

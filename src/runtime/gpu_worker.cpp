@@ -41,6 +41,7 @@ void GpuWorker::launch(KernelCall call, const Shape& shape) {
 
     const std::lock_guard inOrder(launching_);
     const u32 number = ++gpu_.launches->latest;
+    progress_.end();
     *static_cast<Slots*>(call.addresses.front()) =
         memory_.slots({number, otherStream, helpedBytes(slotGroup, memory_.rankCount())});
     DeferredFree::instance().launchQueued(this);
@@ -69,7 +70,9 @@ GpuWorker::~GpuWorker() {
 
 void GpuWorker::allowUserLaunches(const char* call) {
   guarded(call, refuseBlockingLaunches);
-  if (gpu_.launches->userLaunched.exchange(true)) return;
+  const bool wasAllowed = gpu_.launches->userLaunched.exchange(true);
+  progress_.end();
+  if (wasAllowed) return;
   DeferredFree::instance().userLaunchesBegan();
   launchState_.userLaunched = true;
   launchState_.wake();
@@ -141,6 +144,7 @@ void GpuWorker::follow(u32 launch) {
     gpu_.copyKernel->setSlotGroup(queued_.empty() ? slotGroup : queued_.front().slotGroup);
   }
   DeferredFree::instance().launchEnded(this);
+  progress_.begin(launch);
 }
 
 std::string GpuWorker::findLeftBehind() const {

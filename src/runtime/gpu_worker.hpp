@@ -7,11 +7,13 @@
 #include "device/gpu_system.hpp"
 #include "proxy/comm_thread.hpp"
 #include "runtime/exiting.hpp"
+#include "runtime/slot_progress.hpp"
 
 namespace dcgn::detail {
 
 /// One GPU's launches. The caller queues each kernel on the stream itself, so that its later work follows it.
 /// The GPU-kernel thread then watches for the kernel's end, and launches the copy kernel beside it on demand.
+/// Between launches it runs the progress kernel.
 class GpuWorker {
  public:
   GpuWorker(const GpuShare& gpu, const DomainMemory& memory, const RankMap& ranks, CommThread& commThread,
@@ -21,7 +23,9 @@ class GpuWorker {
         ranks_(ranks),
         commThread_(commThread),
         launchState_(launchState),
-        worker_(launchState, memory.workerOf(memory.firstRank()), std::move(onStart)) {}
+        progress_(gpu, memory, launchState),
+        worker_(launchState, memory.workerOf(memory.firstRank()), std::move(onStart),
+                [this] { return progress_.step(); }) {}
 
   ~GpuWorker();
   GpuWorker(const GpuWorker&) = delete;
@@ -37,6 +41,8 @@ class GpuWorker {
   void followUserKernels();
   /// Once no kernel can start any more: ends the job if one has left a request on shared or local memory.
   void checkForLeftBehind();
+  /// Once no launch is left, and while the comm thread still runs.
+  void stopProgress() { progress_.end(); }
 
   /// Ends the job if the action throws, or if the GPU can no longer be used.
   template <class Action>
@@ -74,6 +80,7 @@ class GpuWorker {
   std::mutex launching_;  ///< keeps the launches' numbers in the stream's order
   std::mutex queuedMutex_;
   std::deque<Launch> queued_;  ///< those that are not known to have ended
+  SlotProgress progress_;
   Worker worker_;
 };
 

@@ -115,6 +115,7 @@ bool Process::prepareForExit(int status, bool ownsRuntime) {
   exiting_ = true;
   const bool alone = world().size() == 1 && !launchState_.hasLaunches() && !launchState_.userLaunched;
   if (!ownsRuntime || inLaunch || launchState_.hasAttachments() || (status != 0 && !alone)) {
+    if (cpuProgress_) cpuProgress_->stopForExit();  // destructors may free the buffers of posted receives
     commThread_->stopForExit(exitNotice(status), status);
     return false;
   }
@@ -133,8 +134,10 @@ void Process::close() {
   if (launchState_.hasAttachments())
     fail("the Runtime is destroyed while a thread is attached; destroy each AttachedComm first");
   wait();
+  if (cpuProgress_) cpuProgress_->stop();
   ByKind launched{cpuRanksLaunched_, false};
   for (const auto& worker : gpuWorkers_) {
+    worker->stopProgress();
     worker->checkForLeftBehind();
     launched.slots = launched.slots || worker->wasLaunched();
   }
@@ -197,6 +200,9 @@ void Process::startThreads() {
                                                                  settle("dcgn-comm", commThreadPlace())});
   defaultStreamOrder_.emplace(*commThread_, Watchdog::Limits{config_.stall, config_.timeout});
   try {
+    // A job's only rank has nobody to keep waiting.
+    if (config_.cpuRanks > 0 && ranks_.size() > 1)
+      cpuProgress_.emplace(*domains_.front(), ranks_, *commThread_, launchState_, settle("dcgn-progress"));
     for (int index = 0; index < config_.cpuRanks; ++index)
       cpuWorkers_.push_back(
           std::make_unique<Worker>(launchState_, index, settle(fmt::format("dcgn-cpu{}", index), index)));
@@ -209,6 +215,8 @@ void Process::startThreads() {
     }
   } catch (const std::system_error& error) {
     fail(fmt::format("Runtime: could not start a thread ({}); lower --cpu-ranks", error.what()));
+  } catch (const std::runtime_error& error) {
+    fail(fmt::format("Runtime: {}", error.what()));
   }
 }
 

@@ -5,6 +5,7 @@
 
 #include "bootstrap/peer_access.hpp"
 #include "monitor/trace_collector.hpp"
+#include "runtime/cpu_progress.hpp"
 #include "runtime/default_stream_order.hpp"
 #include "runtime/kinds_check.hpp"
 #include "runtime/startup.hpp"
@@ -71,6 +72,7 @@ class Process {
   std::unique_ptr<Relay> relay_;
   std::unique_ptr<CommThread> commThread_;
   std::optional<DefaultStreamOrder> defaultStreamOrder_;
+  std::optional<CpuProgress> cpuProgress_;
   std::vector<std::unique_ptr<Worker>> cpuWorkers_;
   std::vector<std::unique_ptr<GpuWorker>> gpuWorkers_;
   std::vector<Gpu> gpus_;

@@ -1,12 +1,12 @@
 # Ordinary programs that must be right, or be refused by name, with the default settings.
 
-add_executable(test_everyday ranks.cpp exits.cpp)
-target_link_libraries(test_everyday PRIVATE dcgn_mock_gpu)
+add_executable(test_everyday ranks.cpp exits.cpp progress.cpp)
+target_link_libraries(test_everyday PRIVATE dcgn_mock_gpu MPI::MPI_CXX)
 target_include_directories(test_everyday PRIVATE ..)
 dcgn_set_up_program(test_everyday)
 
-function(add_everyday_program name source)
-  dcgn_add_program(test_${name} ${source})
+function(add_everyday_program name)
+  dcgn_add_program(test_${name} ${ARGN})
   target_include_directories(test_${name} PRIVATE ..)
 endfunction()
 
@@ -39,6 +39,21 @@ set(left_behind "^dcgn: rank 0 .*irecv: a request on shared or local memory was 
 add_case(leftForNextKernel 0 FAILS_WITH "${left_behind}")
 add_case(onlyKernels-blocking 0 ENVIRONMENT CUDA_LAUNCH_BLOCKING=1 FAILS_WITH "launch: CUDA_LAUNCH_BLOCKING is set")
 
+foreach(case receiveBetweenLaunches receiveOfAttachedRank receiveInDeviceMemory receiveBesideOtherCalls
+             callsMeetProgressThread collectiveBetweenLaunches slotReceivesBetweenLaunches launchesMeetProgressKernel
+             progressKernelCannotStart)
+  add_case(${case} 0)
+endforeach()
+foreach(case receiveAcrossMpiBarrier collectiveBetweenLaunches slotReceivesFromOtherProcess)
+  add_case(${case}-np2 2)
+endforeach()
+add_case(slotReceivesFromOtherProcess-relay 2 ENVIRONMENT DCGN_ROUTE=relay)
+add_case(receivesThatNeverMatch 0 FAILS_WITH "^dcgn: deadlock: ")
+add_case(truncatedBetweenLaunches 0 FAILS_WITH "^dcgn: rank 1 .*irecv: ")
+set(posted_receive "posted receive: rank 1 has left irecv .peer 0, tag 5. open")
+add_case(slotLeavesRunningKernel 0 ENVIRONMENT DCGN_TIMEOUT=1 FAILS_WITH "${posted_receive}")
+add_case(ownKernelLeavesReceive 0 ENVIRONMENT DCGN_STALL=0.3 SAYS "${posted_receive}.*wait for the request")
+
 set(finished SAYS "the ranks have finished")
 foreach(processes 0 2)
   foreach(case exitInMain exitInRanks exitInThread exitUnderStatic rankExitsUnderStatic destructorWaitsInExit)
@@ -67,7 +82,7 @@ foreach(binding auto none)
 endforeach()
 
 if(DCGN_HAS_CUDA)
-  add_everyday_program(everyday_gpu gpu.cu)
+  add_everyday_program(everyday_gpu gpu.cu progress_gpu.cu)
   add_everyday_program(build_flags build_flags.cu)
   set_target_properties(test_build_flags PROPERTIES CUDA_SEPARABLE_COMPILATION ON)
   # Linking device code takes a real architecture.
@@ -91,6 +106,12 @@ foreach(case laterWork bufferOutOfScope afterDefaultStream ownKernelOnDefaultStr
              queuedBehind manyStreamsBesideQueue ownKernelByEachLaunch bufferOfOtherStream buffersBesideOwnKernel)
   add_case(${case} 0 GPU)
 endforeach()
+foreach(case kernelSendsToAbsentRank slotsReceiveBetweenLaunches collectiveBetweenLaunches captureBesideOpenReceive)
+  add_case(${case} 0 GPU)
+endforeach()
+add_case(slotsReceiveBetweenLaunches-np2 2 GPU)
+add_case(resetWithOpenReceive 0 GPU LABELS own-method ENVIRONMENT DCGN_TRANSFER=auto)
+add_case(ownKernelLeavesReceive 0 GPU ENVIRONMENT DCGN_TIMEOUT=1 FAILS_WITH "${posted_receive}")
 add_case(queuedBehind-np2 2 GPU)
 add_case(laterWork-blocking 0 GPU ENVIRONMENT CUDA_LAUNCH_BLOCKING=1)
 add_case(deviceReset 0 GPU LABELS own-method ENVIRONMENT DCGN_TRANSFER=auto)

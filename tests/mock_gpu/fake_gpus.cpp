@@ -18,6 +18,7 @@
 #include "base/worker.hpp"
 #include "device/gpu_system.hpp"
 #include "device/host_memory.hpp"
+#include "device/progress_block.hpp"
 
 namespace dcgn::test {
 namespace {
@@ -110,6 +111,13 @@ void runCopyKernel(const detail::CopyKernelLaunch& launch) {
   }
 }
 
+/// A block of the progress kernel.
+struct ProgressGroup : detail::LoneThread {
+  static void copy(detail::GroupState& /*self*/, char* to, const char* from, detail::u64 bytes) {
+    if (bytes != 0) std::memcpy(to, from, bytes);
+  }
+};
+
 /// Runs work in order, on a thread of its own.
 class FakeStream {
  public:
@@ -186,6 +194,18 @@ class FakeDevice final : public detail::GpuDevice {
     for (; !copyKernelBlocks_.empty(); copyKernelBlocks_.pop_back()) copyKernelBlocks_.back().join();
   }
 
+  void launchProgressKernel(const detail::ProgressKernelLaunch& launch) override {
+    progressStream_.enqueue([launch] {
+      awaitQueues();
+      for (detail::u32 block = 0; block < launch.blocks; ++block)
+        detail::runProgressBlock<ProgressGroup>(launch, block);
+    });
+  }
+  bool hasProgressKernelEnded() override { return progressStream_.isIdle(); }
+  void awaitProgressKernel() noexcept override {
+    while (!progressStream_.isIdle()) std::this_thread::yield();
+  }
+
   bool sharesAtomicsWith(int device) override { return device == number_; }
   bool enableAccessTo(int /*device*/) override { return true; }
 
@@ -214,7 +234,7 @@ class FakeDevice final : public detail::GpuDevice {
   int number_;
   std::vector<std::thread> copyKernelBlocks_;
   Export exported_{};
-  FakeStream stream_;
+  FakeStream stream_, progressStream_;
 };
 
 /// Rings are copied while ranks use them, in words that do not tear.

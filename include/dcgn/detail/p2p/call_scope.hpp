@@ -17,6 +17,8 @@ struct Peers {
 void beginCpuCall(Endpoint& self, const Member& member, Call call, Peers peers,
                   std::initializer_list<const void*> buffers);
 void endCpuCall();
+/// For a call that finds Endpoint::inUse set. Returns false if that is because of another thread's call.
+bool takeFromProgressThread(Endpoint& self);
 [[noreturn]] void refuseNullOnHost(Call call);
 
 /// For a handle that has never had a rank, and so no way to the comm thread.
@@ -58,7 +60,7 @@ class CallScope {
         call_(call),
         signature_(2 * (signatureOf(peers, tag, count) * 67 + static_cast<u32>(call))) {
     if constexpr (Group::onHost && !onGpu) {
-      if (exchange(&self.inUse, 1) != 0) refuse();
+      if (compareExchange(&self.inUse, 0, 1) != 0 && !takeFromProgressThread(self)) refuse();
       beginCpuCall(self, member != nullptr ? *member : self.world, call, peers,
                    {static_cast<const void*>(buffers)...});
     }
