@@ -41,6 +41,7 @@ class GpuWorker {
   void followUserKernels();
   /// Once no kernel can start any more: ends the job if one has left a request on shared or local memory.
   void checkForLeftBehind();
+  void startProgress() { progress_.startFirstRun(); }
   /// Once no launch is left, and while the comm thread still runs.
   void stopProgress() { progress_.end(); }
 

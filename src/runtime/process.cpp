@@ -285,6 +285,7 @@ void Process::wait() {
     for (const auto& worker : gpuWorkers_) worker->followUserKernels();
     launchState_.waitForLaunches(attachedAs);
   }
+  for (const auto& worker : gpuWorkers_) worker->startProgress();
   commThread_->catchUp();
   // Another attached thread may have launched a kernel since, for which freeing would wait.
   if (launchState_.userLaunched && launchState_.attachments() == (attachedAs >= 0 ? 1 : 0))

@@ -61,6 +61,11 @@ std::optional<std::chrono::nanoseconds> SlotProgress::step() {
   return std::clamp<std::chrono::nanoseconds>((now - lastRun_) / 8, shortRun, longestPause);
 }
 
+void SlotProgress::startFirstRun() {
+  const std::lock_guard lock(mutex_);
+  if (active_ && !running_ && !sawTraffic_) startRun(Clock::now());
+}
+
 void SlotProgress::end() {
   const std::lock_guard lock(mutex_);
   if (active_) deactivate();

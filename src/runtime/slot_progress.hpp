@@ -23,6 +23,9 @@ class SlotProgress {
   void begin(u32 launch);
   /// For the GPU-kernel thread, between launches. Returns how soon to call again, if at all.
   std::optional<std::chrono::nanoseconds> step();
+  /// For Runtime::wait: starts the first run now, if it has been put off. The program may reset the device
+  /// next, and a launch must not overlap that.
+  void startFirstRun();
   /// For any thread, once Launches shows why. On return no progress kernel uses the slots, and none will
   /// until the next `begin`.
   void end();

@@ -122,6 +122,16 @@ EVERYDAY_CASE(captureBesideOpenReceive) {
   runtime.gpus()[0].launch(finish, perBlock(32), 1, request);
 }
 
+EVERYDAY_CASE(resetAfterShortLaunches) {
+  Runtime runtime(layout(1, 1));
+  CUDA(cudaSetDevice(runtime.gpus()[0].device()));
+  for (int round = 0; round < 50; ++round) {
+    runtime.gpus()[0].launch(finish, perBlock(32), 0, nullptr);
+    runtime.wait();
+  }
+  CUDA(cudaDeviceReset());
+}
+
 EVERYDAY_CASE(resetWithOpenReceive) {
   Runtime runtime(layout(1, 1));
   leaveReceive(runtime);
