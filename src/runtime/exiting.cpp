@@ -92,8 +92,8 @@ void outrunDestructors() {
 
 void destroyUnlessGone(std::unique_ptr<Process>& owner) {
   yieldToExit();
-  if (isForkedChild() || abandoned) return static_cast<void>(owner.release());
   watched = nullptr;
+  if (isForkedChild() || abandoned) return static_cast<void>(owner.release());
   owner->close();  // a rank can still call exit meanwhile
   yieldToExit();
   running = nullptr;
