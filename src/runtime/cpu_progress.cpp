@@ -66,7 +66,7 @@ void CpuProgress::stop() {
 
 void CpuProgress::stopForExit() {
   std::unique_lock lock(mutex_);
-  stopping_ = true;
+  stopping_ = leftToExit_ = true;
   changed_.notify_all();
   changed_.wait_for(lock, exitGrace, [this] { return stopped_; });
 }
@@ -88,6 +88,9 @@ void CpuProgress::run() {
   for (int index = 0; index < memory_.rankCount(); ++index) launchState_.progressEnded(index);
   stopped_ = true;
   changed_.notify_all();
+  if (!leftToExit_) return;
+  lock.unlock();
+  hostPark();  // nobody will join it
 }
 
 void CpuProgress::look(int index, Clock::time_point now) {

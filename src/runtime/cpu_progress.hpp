@@ -46,7 +46,7 @@ class CpuProgress {
   std::vector<Rank> states_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  bool stopping_ = false, stopped_ = false;
+  bool stopping_ = false, stopped_ = false, leftToExit_ = false;
   std::thread thread_;
 };
 

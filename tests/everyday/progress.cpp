@@ -60,11 +60,19 @@ class Batch {
   std::shared_ptr<char> out_, in_;
 };
 
+// A thread in MPI_Barrier makes some of Open MPI's copies for the comm thread. ThreadSanitizer takes each of
+// their words for a race, and needs minutes to suppress a megabyte of them.
+#ifdef __SANITIZE_THREAD__
+constexpr std::size_t largestBytes = 100'000;
+#else
+constexpr std::size_t largestBytes = 3 << 20;
+#endif
+
 /// Each way in which a payload travels, and more messages than there are credits, bounce buffers or cells.
 template <class Body>
 void forEachBatch(bool onDevice, Body body) {
   const std::pair<std::size_t, std::size_t> shapes[] = {
-      {0, 1}, {8, 200}, {900, 20}, {70'000, 3}, {3 << 20, 1}};
+      {0, 1}, {8, 200}, {900, 20}, {70'000, 3}, {largestBytes, 1}};
   for (const auto& [bytes, count] : shapes) {
     for (const bool synchronous : {false, true}) {
       Batch batch(bytes, count, onDevice);
