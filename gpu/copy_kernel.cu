@@ -15,7 +15,7 @@ __global__ void __maxnreg__(32) runCopyKernel([[maybe_unused]] CopyKernelLaunch 
     piece = nextPiece(launch, born);
   }
   for (syncBlock(); !piece.leaves; syncBlock()) {
-    tileCopyFrom<true>({threadIdx.x, blockDim.x}, piece.to, piece.from, piece.bytes);
+    tileCopy<true>({threadIdx.x, blockDim.x}, piece.to, piece.from, piece.bytes);
     syncBlock();
     if (threadIdx.x != 0) continue;
     finishPiece(launch, piece);

@@ -40,7 +40,7 @@ class BasicComm {
   using Reductions = detail::Reductions<Group, detail::ElementOf<T, I, O>,
                                         detail::OperationFor<detail::ElementOf<T, I, O>, Op>>;
   using Scope = detail::MetCallScope<Group>;
-  using SendScope = detail::CallScope<Group>;
+  using StartScope = detail::CallScope<Group>;
 
  public:
   /// A null communicator.
@@ -89,29 +89,29 @@ class BasicComm {
 
   template <class T = Deduced>
   DCGN_INLINE CommStatus send(int dst, In<T> data, std::size_t count, int tag = 0) const {
-    const SendScope scope = enter<SendScope>(Call::send, {dst, noRank}, tag, count, data.data);
-    return Calls::send(*self_, scope, Call::send, side(dst, tag, data, count));
+    const StartScope scope = enter<StartScope>(Call::send, {dst, noRank}, tag, count, data.data);
+    return Calls::send(*self_, Call::send, side(dst, tag, data, count), scope.signature());
   }
 
   template <class T = Deduced>
   DCGN_INLINE CommStatus ssend(int dst, In<T> data, std::size_t count, int tag = 0) const {
-    const SendScope scope = enter<SendScope>(Call::ssend, {dst, noRank}, tag, count, data.data);
-    return Calls::send(*self_, scope, Call::ssend, side(dst, tag, data, count));
+    const StartScope scope = enter<StartScope>(Call::ssend, {dst, noRank}, tag, count, data.data);
+    return Calls::send(*self_, Call::ssend, side(dst, tag, data, count), scope.signature());
   }
 
   template <class T = Deduced>
   DCGN_INLINE CommStatus recv(int src, Out<T> data, std::size_t count, int tag = anyTag) const {
     const Scope scope = enter(Call::recv, {noRank, src}, tag, count, data.data);
-    return Calls::receive(*self_, side(src, tag, data, count));
+    return Calls::receive(*self_, Call::recv, side(src, tag, data, count));
   }
 
   template <class T = Deduced, class U = Deduced>
   DCGN_INLINE CommStatus sendRecv(int dst, In<T> out, std::size_t outCount, int src, Out<U> in,
                                   std::size_t inCount, int sendTag = 0, int recvTag = anyTag) const {
-    const SendScope scope = enter<SendScope>(Call::sendRecv, {dst, src}, sendTag + 3U * recvTag,
-                                             outCount + 3 * inCount, out.data, in.data);
-    return Calls::sendReceive(*self_, scope, Call::sendRecv, side(dst, sendTag, out, outCount),
-                              side(src, recvTag, in, inCount));
+    const StartScope scope = enter<StartScope>(Call::sendRecv, {dst, src}, sendTag + 3U * recvTag,
+                                               outCount + 3 * inCount, out.data, in.data);
+    return Calls::sendReceive(*self_, Call::sendRecv, side(dst, sendTag, out, outCount),
+                              side(src, recvTag, in, inCount), scope.signature());
   }
 
   // The same on blocks at a fixed distance. The other side may have any layout.
@@ -135,33 +135,34 @@ class BasicComm {
   template <class T = Deduced>
   DCGN_INLINE CommStatus sendRecvReplace(int dst, int src, Out<T> data, std::size_t count, int sendTag = 0,
                                          int recvTag = anyTag) const {
-    const SendScope scope =
-        enter<SendScope>(Call::sendRecvReplace, {dst, src}, sendTag + 3U * recvTag, count, data.data);
-    return Calls::sendReceive(*self_, scope, Call::sendRecvReplace, side(dst, sendTag, data, count),
-                              side(src, recvTag, data, count));
+    const StartScope scope =
+        enter<StartScope>(Call::sendRecvReplace, {dst, src}, sendTag + 3U * recvTag, count, data.data);
+    return Calls::sendReceive(*self_, Call::sendRecvReplace, side(dst, sendTag, data, count),
+                              side(src, recvTag, data, count), scope.signature());
   }
 
   template <class T = Deduced>
   DCGN_INLINE Request isend(int dst, In<T> data, std::size_t count, int tag = 0) const {
-    const SendScope scope = enter<SendScope>(Call::isend, {dst, noRank}, tag, count, data.data);
-    return Calls::startSend(*self_, scope, Call::isend, side(dst, tag, data, count));
+    const StartScope scope = enter<StartScope>(Call::isend, {dst, noRank}, tag, count, data.data);
+    return {Calls::startSend(*self_, Call::isend, side(dst, tag, data, count), scope.signature())};
   }
 
   template <class T = Deduced>
   DCGN_INLINE Request issend(int dst, In<T> data, std::size_t count, int tag = 0) const {
-    const SendScope scope = enter<SendScope>(Call::issend, {dst, noRank}, tag, count, data.data);
-    return Calls::startSend(*self_, scope, Call::issend, side(dst, tag, data, count));
+    const StartScope scope = enter<StartScope>(Call::issend, {dst, noRank}, tag, count, data.data);
+    return {Calls::startSend(*self_, Call::issend, side(dst, tag, data, count), scope.signature())};
   }
 
   template <class T = Deduced>
   DCGN_INLINE Request irecv(int src, Out<T> data, std::size_t count, int tag = anyTag) const {
-    const Scope scope = enter(Call::irecv, {noRank, src}, tag, count, data.data);
-    return Calls::startReceive(*self_, side(src, tag, data, count));
+    const StartScope scope = enter<StartScope>(Call::irecv, {noRank, src}, tag, count, data.data);
+    return {Calls::startReceive(*self_, side(src, tag, data, count), scope.signature())};
   }
 
   DCGN_INLINE CommStatus wait(Request& request) const {
     const Scope scope = enter(Call::wait);
-    return Calls::finish(*self_, Call::wait, true, &request, nullptr).status();
+    Calls::finish(*self_, Call::wait, &request, nullptr);
+    return self_->statuses[0];
   }
 
   /// The result's error is the first among the requests.
@@ -178,7 +179,7 @@ class BasicComm {
 
   DCGN_INLINE bool test(Request& request, CommStatus* status = nullptr) const {
     const Scope scope = enter(Call::test);
-    return Calls::finish(*self_, Call::test, false, &request, status).value != 0;
+    return Calls::finish(*self_, Call::test, &request, status);
   }
 
   /// Completes all of the requests or none.
@@ -202,12 +203,13 @@ class BasicComm {
 
   DCGN_INLINE CommStatus probe(int src, int tag = anyTag) const {
     const Scope scope = enter(Call::probe, {noRank, src}, tag, 0);
-    return Calls::probe(*self_, Call::probe, side(src, tag, Out<void>(nullptr), 0), nullptr).status();
+    Calls::probe(*self_, Call::probe, side(src, tag, Out<void>(nullptr), 0), nullptr);
+    return self_->statuses[0];
   }
 
   DCGN_INLINE bool iprobe(int src, int tag = anyTag, CommStatus* status = nullptr) const {
     const Scope scope = enter(Call::iprobe, {noRank, src}, tag, 0);
-    return Calls::probe(*self_, Call::iprobe, side(src, tag, Out<void>(nullptr), 0), status).value != 0;
+    return Calls::probe(*self_, Call::iprobe, side(src, tag, Out<void>(nullptr), 0), status);
   }
 
   DCGN_INLINE CommStatus barrier() const {

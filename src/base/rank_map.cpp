@@ -33,7 +33,7 @@ RankMap::RankMap(std::vector<Layout> processes) : processes_(std::move(processes
     next += ranks;
     largestDomain_ = std::max(largestDomain_, ranks);
     mostUnmatched_ +=
-        static_cast<u64>(ranks) * (1 + eagerCredits + 2 * bounceBuffers + static_cast<u64>(requests));
+        static_cast<u64>(ranks) * (1 + eagerCredits + 2 * bounceChunks + static_cast<u64>(requests));
   };
   for (const Layout& process : processes_) {
     processStarts_.push_back(next);

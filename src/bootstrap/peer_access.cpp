@@ -29,7 +29,6 @@ void moveBy(T*& pointer, u64 distance) {
 
 PeerMapping movedBy(PeerMapping mapping, u64 distance) {
   moveBy(mapping.inboxes, distance);
-  moveBy(mapping.records, distance);
   moveBy(mapping.entries, distance);
   moveBy(mapping.counters, distance);
   moveBy(mapping.table, distance);

@@ -12,15 +12,15 @@ DCGN_INLINE bool needsProgress(const Endpoint& self) { return hasTraffic(self); 
 /// Whether a drain would do anything. A collective may have a step to take without any cell, since a
 /// neighbour completes its sends with a store.
 DCGN_INLINE bool hasWorkWaiting(Endpoint& self) {
-  return cellBegun<Scope::system>(nextPlace(self, false)) ||
-         cellBegun<Scope::system>(nextPlace(self, true)) || readySchedule(self) != nullptr;
+  return Reader(self).watch(fromInbox).seesCell(self) ||
+         Reader(self).watch(fromDownlink).seesCell(self) || readySchedule(self) != nullptr;
 }
 
 /// Deals with a bounded number of the cells that have arrived, and advances the nonblocking collectives. All
 /// of the group's threads call it. Traces show it as `call`.
 template <class Group>
 DCGN_INLINE void drain(Endpoint& self, Call call = Call::test) {
-  Driver<Group>::run(self, [&] { setGoal(self, call, Goal::nothing, false, Goal::drain); });
+  Calls<Group>::drain(self, call);
 }
 
 }  // namespace dcgn::detail

@@ -12,6 +12,7 @@ namespace dcgn::detail {
 namespace {
 
 constexpr std::size_t kib = 1024, mib = kib * kib;
+constexpr u32 bounceGroups = bounceChunks / chunksInGroup;
 
 /// A power of two that shrinks as the ranks multiply, to keep their total near the budget.
 u32 shareOf(std::size_t budget, int ranks, std::size_t least, std::size_t most) {
@@ -21,7 +22,7 @@ u32 shareOf(std::size_t budget, int ranks, std::size_t least, std::size_t most) 
 }
 
 u32 bounceSize(std::size_t budget, int ranks, std::size_t most) {
-  return shareOf(budget / bounceBuffers, ranks, 256, most);
+  return shareOf(budget / bounceGroups, ranks, 256, most);
 }
 
 // A slot's rings, requests and nodes take more than its 64 KiB of device memory. So where slots are many, the
@@ -30,6 +31,22 @@ u32 bounceSize(std::size_t budget, int ranks, std::size_t most) {
 u32 nearBounceSize(int ranks, bool onGpu) {
   return onGpu ? bounceSize((ranks <= 576 ? 72 : 33) * mib, ranks, mib)
                : bounceSize(72 * mib, ranks, 16 * kib);
+}
+
+/// `bytes` of payload fit a group of chunks, which takes `stride` bytes.
+BouncePool poolAt(char* memory, u32 bytes, u32 stride) {
+  const u32 chunk = stride / chunksInGroup, packets = chunk / sizeof(Packet);
+  const u32 payload =
+      stride == bytes ? chunk : packets / stripePackets * stripeBytes + packets % stripePackets * 4;
+  return {0, 0, payload, chunk, memory, bytes, 0};
+}
+
+/// Enough that few sources share one, but for a slot not so many that they take the square of the ranks.
+u32 bucketCount(int ranks, int worldSize, bool onGpu) {
+  const u32 most = onGpu ? shareOf(2 * mib / sizeof(Bucket), ranks, 32, 1024) : 16 * kib;
+  u32 count = 32;
+  while (count < most && count < static_cast<u32>(worldSize)) count *= 2;
+  return count;
 }
 
 u32 defaultSchedules(int slots) { return slots <= 1024 ? 256 : std::max(32, 128 * 1024 / slots); }
@@ -43,6 +60,13 @@ Allocation DomainMemory::allocate(std::size_t bytes) const {
 template <class T>
 T* DomainMemory::own(std::size_t count) {
   return reinterpret_cast<T*>(allocations_.emplace_back(allocate(count * sizeof(T))).get());
+}
+
+template <class T>
+T* DomainMemory::ownZeroed(std::size_t count) {
+  T* const memory = own<T>(count);
+  if (onGpu()) gpu()->zero(reinterpret_cast<char*>(memory), count * sizeof(T));  // host memory comes zeroed
+  return memory;
 }
 
 void DomainMemory::upload(void* to, const void* from, std::size_t bytes) const {
@@ -88,25 +112,24 @@ void DomainMemory::layOutSite(const RankMap& ranks) {
   PeerMapping& site = domain_;
   site.firstRank = plan_.firstRank;
   site.rankCount = plan_.rankCount;
-  site.recordsEach = firstUserRecord + domain_.mostRequests + domain_.mostSchedules;
+  domain_.recordsEach = std::max(windowSize, firstUserRecord + domain_.mostRequests + domain_.mostSchedules);
+  site.inboxStride = static_cast<u32>(sizeof(Inbox) + (domain_.recordsEach + 1023) / 1024 * 128);
   site.maxUnmatched = static_cast<u32>(std::min<u64>(ranks.mostUnmatched(), plan_.maxUnmatched));
   site.entryCount = static_cast<u32>(1 + site.maxUnmatched + (count - 1) * cachedEntries);
 
   std::size_t end = 0;
   const auto reserve = [&](std::size_t bytes) { return std::exchange(end, (end + bytes + 255) / 256 * 256); };
   const bool exported = onGpu() && !plan_.gpu->aloneOnNode;
-  const std::size_t inboxes = reserve(count * sizeof(Inbox)), counters = reserve(sizeof(Counters));
-  const std::size_t records = reserve(count * site.recordsEach * sizeof(RequestRecord));
+  const std::size_t inboxes = reserve(count * site.inboxStride), counters = reserve(sizeof(Counters));
   const std::size_t table = reserve(tableBytes(mostInTable));
-  const std::size_t bounces = reserve(count * bounceBuffers * nearBounceStride_), zeroed = end;
+  const std::size_t bounces = reserve(count * bounceGroups * nearBounceStride_), zeroed = end;
   const std::size_t nodes = reserve(site.entryCount * sizeof(QueueEntry));
   const std::size_t staging = reserve(exported ? BlockPool::slabBytes : 0);
   siteMemory_ = exported ? gpu()->allocateExportable(end) : allocate(end);
   char* const start = siteMemory_.get();
   if (onGpu()) gpu()->zero(start, zeroed);
-  site.inboxes = reinterpret_cast<Inbox*>(start + inboxes);
+  site.inboxes = start + inboxes;
   site.counters = reinterpret_cast<Counters*>(start + counters);
-  site.records = reinterpret_cast<RequestRecord*>(start + records);
   site.entries = reinterpret_cast<QueueEntry*>(start + nodes);
   site.table = reinterpret_cast<u64*>(start + table);
   nearBounces_ = start + bounces;
@@ -115,13 +138,15 @@ void DomainMemory::layOutSite(const RankMap& ranks) {
 
 void DomainMemory::startCounters() {
   const auto count = static_cast<std::size_t>(plan_.rankCount);
-  std::vector<Inbox> inboxes(std::min<std::size_t>(count, 128));
-  for (Inbox& inbox : inboxes) {
-    inbox.headAndTail = u64{firstCount} << 32 | firstCount;
-    inbox.creditsReturned = firstCount;
-  }
-  for (std::size_t first = 0; first < count; first += inboxes.size())
-    upload(domain_.inboxes + first, inboxes.data(), std::min(inboxes.size(), count - first) * sizeof(Inbox));
+  const std::size_t stride = domain_.inboxStride, together = std::min<std::size_t>(count, 128);
+  std::vector<char> inboxes(together * stride);
+  const auto inbox = std::make_unique<Inbox>();
+  inbox->headAndTail = u64{firstCount} << 32 | firstCount;
+  inbox->creditsReturned = firstCount;
+  for (std::size_t slot = 0; slot < together; ++slot)
+    std::memcpy(&inboxes[slot * stride], inbox.get(), sizeof(Inbox));
+  for (std::size_t first = 0; first < count; first += together)
+    upload(domain_.inboxes + first * stride, inboxes.data(), std::min(together, count - first) * stride);
   upload(&domain_.counters->uplinkTail, &firstUplinkTicket, sizeof firstUplinkTicket);
   *uplinkHead_ = firstUplinkTicket;
   for (std::size_t slot = 0; slot < count; ++slot) reports_[slot].downlinkHead = firstCount;
@@ -150,7 +175,6 @@ DomainMemory::DomainMemory(const DomainPlan& plan, const RankMap& ranks, const C
   mapWindows();
   layOutSite(ranks);
   domain_.worldSize = ranks.size();
-  domain_.plainRanks = plan_.events ? 0 : ranks.size();
   domain_.domainCount = static_cast<int>(ranks.domainStarts().size()) - 1;
   domain_.processFirst = ranks.firstRank(ranks.processOf(plan_.firstRank));
   domain_.processEnd = ranks.firstRank(ranks.processOf(plan_.firstRank) + 1);
@@ -217,38 +241,57 @@ void DomainMemory::joinTableOfPeers() {
   for (Member& member : world_) member.spanned = true;
 }
 
+void DomainMemory::listPeers() {
+  int first = domain_.worldSize, end = 0;
+  for (const PeerMapping& peer : peers_) {
+    first = std::min(first, peer.firstRank);
+    end = std::max(end, peer.firstRank + peer.rankCount);
+  }
+  std::vector<Inbox*> inboxes(end - first);
+  for (const PeerMapping& peer : peers_)
+    for (int rank = peer.firstRank; peer.holds(rank); ++rank) inboxes[rank - first] = &peer.inboxOf(rank);
+  domain_.peers = ownCopy(peers_);
+  domain_.firstPeerRank = first;
+  domain_.peerRanks = static_cast<u32>(inboxes.size());
+  domain_.peerInboxes = ownCopy(inboxes);
+}
+
 void DomainMemory::makeEndpoints(bool allPeers) {
   if (allPeers && !peers_.empty() && peers_.size() < mostInTable) joinTableOfPeers();
   const auto count = static_cast<std::size_t>(plan_.rankCount);
   domain_.peerCount = static_cast<int>(peers_.size());
-  if (!peers_.empty()) domain_.peers = ownCopy(peers_);
+  if (!peers_.empty()) listPeers();
   const u32 farBytes = domain_.domainCount > 1 && methods().bouncesUp
                            ? bounceSize(36 * mib, plan_.rankCount, onGpu() ? 64 * kib : 16 * kib)
                            : 0;
-  const std::size_t nearEach = std::size_t{nearBounceStride_} * bounceBuffers,
-                    farEach = std::size_t{farBytes} * bounceBuffers;
+  const std::size_t nearEach = std::size_t{nearBounceStride_} * bounceGroups,
+                    farEach = std::size_t{farBytes} * bounceGroups;
   char* farBounces = farEach != 0 ? shared<char>(count * farEach) : nullptr;
   char* scratch = own<char>(count * firstScratchBytes);
   const std::size_t schedulesEach = 1 + domain_.mostSchedules;
-  Schedule* schedules = own<Schedule>(count * schedulesEach);
-  if (onGpu()) gpu()->zero(reinterpret_cast<char*>(schedules), count * schedulesEach * sizeof(Schedule));
+  auto* const schedules = ownZeroed<Schedule>(count * schedulesEach);
+  auto* const records = ownZeroed<RequestRecord>(count * domain_.recordsEach);
+  const u32 bucketsEach = bucketCount(plan_.rankCount, domain_.worldSize, onGpu());
+  auto* const buckets = ownZeroed<Bucket>(count * bucketsEach);
 
   std::vector<Endpoint> endpoints(count);
   for (std::size_t slot = 0; slot < count; ++slot) {
     Endpoint& endpoint = endpoints[slot];
     endpoint.rank = plan_.firstRank + static_cast<int>(slot);
     endpoint.domain = domain_;
-    endpoint.inbox = domain_.inboxes + slot;
+    endpoint.inbox = &domain_.inboxOf(endpoint.rank);
     endpoint.downlink = reinterpret_cast<Downlink*>(downlinks_.device()) + slot;
     endpoint.report = reports_ + slot;
     endpoint.aborted = &endpoint.downlink->aborted;
     endpoint.longMeeting = &endpoint.report->meeting;
     endpoint.slotCount = plan_.rankCount;
     if (traceBuffers_ != nullptr) endpoint.traceBuffer = traceBuffers_ + slot;
-    endpoint.records = domain_.records + slot * domain_.recordsEach;
-    endpoint.bounces[1] = {nearBounces_ + slot * nearEach, nearBounceBytes_, nearBounceStride_, 0, 0};
-    endpoint.bounces[0] = {farBounces + slot * farEach, farBytes, farBytes, 0, 0};
-    std::fill_n(endpoint.epochs, bounceBuffers, 0U - 3);  // so that every test meets a worn buffer
+    endpoint.alerts = traceBuffers_ != nullptr ? u32{isTraced} : 0;
+    endpoint.buckets = buckets + slot * bucketsEach;
+    endpoint.bucketMask = bucketsEach - 1;
+    endpoint.records = records + slot * domain_.recordsEach;
+    endpoint.bounces[1] = poolAt(nearBounces_ + slot * nearEach, nearBounceBytes_, nearBounceStride_);
+    endpoint.bounces[0] = poolAt(farBounces + slot * farEach, farBytes, farBytes);
     endpoint.threads = 1;
     endpoint.privateRequests.call = privateCalls_ + slot;
     endpoint.privateRequests.tellHost = hadPrivate_;
@@ -260,6 +303,8 @@ void DomainMemory::makeEndpoints(bool allPeers) {
     endpoint.uplinkTail = firstUplinkTicket;
     endpoint.uplinkRoom = firstUplinkTicket + uplinkCells;
     endpoint.inboxHead = endpoint.downlinkHead = endpoint.nearCreditsSeen = firstCount;
+    endpoint.inboxReleased = endpoint.downlinkReleased = firstCount;
+    endpoint.freeInWindow = userRecordsInWindow(domain_.mostRequests);
     endpoint.meeting.arrivals = u64{firstCount} << 32;
   }
   endpoints_ = ownCopy(endpoints);

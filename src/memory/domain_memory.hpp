@@ -116,6 +116,8 @@ class DomainMemory {
   template <class T>
   T* own(std::size_t count);
   template <class T>
+  T* ownZeroed(std::size_t count);
+  template <class T>
   T* ownCopy(const std::vector<T>& values);
   template <class T>
   T* shared(std::size_t count);
@@ -124,6 +126,7 @@ class DomainMemory {
   void mapWindows();
   void layOutSite(const RankMap& ranks);
   void startCounters();
+  void listPeers();
   void makeTraceBuffers();
   void joinTableOfPeers();
 

@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/log.hpp"
-#include "dcgn/detail/ring/rings.hpp"
+#include "dcgn/detail/p2p/requests.hpp"
 
 namespace dcgn::detail {
 namespace {
@@ -21,29 +21,31 @@ struct Findings {
   std::string example;
 };
 
-std::optional<Cell> firstUnreceived(const Endpoint& rank, const Inbox& inbox, const DomainChannel& port) {
-  if (rank.unexpected.first != nil)
-    return port.memory().read(&rank.domain.entries[rank.unexpected.first].cell).front();
-  if (Cell cell{}; loadCell<Scope::system>(placeIn(inbox.cells, ringCells, rank.inboxHead), cell))
+std::optional<Cell> firstUnreceived(const Endpoint& rank, const char* inbox, const DomainChannel& port) {
+  for (const List& list : rank.unexpected)
+    if (list.first != nil) return port.memory().read(&rank.domain.entries[list.first].cell).front();
+  const auto ring = std::make_unique<Inbox>();
+  std::memcpy(ring.get(), inbox, sizeof(Inbox));
+  if (Cell cell{}; loadCell<Scope::system>(placeIn(ring->cells, ringCells, rank.inboxHead), cell))
     return cell;
   return port.firstUnread(rank.rank, rank.downlinkHead);
 }
 
 std::optional<RequestRecord> firstIncomplete(const DomainMemory& memory, const Endpoint& rank) {
-  if (rank.freshRecords == 0) return std::nullopt;
-  const std::vector<RequestRecord> records = memory.read(rank.records, firstUserRecord + rank.freshRecords);
-  std::vector<bool> isFree(records.size());
-  for (u32 index = rank.freeRecords; index != nil; index = records[index].links.next) isFree[index] = true;
-  for (u32 index = firstUserRecord; index < records.size(); ++index)
-    if (!isFree[index]) return records[index];
+  if (rank.recordsTaken == 0) return std::nullopt;
+  const u32 used = std::min(windowSize + rank.freshRecords, rank.domain.recordsEach);
+  for (const RequestRecord& record : memory.read(rank.records, used))
+    if (record.handle != 0) return record;
   return std::nullopt;
 }
 
 void search(const DomainChannel& port, Findings& messages, Findings& requests) {
   const DomainMemory& memory = port.memory();
-  const std::vector<Inbox> inboxes = memory.read(memory.site().inboxes, memory.rankCount());
+  const std::size_t stride = memory.site().inboxStride;
+  const std::vector<char> inboxes = memory.read(memory.site().inboxes, memory.rankCount() * stride);
   for (const Endpoint& rank : memory.read(memory.endpoints(), memory.rankCount())) {
-    if (const std::optional<Cell> cell = firstUnreceived(rank, inboxes[rank.rank - memory.firstRank()], port))
+    if (const std::optional<Cell> cell =
+            firstUnreceived(rank, &inboxes[(rank.rank - memory.firstRank()) * stride], port))
       messages.add(rank.rank,
                    fmt::format("rank {} sent rank {} {}", cell->source, rank.rank,
                                (cell->context & collectiveContext) != 0

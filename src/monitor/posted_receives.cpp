@@ -13,14 +13,18 @@ namespace {
 /// Well within the time that process 0 waits for a reply.
 constexpr std::chrono::milliseconds patience{500};
 
-/// `slot` is the host's copy. The slot may be running, so nothing that was read is trusted as an index.
+/// `slot` is the host's copy. The slot may be running, so no link between its records is followed.
 std::optional<Wait> firstPostedReceive(const DomainMemory& memory, const Endpoint& slot) {
-  const u32 index = slot.posted.first;
-  if (index < firstUserRecord || index >= slot.domain.recordsEach) return std::nullopt;
-  const RequestRecord record = memory.read(slot.records + index).front();
-  if (record.state != posted) return std::nullopt;
-  const bool collective = record.call >= Call::barrier;
-  return Wait{slot.rank, record.call, collective ? noRank : record.peer, collective ? anyTag : record.tag,
+  if ((slot.window | slot.queuedCount) == 0) return std::nullopt;
+  const std::vector<RequestRecord> records = memory.read(slot.records, slot.domain.recordsEach);
+  const RequestRecord* first = nullptr;
+  for (const RequestRecord& record : records)
+    if (record.state == RequestState::posted && &record != &records[blockingReceive] &&
+        (first == nullptr || record.order < first->order))
+      first = &record;
+  if (first == nullptr) return std::nullopt;
+  const bool collective = first->call >= Call::barrier;
+  return Wait{slot.rank, first->call, collective ? noRank : first->peer, collective ? anyTag : first->tag,
               noRank,    anyTag};
 }
 

@@ -8,7 +8,7 @@
 namespace dcgn::detail {
 namespace {
 
-constexpr int cellsPerPass = 256;
+constexpr int uplinkCellsPerPass = 256;
 
 int exitStatusOf(const FailureRecord& failure) {
   const int code = failure.what == Failure::userAbort ? static_cast<int>(failure.a & 0xff) : 0;
@@ -125,7 +125,7 @@ void Relay::drainUplinks() {
 bool Relay::poll() {
   bool moved = false;
   for (DomainChannel& channel : router_.channels()) {
-    moved |= readUplink(channel, cellsPerPass);
+    moved |= readUplink(channel, uplinkCellsPerPass);
     moved |= channel.postBacklogs();
   }
   if (!alone_) {

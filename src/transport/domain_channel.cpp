@@ -87,9 +87,9 @@ void DomainChannel::returnCredits(int rank, u32 count) {
   setWord(downlink(slot).creditsReturned, rings_[slot].creditsReturned += count);
 }
 
-void DomainChannel::returnBounce(int rank, u32 index) {
+void DomainChannel::returnBounce(int rank, u32 chunks) {
   const int slot = rank - memory_.firstRank();
-  setWord(downlink(slot).bouncesReturned, rings_[slot].bouncesReturned ^= 1U << index);
+  setWord(downlink(slot).bouncesReturned, rings_[slot].bouncesReturned ^= chunks);
 }
 
 char* DomainChannel::takeScratch(u64 bytes) {

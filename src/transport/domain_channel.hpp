@@ -49,7 +49,7 @@ class DomainChannel {
   /// Pushes this channel's earlier stores out to the GPU. One call in each pass of the comm thread is enough.
   void flush();
   void returnCredits(int rank, u32 count);
-  void returnBounce(int rank, u32 index);
+  void returnBounce(int rank, u32 chunks);
   /// Memory of the domain's own kind.
   char* takeScratch(u64 bytes);
   void giveScratch(char* block);

@@ -78,7 +78,7 @@ struct Team {
   detail::Allocation stacks;
   std::vector<const void*> shown;
   Barrier barrier;
-  std::array<detail::u32, 2> boxes{};
+  detail::u32 word = 0;
 };
 
 struct Member {
@@ -117,13 +117,13 @@ int TeamGroup::threadCount(const detail::Endpoint& /*self*/) {
 // As on a GPU, a thread that only syncs is not counted among those that compare.
 void TeamGroup::sync(detail::Endpoint& /*self*/) { me->team->barrier.count(false); }
 
-bool TeamGroup::gather(detail::Endpoint& self, detail::u32 /*word*/) {
+bool TeamGroup::areAllHere(detail::Endpoint& self) {
   return me->team->barrier.count(true) == threadCount(self);
 }
 
-detail::u32 TeamGroup::compareIn(int box, detail::Endpoint& self, detail::u32 word) {
-  if (me->index == 0) me->team->boxes[box] = word;
-  return gather(self, word) ? me->team->boxes[box] : ~word;
+bool TeamGroup::haveOneWord(detail::Endpoint& self, detail::u32 word) {
+  if (me->index == 0) me->team->word = word;
+  return areAllHere(self) && me->team->word == word;
 }
 
 bool TeamGroup::isReplicated(const void* address) {
@@ -144,9 +144,8 @@ detail::Tile TeamGroup::tileOf(const detail::Endpoint& self, char*& to, const ch
   return {index, static_cast<detail::u32>(threadCount(self))};
 }
 
-void TeamGroup::copy(detail::Endpoint& self, char* to, const char* from, detail::u64 bytes) {
-  const detail::Tile tile = tileOf(self, to, from);
-  if (bytes == 0 || tile.size == 0) return;
+void TeamGroup::copy(detail::Tile tile, char* to, const char* from, detail::u64 bytes) {
+  if (bytes == 0) return;
   const std::size_t first = bytes * tile.index / tile.size, end = bytes * (tile.index + 1) / tile.size;
   std::memcpy(to + first, from + first, end - first);
 }

@@ -1,4 +1,4 @@
-// A double of the GPU: two fake devices, whose slots are teams of host threads. Link dcgn_double
+// The mock GPU: two fake devices, whose slots are teams of host threads. Link dcgn_mock_gpu
 // instead of dcgn::dcgn.
 #pragma once
 
@@ -28,30 +28,50 @@ void queueOnOtherStream(std::function<void()> work);
 /// A thread's stack plays its local memory.
 struct TeamGroup {
   static constexpr bool onHost = false, isOneThread = false, spansBlocks = false;
-  static constexpr detail::Front front = detail::Front::leader;
+  static constexpr detail::u32 warpThreads = 1;
+  /// The leader plays its lanes: a whole warp's in a team of three or more, and else a part of one.
+  using Warp = detail::SerialWarp<32>;
+  static Warp warpOf(const detail::Endpoint& self) {
+    return Warp(threadCount(self) < 3 ? 3 * threadCount(self) : 32);
+  }
+  static bool inWarp(const detail::Endpoint& self) { return threadRank(self) == 0; }
 
   static int threadRank(const detail::Endpoint&);
   static int threadCount(const detail::Endpoint&);
   static void sync(detail::Endpoint&);
-  static bool gather(detail::Endpoint& self, detail::u32 word);
-  static detail::u32 compareIn(int box, detail::Endpoint& self, detail::u32 word);
+  static void syncBlocks(detail::Endpoint&) {}
   static bool isPrivate(const void* address);
   static bool isReplicated(const void* address);
   static int position(int slots);
   static int positions(int slots) { return slots; }
   static bool hasWarp(const detail::Endpoint&) { return false; }
   static detail::Tile tileOf(const detail::Endpoint& self, char*& to, const char* from);
-  static void copy(detail::Endpoint& self, char* to, const char* from, detail::u64 bytes);
+  static void copy(detail::Tile tile, char* to, const char* from, detail::u64 bytes);
 
-  template <int box>
-  static detail::u32 compare(detail::Endpoint& self, detail::u32 word) {
-    return compareIn(box, self, word);
+  template <class Refuse>
+  static void gather(detail::Endpoint& self, detail::u32, Refuse refuse) {
+    if (!areAllHere(self)) refuse();
+  }
+  template <class Refuse>
+  static void compare(detail::Endpoint& self, detail::u32 word, Refuse refuse) {
+    if (!haveOneWord(self, word)) refuse();
+  }
+  template <class T, class Refuse>
+  static void agree(detail::Endpoint& self, detail::u32 word, T& value, Refuse refuse) {
+    const auto leaders = share(self, std::pair(value, word));
+    value = leaders.first;
+    if (leaders.second != word) refuse();
   }
   template <class T>
   static T share(detail::Endpoint& self, const T& value) {
     const T leaders = *static_cast<const T*>(show(self, &value).front());
     sync(self);
     return leaders;
+  }
+
+  template <class T>
+  static T announce(detail::Endpoint& self, const T& value) {
+    return share(self, value);
   }
 
   template <class T>
@@ -74,6 +94,8 @@ struct TeamGroup {
   }
 
  private:
+  static bool areAllHere(detail::Endpoint& self);
+  static bool haveOneWord(detail::Endpoint& self, detail::u32 word);
   /// Syncs, and returns every thread's address. They hold until the next sync.
   static const std::vector<const void*>& show(detail::Endpoint& self, const void* mine);
 };

@@ -1,7 +1,6 @@
 // One collective call, as all of a rank's threads make it: the steps from which each is built.
 #pragma once
 
-#include "dcgn/detail/collectives/quick_schedule.hpp"
 #include "dcgn/detail/collectives/table_exchange.hpp"
 #include "dcgn/detail/p2p/calls.hpp"
 
@@ -39,7 +38,8 @@ class Collective {
 
   /// A call that is refused has not joined the collective.
   DCGN_INLINE bool refused() const {
-    if (argumentError.error != Error::none) refuse(self, call_, argumentError);
+    if (argumentError.error != Error::none)
+      Calls::refuse(self, call_, argumentError.error, argumentError.a, argumentError.b);
     return argumentError.error != Error::none;
   }
 
@@ -62,14 +62,15 @@ class Collective {
             false};
   }
 
-  /// Returns early, with Step::reduce, when the caller is to reduce `self.job` and then `resume`.
-  DCGN_INLINE Step::What schedule(const Header& own, const SchedulePlan& what) const {
+  /// Returns early, with Step::reducesInCall, when the caller is to reduce the first work item and then
+  /// `resume`.
+  DCGN_INLINE u32 schedule(const Header& own, const SchedulePlan& what) const {
     return (what.parts & SchedulePlan::checks) && member.tableCount != 0
                ? runOnTables(self, member, own, what)
                : runSchedule(self, member, own, what);
   }
-  DCGN_INLINE Step::What resume() const {
-    return Calls::run(self, [] {}).what;
+  DCGN_INLINE u32 resume() const {
+    return Calls::run(self, [] {});
   }
 
   /// Starts a schedule that later calls advance.
@@ -120,39 +121,27 @@ class Collective {
 
   // Each of these is compiled once, however many collectives a kernel calls.
 
-  DCGN_OUTLINE void refuse(Endpoint& self, Call call, ArgumentError argumentError) {
-    Calls::run(self, [&] {
-      setGoal(self, call, Goal::nothing, false);
-      refuseCall(self, argumentError.error, argumentError.a, argumentError.b);
-    });
-  }
-
-  DCGN_OUTLINE Step::What runSchedule(Endpoint& self, Member& member, const Header& own,
-                                      const SchedulePlan& what) {
+  DCGN_OUTLINE u32 runSchedule(Endpoint& self, Member& member, const Header& own, const SchedulePlan& what) {
     Group::sync(self);
-    bool over = false;
     if (Calls::leads(self)) {
       setGoal(self, own.call, Goal::schedule, true);
       self.collective = own.call;
       self.collectiveOn = member.context;
       self.schedules->own = own;
       beginSchedule(self, *self.schedules, member, what);
-      over = tryScheduleAtOnce(self);
     }
-    if (!Group::share(self, over)) return Calls::drive(self).what;
-    return deliver(self, what);
+    return Calls::awaitGoal(self);
   }
 
-  static DCGN_INLINE Step::What deliver(Endpoint& self, const SchedulePlan& what) {
+  static DCGN_INLINE u32 deliver(Endpoint& self, const SchedulePlan& what) {
     if (what.bytes != 0 && what.out != nullptr)
       Calls::copy(self, what.out, reinterpret_cast<const char*>(self.schedules->own.payload), what.bytes);
-    return Step::finished;
+    return 0;
   }
 
   /// Every blocking collective starts with the tables, so that ranks which disagree about it meet there.
   /// Where they end short of the whole communicator, the domains' first ranks go on in the tree.
-  DCGN_OUTLINE Step::What runOnTables(Endpoint& self, Member& member, const Header& own,
-                                      const SchedulePlan& what) {
+  DCGN_OUTLINE u32 runOnTables(Endpoint& self, Member& member, const Header& own, const SchedulePlan& what) {
     TableExchange<Group>::fanIn(self, member, own, what);
     const bool rides = fitsHeaderWithCode(what);
     // A functor reduces on the tree; and between domains, a larger collective needs no result.
@@ -186,30 +175,26 @@ class Collective {
         tieToKernel(self, self.records[taken->request]);
       taken->own = own;
       beginSchedule(self, *taken, member, what);
-      self.goal.value = handleOf(self, taken->request);
+      self.result = self.records[taken->request].handle;
     };
-    return {Calls::run(self, begin).value};
+    Calls::run(self, begin);
+    return {self.result};
   }
 
   DCGN_OUTLINE void expect(Endpoint& self, int peer, u64 own, u64 theirs) {
     if (own != theirs) Calls::run(self, [&] { failOnCount(self, self.collective, peer, own, theirs); });
   }
 
-  DCGN_OUTLINE void sendTo(Endpoint& self, Operation send) {
-    Group::sync(self);
-    Calls::send(self, WithinCall<Group>{self}, Call::send, send);
-  }
+  DCGN_OUTLINE void sendTo(Endpoint& self, Operation send) { Calls::send(self, Call::send, send, 0); }
 
   DCGN_OUTLINE void receiveFrom(Endpoint& self, Operation receive) {
     Group::sync(self);
-    expect(self, receive.peer, receive.bytes, Calls::receive(self, receive).bytes);
+    expect(self, receive.peer, receive.bytes, Calls::receive(self, Call::recv, receive).bytes);
   }
 
   DCGN_OUTLINE void swapWith(Endpoint& self, Operation send, Operation receive) {
     const Call call = send.buffer == receive.buffer ? Call::sendRecvReplace : Call::sendRecv;
-    Group::sync(self);
-    expect(self, receive.peer, receive.bytes,
-           Calls::sendReceive(self, WithinCall<Group>{self}, call, send, receive).bytes);
+    expect(self, receive.peer, receive.bytes, Calls::sendReceive(self, call, send, receive, 0).bytes);
   }
 
   DCGN_OUTLINE char* reserve(Endpoint& self, u64 bytes) {

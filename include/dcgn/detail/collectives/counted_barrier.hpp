@@ -11,7 +11,7 @@ template <class Group>
 struct CountedBarrier {
   /// After a sync.
   static DCGN_INLINE bool attempt(Endpoint& self, Member& member, u64 context) {
-    const Tile front = Driver<Group>::frontOf(self);
+    const Tile front = Calls<Group>::lanesOf(self);
     return Group::tell(self, front.index < front.size && meet(self, member, context, front));
   }
 

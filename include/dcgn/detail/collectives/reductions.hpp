@@ -45,7 +45,7 @@ struct Reductions {
     SchedulePlan what = c.plan(SchedulePlan::reduces | parts, in, out, bytes);
     what.ordered = isOrdered(c) && bytes != 0;
     what.pieceBytes = pieceBytes(c);
-    // The leader can then reduce alone, and gets the same bits whether or not it takes the straight line.
+    // The leader can then reduce alone.
     if constexpr (!std::is_void_v<T>)
       if constexpr (hasCode<T, Op>)
         if (fitsHeader(what)) what.how = BuiltIn::of<T, Op>();
@@ -57,9 +57,9 @@ struct Reductions {
   static DCGN_INLINE void schedule(const Collective& c, const Header& header, const SchedulePlan& what,
                                    Op& op) {
     DCGN_NO_UNROLL
-    for (Step::What next = c.schedule(header, what); next == Step::applyOp; next = c.resume()) {
-      const Job& job = c.self.job;
-      applyOp(c.self, op, job.to, job.to, job.from, job.bytes);
+    for (u32 step = c.schedule(header, what); step & reducesInCall; step = c.resume()) {
+      const WorkItem& item = c.self.work[0];
+      applyOp(c.self, op, item.to, item.to, item.from, item.bytes);
     }
   }
 

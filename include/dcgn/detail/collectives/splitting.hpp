@@ -13,16 +13,14 @@ struct Splitting {
   using Calls = detail::Calls<Group>;
 
   static DCGN_INLINE void askToJoin(Endpoint& self, const Member& parent, u8 locality, int color, int key) {
-    const u32 ticket = takeUplinkTicket(self);
-    Cell cell = makeCell(Kind::split, self.rank, worldRankOf(parent, parent.top));
-    cell.request = locality;
+    Cell& cell = composeCell(self, Kind::split, worldRankOf(parent, parent.top), locality);
     cell.tag = self.schedules->tag;
     cell.origin = parent.rank;
     cell.context = parent.context;
     cell.body[0] = static_cast<u64>(color);
     cell.body[1] = static_cast<u64>(key);
     cell.body[2] = static_cast<u64>(parent.size);
-    postUp(self, ticket, cell);
+    postUp(self);
   }
 
   /// Returns the rank's entry in its new communicator, or null.

@@ -4,7 +4,6 @@
 // Values are reduced in one order, whoever reads them: entries 32 apart into columns, then those pairwise.
 #pragma once
 
-#include "dcgn/detail/collectives/quick_schedule.hpp"
 #include "dcgn/detail/collectives/table.hpp"
 #include "dcgn/detail/p2p/calls.hpp"
 
@@ -12,13 +11,13 @@ namespace dcgn::detail {
 
 /// Polls before the leader's loop takes over a wait, which it must at once if it has other work.
 DCGN_INLINE u32 tableSpinLimit(const Endpoint& self) {
-  return hasTraffic(self) || self.domain.plainRanks == 0 ? 0 : self.domain.spinLimit;
+  return hasTraffic(self) || self.alerts != 0 ? 0 : self.domain.spinLimit;
 }
 
 /// Whether a straight line must leave this round of a sole table to TableExchange.
 DCGN_INLINE bool declinesTable(const Endpoint& self, const Member& member, u64 context,
                                const TableSlot& tableSlot) {
-  return anyOf(member.context != context, member.released, hasTraffic(self), self.domain.plainRanks == 0,
+  return anyOf(member.context != context, member.released, hasTraffic(self), self.alerts != 0,
                (tableSlot.round + 1) % cellsPerCheck == 0);
 }
 
@@ -51,9 +50,9 @@ DCGN_INLINE bool pollEntry(const Endpoint& self, const TableSlot& tableSlot, u32
 
 /// The place after a table's entries is that of its first rank's result.
 DCGN_INLINE void awaitEntry(Endpoint& self, const TableSlot& tableSlot, u32 index, u32 round, u32 stamp) {
-  setGoal(self, self.collective, Goal::entry, true, 0, stamp,
-          tableSlot.rankAt(index == tableSlot.count ? 0 : index));
-  self.goal.watched = reinterpret_cast<const u32*>(tableSlot.table + pairAt(tableSlot, index, round, 0));
+  setGoal(self, self.collective, Goal::entry, true, tableSlot.rankAt(index == tableSlot.count ? 0 : index));
+  self.goal.value = stamp;
+  self.goal.watched = tableSlot.table + pairAt(tableSlot, index, round, 0);
 }
 
 /// Sets the goal for an entry that is missing or disagrees. Only the table's first rank reports a
@@ -69,10 +68,6 @@ DCGN_OUTLINE void questionEntry(Endpoint& self, const TableSlot& tableSlot, u32 
   fail(self, own.call, Failure::disagreement, (mine.stamp(0) >> sequenceShift),
        theirs.stamp(0) >> sequenceShift, tableSlot.rankAt(index), static_cast<int>(Aspect::order));
   compareHeaders(self, own, headerIn(theirs), tableSlot.rankAt(index));
-}
-
-DCGN_OUTLINE void reduceValue(BuiltIn how, u32 bytes, char* left, const char* right) {
-  reduceBuiltIn(how, left, right, bytes, 0, 1);
 }
 
 /// Returns the first entry that is missing or disagrees. If that is `table slot.count`, the values are
@@ -92,7 +87,7 @@ DCGN_OUTLINE u32 readTable(Endpoint& self, const TableSlot& tableSlot, const Hea
     value[0] = valueIn(entry.words[0], entry.words[1]);
     value[1] = valueIn(entry.words[2], entry.words[3]);
     if (index >= tableColumns)
-      reduceValue(how, bytes, column(index % tableColumns), reinterpret_cast<char*>(value));
+      reduceByCode(how, column(index % tableColumns), reinterpret_cast<char*>(value), bytes, {0, 1});
   }
   index = leastAmong(lanes, lesser<u32>(index, tableSlot.count));
   if (index != tableSlot.count || bytes == 0) return index;
@@ -102,7 +97,7 @@ DCGN_OUTLINE u32 readTable(Endpoint& self, const TableSlot& tableSlot, const Hea
     syncAmong(lanes);
     DCGN_NO_UNROLL
     for (u32 left = 2 * distance * lanes.index; left + distance < columns; left += 2 * distance * lanes.size)
-      reduceValue(how, bytes, column(left), column(left + distance));
+      reduceByCode(how, column(left), column(left + distance), bytes, {0, 1});
   }
   if (lanes.index == 0) {
     self.schedules->own.payload[0] = reinterpret_cast<u64*>(column(0))[0];
@@ -167,7 +162,7 @@ struct TableExchange {
         if (Calls::leads(self) && ++tableSlot.round % cellsPerCheck == 0) noticeAbort(self);
       } else {
         if (Calls::leads(self)) questionEntry(self, tableSlot, other, member.sequence);
-        Calls::drive(self);
+        Calls::awaitGoal(self);
       }
     }
     if (Calls::leads(self) && isBarrier(own)) acquire<Scope::system>();  // pairs with orderIfBarrier
@@ -181,14 +176,13 @@ struct TableExchange {
       if (tableSlot.spans || Group::share(self, Calls::leads(self) && passResult(self, tableSlot)))
         --level;
       else
-        Calls::drive(self);
+        Calls::awaitGoal(self);
     }
     if (Calls::leads(self) && isBarrier(self.schedules->own)) acquire<Scope::system>();
     // A rank that always comes last never waits, and its other traffic must still move. The loop also keeps
     // the trace buffer.
     const bool needsLoop = Calls::leads(self) && tableSpinLimit(self) == 0;
-    if (Group::share(self, needsLoop))
-      Calls::run(self, [&] { setGoal(self, self.collective, Goal::nothing, true, Goal::drain); });
+    if (Group::share(self, needsLoop)) Calls::drain(self, self.collective);
   }
 };
 

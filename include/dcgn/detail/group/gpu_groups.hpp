@@ -11,19 +11,11 @@ namespace dcgn::detail {
 
 #define DCGN_GPU __device__ __forceinline__
 
-DCGN_GPU u32 threadInBlock() { return threadIdx.x + blockDim.x * (threadIdx.y + blockDim.y * threadIdx.z); }
+DCGN_GPU u32 threadInBlock() {
+  return linearIndex(threadIdx.x, blockDim.x, threadIdx.y + blockDim.y * threadIdx.z);
+}
 DCGN_GPU u32 threadsPerBlock() { return blockDim.x * blockDim.y * blockDim.z; }
 DCGN_GPU int lanesInWarp() { return lesser(32U, threadsPerBlock() - threadInBlock() / 32 * 32); }
-
-template <class T, class Shuffle>
-DCGN_GPU T shuffleWords(T value, Shuffle shuffle) {
-  u32 words[(sizeof(T) + 3) / 4] = {};
-  memcpy(words, &value, sizeof(T));
-  DCGN_UNROLL
-  for (u32& word : words) word = shuffle(word);
-  memcpy(static_cast<void*>(&value), words, sizeof(T));
-  return value;
-}
 
 /// Lane 0 gets the reduction of the first `lanes` lanes, in order. The warp has just synced, or voted.
 template <class T, class Op>
@@ -44,41 +36,55 @@ DCGN_GPU Tile tileAmong(Tile all, const char* to, const char* from) {
   return __isLocal(to) ? Tile{0, 1} : all;
 }
 
-DCGN_GPU void copyBy(Tile tile, char* to, const char* from, u64 bytes) {
-  if (tile.size != 0) tileCopy(tile, to, from, bytes);
-}
-
 struct ThreadGroup : LoneThread {
   static DCGN_GPU bool isPrivate(const void* p) { return !__isGlobal(p); }
   /// Finds the lanes that make a call for the same slot as the first lane that is with them.
-  static DCGN_GPU bool gather(GroupState& self, u32) {
+  template <class Refuse>
+  static DCGN_GPU void gather(GroupState& self, u32, Refuse refuse) {
     const u32 lanes = __activemask(), first = __ffs(lanes) - 1, slot = static_cast<u32>(toWord(&self));
-    if ((lanes & (lanes - 1)) == 0) return true;
-    return __shfl_sync(lanes, slot, first) != slot || threadInBlock() % 32 == first;
+    if ((lanes & (lanes - 1)) == 0) return;
+    if (DCGN_RARELY(__shfl_sync(lanes, slot, first) == slot && threadInBlock() % 32 != first)) refuse();
   }
-  template <int box>
-  static DCGN_GPU u32 compare(GroupState& self, u32 word) {
-    return box == 1 || gather(self, word) ? word : ~word;
+  template <class Refuse>
+  static DCGN_GPU void compare(GroupState& self, u32 word, Refuse refuse) {
+    gather(self, word, refuse);
   }
   static DCGN_GPU int position(int) { return blockInGrid() * threadsPerBlock() + threadInBlock(); }
   static DCGN_GPU int positions(int) { return blocksInGrid() * threadsPerBlock(); }
 };
 
-struct WarpGroup : ThreadGroup {
-  static constexpr Front front = Front::everyone;
+/// What the groups of several threads have in common.
+struct SeveralThreads : ThreadGroup {
   static constexpr bool isOneThread = false;
+  static constexpr u32 warpThreads = 32;
+  using Warp = GpuWarp;
+  /// For the first warp of a block.
+  static DCGN_GPU Warp warpOf(const GroupState&) { return {threadInBlock(), lesser(32U, threadsPerBlock())}; }
+};
+
+struct WarpGroup : SeveralThreads {
+  static DCGN_GPU Warp warpOf(const GroupState&) {
+    return {threadInBlock() % 32, static_cast<u32>(lanesInWarp())};
+  }
   static DCGN_GPU int threadRank(const GroupState&) { return threadInBlock() % 32; }
   static DCGN_GPU int threadCount(const GroupState&) { return lanesInWarp(); }
   static DCGN_GPU void sync(GroupState&) { syncWarp(); }
-  static DCGN_GPU bool gather(GroupState& self, u32) {
+  template <class Refuse>
+  static DCGN_GPU void gather(GroupState& self, u32, Refuse refuse) {
     syncWarp();
-    return __popc(__ballot_sync(allLanes, true)) == threadCount(self);
+    if (DCGN_RARELY(__popc(__ballot_sync(allLanes, true)) != threadCount(self))) refuse();
   }
-  template <int>
-  static DCGN_GPU u32 compare(GroupState& self, u32 word) {
+  template <class Refuse>
+  static DCGN_GPU void compare(GroupState& self, u32 word, Refuse refuse) {
     syncWarp();
     const u32 leaders = __shfl_sync(allLanes, word, 0);
-    return __popc(__ballot_sync(allLanes, true)) == threadCount(self) ? leaders : ~word;
+    if (DCGN_RARELY(anyOf(__popc(__ballot_sync(allLanes, true)) != threadCount(self), leaders != word)))
+      refuse();
+  }
+  template <class T, class Refuse>
+  static DCGN_GPU void agree(GroupState& self, u32 word, T& value, Refuse refuse) {
+    value = share(self, value);
+    if (DCGN_RARELY(__shfl_sync(allLanes, word, 0) != word)) refuse();
   }
   static DCGN_GPU bool isReplicated(const void* p) { return __isLocal(p); }
   static DCGN_GPU u32 warpsPerBlock() { return (threadsPerBlock() + 31) / 32; }
@@ -94,6 +100,11 @@ struct WarpGroup : ThreadGroup {
   static DCGN_GPU T tell(GroupState& self, T value) {
     return share(self, value);
   }
+  template <class T>
+  static DCGN_GPU T announce(GroupState& self, T value) {
+    sync(self);
+    return value;
+  }
   template <class T, class Op>
   static DCGN_GPU T combine(GroupState& self, const T& value, Op& op) {
     syncWarp();
@@ -103,42 +114,56 @@ struct WarpGroup : ThreadGroup {
   static DCGN_GPU Tile tileOf(const GroupState& self, char* to, const char* from) {
     return tileAmong({threadInBlock() % 32, static_cast<u32>(threadCount(self))}, to, from);
   }
-  static DCGN_GPU void copy(GroupState& self, char* to, const char* from, u64 bytes) {
-    copyBy(tileOf(self, to, from), to, from, bytes);
-  }
 };
 
-struct BlockGroup : ThreadGroup {
-  static constexpr Front front = Front::leadersWarp;
-  static constexpr bool isOneThread = false;
+template <class T>
+struct Signed {
+  T value;
+  u32 word;
+};
+
+struct BlockGroup : SeveralThreads {
+  static DCGN_GPU bool inWarp(const GroupState&) { return threadInBlock() < 32; }
   static DCGN_GPU int threadRank(const GroupState&) { return threadInBlock(); }
   static DCGN_GPU int threadCount(const GroupState&) { return threadsPerBlock(); }
   static DCGN_GPU void sync(GroupState&) { syncBlock(); }
   static DCGN_GPU bool isReplicated(const void* p) { return __isLocal(p); }
   /// Finds lanes that have returned, or are in another call. With only part of a warp, a block barrier may
   /// never end.
-  static DCGN_GPU bool joinsWhole(u32 word) {
+  template <class Refuse>
+  static DCGN_GPU void joinWhole(u32 word, Refuse refuse) {
     // The lane's zero does here what it does in syncWarp. A warp may be divided right after it has synced, so
     // only the match can tell that lanes are missing.
     const u32 zero = zeroOfLane();
-    return DCGN_USUALLY((__activemask() | zero) == allLanes) ||
-           __popc(__match_any_sync(allLanes, word + zero)) == lanesInWarp();
+    if (DCGN_RARELY((__activemask() | zero) != allLanes) &&
+        __popc(__match_any_sync(allLanes, word + zero)) != lanesInWarp())
+      refuse();
   }
-  static DCGN_GPU bool gather(GroupState&, u32 word) {
-    if (DCGN_RARELY(!joinsWhole(word))) return false;
+  template <class Refuse>
+  static DCGN_GPU void gather(GroupState&, u32 word, Refuse refuse) {
+    joinWhole(word, refuse);
     __syncthreads();
-    return true;
   }
-  template <int box>
-  static DCGN_GPU u32 compare(GroupState&, u32 word) {
+  template <class Refuse>
+  static DCGN_GPU void compare(GroupState&, u32 word, Refuse refuse) {
     __shared__ u32 leaders;
     if (threadInBlock() == 0) leaders = word;
-    if constexpr (box == 1)
-      syncWarp();
-    else if (DCGN_RARELY(!joinsWhole(word)))
-      return ~word;
-    const u32 threads = __syncthreads_count(true), shown = leaders;
-    return threads == threadsPerBlock() ? shown : ~word;
+    joinWhole(word, refuse);
+    const u32 threads = __syncthreads_count(true);
+    if (DCGN_RARELY(anyOf(threads != threadsPerBlock(), leaders != word))) refuse();
+  }
+  /// The block's first thread shows the leader's value and word.
+  template <class T, class Refuse>
+  static DCGN_GPU void agreeWith(Signed<T> shown, u32 word, T& value, Refuse refuse) {
+    __shared__ Signed<T> leaders;
+    if (threadInBlock() == 0) leaders = shown;
+    const u32 threads = countInBlock(true);
+    value = leaders.value;
+    if (DCGN_RARELY(anyOf(threads != threadsPerBlock(), leaders.word != word))) refuse();
+  }
+  template <class T, class Refuse>
+  static DCGN_GPU void agree(GroupState&, u32 word, T& value, Refuse refuse) {
+    agreeWith({value, word}, word, value, refuse);
   }
   static DCGN_GPU int position(int) { return blockInGrid(); }
   static DCGN_GPU int positions(int) { return blocksInGrid(); }
@@ -163,6 +188,11 @@ struct BlockGroup : ThreadGroup {
     if (threadInBlock() == 0) told = value;
     syncBlock();
     return told;
+  }
+
+  template <class T>
+  static DCGN_GPU T announce(GroupState& self, T value) {
+    return tell(self, value);
   }
 
   /// The other threads pass false.
@@ -199,16 +229,18 @@ struct BlockGroup : ThreadGroup {
   static DCGN_GPU Tile tileOf(const GroupState&, char* to, const char* from) {
     return tileAmong({threadInBlock(), threadsPerBlock()}, to, from);
   }
-  static DCGN_GPU void copy(GroupState& self, char* to, const char* from, u64 bytes) {
-    copyBy(tileOf(self, to, from), to, from, bytes);
-  }
 };
 
-struct GridGroup : ThreadGroup {
-  static constexpr Front front = Front::leadersWarp;
-  static constexpr bool isOneThread = false, spansBlocks = true;
+struct GridGroup : SeveralThreads {
+  static constexpr bool spansBlocks = true;
+  static DCGN_GPU bool inWarp(const GroupState& self) { return threadInBlock() < 32 && block(self) == 0; }
+  static DCGN_GPU void syncBlocks(GroupState&) { syncBlock(); }
+  template <class Refuse>
+  static DCGN_GPU void gather(GroupState& self, u32 word, Refuse refuse) {
+    BlockGroup::gather(self, word, refuse);
+  }
   static DCGN_GPU u32 blocks(const GroupState& self) { return blocksEach(self); }
-  static DCGN_GPU u32 block(const GroupState& self) { return blockInGrid() % blocks(self); }
+  static __device__ __noinline__ u32 block(const GroupState& self) { return blockInGrid() % blocks(self); }
   static DCGN_GPU int threadRank(const GroupState& self) {
     return block(self) * threadsPerBlock() + threadInBlock();
   }
@@ -234,11 +266,22 @@ struct GridGroup : ThreadGroup {
     syncBlock();
   }
 
-  template <int box>
-  static __device__ __noinline__ u32 compare(GroupState& self, u32 word) {
-    const u32 inBlock = BlockGroup::compare<box>(self, word);
-    if (blocks(self) == 1 || DCGN_RARELY((inBlock ^ word) > 1)) return inBlock;
+  static __device__ __noinline__ u32 leadersWord(GroupState& self, u32 word) {
     return BlockGroup::tell(self, threadInBlock() == 0 ? meetFor(self, word) : 0U);
+  }
+
+  template <class Refuse>
+  static DCGN_GPU void compare(GroupState& self, u32 word, Refuse refuse) {
+    BlockGroup::compare(self, word, refuse);
+    if (blocks(self) != 1 && DCGN_RARELY(leadersWord(self, word) != word)) refuse();
+  }
+
+  /// The gather has synced each block.
+  template <class T, class Refuse>
+  static DCGN_GPU void agree(GroupState& self, u32 word, T& value, Refuse refuse) {
+    Signed<T> leaders{value, word};
+    if (threadInBlock() == 0 && blocks(self) != 1) leaders = meetFor(self, leaders);
+    BlockGroup::agreeWith(leaders, word, value, refuse);
   }
 
   template <class T>
@@ -251,6 +294,11 @@ struct GridGroup : ThreadGroup {
   }
   template <class T>
   static DCGN_GPU T tell(GroupState& self, T value) {
+    return share(self, value);
+  }
+
+  template <class T>
+  static DCGN_GPU T announce(GroupState& self, T value) {
     return share(self, value);
   }
 
@@ -280,9 +328,6 @@ struct GridGroup : ThreadGroup {
     if (!__isGlobal(from) && block(self) != 0) return {0, 0};
     if (!__isGlobal(from) || !__isGlobal(to)) return BlockGroup::tileOf(self, to, from);
     return {static_cast<u32>(threadRank(self)), static_cast<u32>(threadCount(self))};
-  }
-  static DCGN_GPU void copy(GroupState& self, char* to, const char* from, u64 bytes) {
-    copyBy(tileOf(self, to, from), to, from, bytes);
   }
 };
 

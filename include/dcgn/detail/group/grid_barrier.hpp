@@ -7,8 +7,15 @@
 
 namespace dcgn::detail {
 
+/// `x + size * rest`, hidden from the compiler, which would keep the terms in registers too.
+__device__ __forceinline__ u32 linearIndex(u32 x, u32 size, u32 rest) {
+  u32 index;
+  asm("mad.lo.u32 %0, %1, %2, %3;" : "=r"(index) : "r"(size), "r"(rest), "r"(x));
+  return index;
+}
+
 __device__ __forceinline__ u32 blockInGrid() {
-  return blockIdx.x + gridDim.x * (blockIdx.y + gridDim.y * blockIdx.z);
+  return linearIndex(blockIdx.x, gridDim.x, blockIdx.y + gridDim.y * blockIdx.z);
 }
 __device__ __forceinline__ u32 blocksInGrid() { return gridDim.x * gridDim.y * gridDim.z; }
 __device__ __forceinline__ u32 blocksEach(const GroupState& self) { return blocksInGrid() / self.slotCount; }

@@ -51,38 +51,47 @@ DCGN_INLINE bool isBuffer(const void* buffer, u64 bytes) {
   return bytes < impossibleBytes && (buffer != nullptr || bytes == 0);
 }
 
-DCGN_INLINE bool isRank(const Endpoint& self, int rank) {
-  return static_cast<u32>(rank) < static_cast<u32>(self.domain.worldSize);
+/// Whether the side has a peer, and nothing is wrong with it.
+DCGN_INLINE bool isUsual(const Endpoint& self, const Operation& side, bool isReceive) {
+  const int peer = isReceive && side.peer == anySource ? 0 : side.peer;
+  return allOf(isBuffer(side.buffer, side.bytes), side.tag >= (isReceive ? anyTag : 0),
+               static_cast<u32>(peer) < static_cast<u32>(self.domain.worldSize));
 }
 
-/// Ends the call with an error, or the job if errors are fatal. Returns false.
-DCGN_INLINE bool refuseCall(Endpoint& self, Error error, u64 a = 0, u64 b = 0) {
-  Goal& goal = self.goal;
-  goal.error = reject(self, goal.call, error, a, b);
-  goal.until = Goal::nothing;
-  goal.starts = 0;
-  return false;
+DCGN_INLINE bool isForNobody(const Operation& side, bool isReceive) {
+  return allOf(side.peer == noRank, side.tag >= (isReceive ? anyTag : 0));
 }
 
-DCGN_INLINE bool checkBuffer(Endpoint& self, const void* buffer, u64 bytes) {
-  return isBuffer(buffer, bytes) || refuseCall(self, bufferError(bytes), bytes);
+DCGN_INLINE bool isValid(const Endpoint& self, const Operation& side, bool isReceive) {
+  return anyOf(isUsual(self, side, isReceive), isForNobody(side, isReceive));
 }
 
-DCGN_INLINE bool checkRank(Endpoint& self, int rank) {
-  return isRank(self, rank) ||
-         refuseCall(self, Error::badRank, static_cast<u64>(rank), static_cast<u64>(self.domain.worldSize));
+/// For a side that is not valid. Ends the job, unless errors are returned.
+DCGN_OUTLINE Error refuseSide(Endpoint& self, Call call, u64 context, u64 bytes, int peer, int tag,
+                              bool isReceive) {
+  Error error = bufferError(bytes);
+  u64 value = bytes, size = static_cast<u64>(self.domain.worldSize);
+  if (context == refusedContext) {
+    error = Error::badCommunicator;
+  } else if (context & refusedContext) {
+    error = Error::badRank;
+    value = static_cast<u64>(static_cast<int>(context));
+    size = context << 1 >> 33;
+  } else if (peer != noRank && !(isReceive && peer == anySource) && static_cast<u32>(peer) >= size) {
+    error = Error::badRank;
+    value = static_cast<u64>(peer);
+  } else if (tag < (isReceive ? anyTag : 0)) {
+    error = Error::badTag;
+    value = static_cast<u64>(tag);
+  }
+  return reject(self, call, error, value, size);
 }
 
-DCGN_INLINE bool check(Endpoint& self, const Operation& side, bool isReceive) {
-  if (side.context == refusedContext) return refuseCall(self, Error::badCommunicator);
-  if (side.context & refusedContext)
-    return refuseCall(self, Error::badRank, static_cast<u64>(static_cast<int>(side.context)),
-                      side.context << 1 >> 33);
-  if (side.peer != noRank && !(isReceive && side.peer == anySource) && !checkRank(self, side.peer))
-    return false;
-  if (side.tag < 0 && !(isReceive && side.tag == anyTag))
-    return refuseCall(self, Error::badTag, static_cast<u64>(side.tag));
-  return side.peer == noRank || checkBuffer(self, side.buffer, side.bytes);
+/// Error::none for a side that is usual, or is for noRank.
+DCGN_INLINE Error check(Endpoint& self, Call call, const Operation& side, bool isReceive) {
+  return isValid(self, side, isReceive)
+             ? Error::none
+             : refuseSide(self, call, side.context, side.bytes, side.peer, side.tag, isReceive);
 }
 
 }  // namespace dcgn::detail

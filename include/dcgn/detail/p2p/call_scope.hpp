@@ -37,30 +37,23 @@ DCGN_INLINE u32 signatureOf(Peers peers, u32 tag, u64 count) {
   return (peers.destination + 3U * peers.source) * 0x9e3779b1U + tag * 0x85ebca6bU + static_cast<u32>(count);
 }
 
-/// In place of a CallScope, for a message that is part of a larger call. The threads have just synced.
 template <class Group>
-struct WithinCall {
-  template <class Attempt>
-  DCGN_INLINE bool tryFirst(bool tries, Attempt attempt) const {
-    return tries && Group::tell(self, Group::threadRank(self) == 0 && attempt());
-  }
-
-  Endpoint& self;
-};
+[[noreturn]] DCGN_INLINE void refuseThreads(const Endpoint& self, Call call) {
+  refuseThread(self, call, Group::isOneThread ? Failure::twoThreads : Failure::someThreads);
+}
 
 /// Lasts as long as one call. It ends the job if only some of the rank's threads make that, or if another
-/// thread is in a call of this rank. The call goes on with `meet` or `tryFirst`, which sync the threads.
+/// thread is in a call of this rank. The call goes on with `meet`, or compares `signature` itself.
 template <class Group>
 class CallScope {
  public:
   template <class... Buffers>
   DCGN_INLINE CallScope(Endpoint& self, [[maybe_unused]] const Member* member, Call call, Peers peers,
                         u32 tag, u64 count, [[maybe_unused]] Buffers... buffers)
-      : self_(self),
-        call_(call),
-        signature_(2 * (signatureOf(peers, tag, count) * 67 + static_cast<u32>(call))) {
+      : self_(self), call_(call), signature_(signatureOf(peers, tag, count) * 67 + static_cast<u32>(call)) {
     if constexpr (Group::onHost && !onGpu) {
-      if (compareExchange(&self.inUse, 0, 1) != 0 && !takeFromProgressThread(self)) refuse();
+      if (compareExchange(&self.inUse, 0, 1) != 0 && !takeFromProgressThread(self))
+        refuseThreads<Group>(self, call);
       beginCpuCall(self, member != nullptr ? *member : self.world, call, peers,
                    {static_cast<const void*>(buffers)...});
     }
@@ -77,38 +70,16 @@ class CallScope {
   CallScope& operator=(const CallScope&) = delete;
 
   /// The call must have another sync after this.
-  DCGN_INLINE void meet() const { compare<0>(false); }
-
-  /// If `tries`, the leader runs `attempt` before the threads are compared, so a message that it posts does
-  /// not wait for that. Returns whether it has succeeded; if not, this was a `meet`.
-  template <class Attempt>
-  DCGN_INLINE bool tryFirst(bool tries, Attempt attempt) const {
-    if constexpr (Group::spansBlocks) {  // its sync takes far longer than comparing, and this saves registers
-      meet();
-      return WithinCall<Group>{self_}.tryFirst(tries, attempt);
-    } else {
-      if (!tries) return compare<0>(false);
-      if (DCGN_RARELY(!Group::gather(self_, 2 * static_cast<u32>(call_)))) refuse();
-      return compare<1>(Group::threadRank(self_) == 0 && attempt());
-    }
+  DCGN_INLINE void meet() const {
+    Group::compare(self_, signature_, [&] { refuseThreads<Group>(self_, call_); });
   }
+
+  DCGN_INLINE u32 signature() const { return signature_; }
 
  private:
-  /// Returns the leader's flag.
-  template <int box>
-  DCGN_INLINE bool compare(bool flag) const {
-    const u32 difference = Group::template compare<box>(self_, signature_ | flag) ^ signature_;
-    if (DCGN_RARELY(difference > 1)) refuse();
-    return difference != 0;
-  }
-
-  [[noreturn]] DCGN_INLINE void refuse() const {
-    refuseThread(self_, call_, Group::isOneThread ? Failure::twoThreads : Failure::someThreads);
-  }
-
   Endpoint& self_;
   Call call_;
-  u32 signature_;  ///< even
+  u32 signature_;
 };
 
 /// A CallScope that starts with `meet`.

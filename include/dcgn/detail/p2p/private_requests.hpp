@@ -6,25 +6,25 @@
 
 namespace dcgn::detail {
 
-DCGN_INLINE void tieToKernel(Endpoint& self, RequestRecord& record) {
+DCGN_OUTLINE void tieToKernel(Endpoint& self, RequestRecord& record) {
   PrivateRequests& requests = self.privateRequests;
   record.needsKernel = true;
   if (requests.count++ != 0) return;
-  requests.kernel = kernelId(self);
+  self.privateKernel = kernelId(self) + 1;
   *requests.call = static_cast<u32>(record.call);
   if (requests.everHad) return;
   requests.everHad = true;
   store<Scope::system>(requests.tellHost, 1U);
 }
 
-DCGN_INLINE void untieFromKernel(Endpoint& self, RequestRecord& record) {
-  record.needsKernel = false;
-  if (--self.privateRequests.count == 0) *self.privateRequests.call = 0;
+DCGN_INLINE void untieFromKernel(Endpoint& self, u32 count) {
+  if ((self.privateRequests.count -= count) != 0) return;
+  *self.privateRequests.call = 0;
+  self.privateKernel = 0;
 }
 
-/// Whether an earlier kernel has left such a request behind.
 DCGN_INLINE bool hasLeftBehind(const Endpoint& self) {
-  return DCGN_RARELY(self.privateRequests.count != 0) && self.privateRequests.kernel != kernelId(self);
+  return allOf(self.privateKernel != 0, self.privateKernel != kernelId(self) + 1);
 }
 
 DCGN_INLINE void failOnLeftBehind(Endpoint& self) {

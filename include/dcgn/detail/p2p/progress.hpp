@@ -1,181 +1,139 @@
-// The leader's loop: it drives all of the rank's traffic until the call's goal is reached, or until
-// the rank's threads are needed.
+// The progress engine's general loop. The leader moves all of the rank's traffic until its goal is reached,
+// and whenever there is a copy to make, the rank's threads share it. Most waits start and end before it: see blocking_receive.hpp and warp_wait.hpp.
 #pragma once
 
-#include "dcgn/detail/p2p/completion.hpp"
+#include "dcgn/detail/p2p/goals.hpp"
 #include "dcgn/detail/p2p/schedule.hpp"
+#include "dcgn/detail/ring/reader.hpp"
 
 namespace dcgn::detail {
 
-/// A poll of pinned memory crosses the bus, so a slot that expects nothing there looks this rarely.
+/// A slot that expects nothing from a downlink in pinned memory looks there this rarely.
 inline constexpr u32 coldPollPeriod = 16;
+/// A nonblocking call, or a drain, takes no more cells than both rings hold, so a flood cannot keep it.
+inline constexpr u32 mostCells = 2 * ringCells;
 
-/// A nonblocking call, or a drain, reads no more cells than both lanes hold, so a flood cannot keep it.
-inline constexpr u32 mostPasses = 2 * ringCells;
-
-/// Takes at most one cell. `expected` spends four loads on a poll, to save a trip when it succeeds.
-DCGN_OUTLINE bool readLane(Endpoint& self, bool down, bool expected) {
-  const Place<const u64> place = nextPlace(self, down);
-  if (!expected && !cellBegun<Scope::system>(place)) return false;
-  if (!loadCell<Scope::system>(place, self.arrived)) return false;
-  if (self.arrived.kind == Kind::message) self.lastCameDown = down;
-  if (down) consumeDownlink(self);
-  return true;
+DCGN_INLINE bool hasTraffic(const Endpoint& self) {
+  return (self.window | self.queuedCount | self.relayedCount | self.activeSchedules) != 0;
 }
 
-DCGN_INLINE bool readInbox(Endpoint& self, bool expected) {
-  if (!readLane(self, false, expected)) return false;
-  consumeInbox(self);  // outside readLane, whose registers it would add to
-  return true;
+/// Whether the leader has work that must come before its warp takes any cell.
+DCGN_INLINE bool isLeaderBusy(const Endpoint& self) {
+  return anyOf((self.alerts | self.activeSchedules | self.holds) != 0, hasLeftBehind(self));
 }
 
-DCGN_INLINE void obeyHost(Endpoint& self, const Cell& cell) {
-  acquire<Scope::system>();  // pairs with the release in Port::post
-  if (cell.kind == Kind::copy) {
-    self.job = {
-        toAddress(cell.body[2]), toAddress(cell.body[1]), cell.body[0], cell.body[3], nil, Job::tellHost, 0};
-    self.holds += static_cast<u32>(cell.tag);
-    return;
-  }
-  --self.relayedCount;
-  if (cell.kind == Kind::complete)
-    setState(self.records[cell.request], done);
-  else if (cell.kind == Kind::joined)
-    self.joined = reinterpret_cast<Member*>(toAddress(cell.body[0]));
-  else
-    (cell.request == 0 ? self.scratch : self.schedules[cell.request].scratch) =
-        Scratch{toAddress(cell.body[1]), cell.body[0]};
-}
-
-/// Deals with the cell that arrived. Returns the receive that is to accept it, or nil.
-DCGN_OUTLINE u32 dispatch(Endpoint& self) {
-  if (self.arrived.kind != Kind::message) {
-    obeyHost(self, self.arrived);
-    return nil;
-  }
-  const u32 receive = claimPosted(self, self.arrived);
-  if (receive == nil) keepUnexpected(self, self.arrived);
-  return receive;
-}
-
-DCGN_INLINE bool expectsHost(const Endpoint& self) {
+/// A poll of pinned memory crosses the bus, so such a downlink is read rarely unless a cell is expected there.
+DCGN_INLINE bool watchesDownlink(Endpoint& self) {
+  if (allOf(self.domain.domainCount == 1, (self.relayedCount | self.holds) == 0)) return false;
+  if (!self.domain.sectorStrided) return true;
   const Goal& goal = self.goal;
-  if (!onGpu || (self.relayedCount | self.holds) != 0) return true;
-  if (self.domain.domainCount == 1) return false;
-  if (!goal.blocks || goal.starts == Goal::drain ||
-      self.activeSchedules > (goal.until == Goal::schedule ? 1U : 0U) || !self.domain.sectorStrided)
-    return true;
-  return goal.peer >= 0 ? self.domain.mappingOf(goal.peer) == nullptr : self.lastCameDown;
+  const bool relayed = goal.until == Goal::record ? self.records[goal.value].state == RequestState::awaitsHost
+                                                  : self.relayedCount != 0;
+  return anyOf(relayed, self.holds != 0, !goal.blocks, goal.drains, (self.alerts & owesTurn) != 0,
+               self.activeSchedules > (goal.until == Goal::schedule ? 1U : 0U),
+               ++self.polls % coldPollPeriod == 0) ||
+         (goal.peer >= 0 ? self.domain.findInbox(goal.peer) == nullptr : self.lastCameDown != 0);
 }
 
-DCGN_INLINE bool readDownlink(Endpoint& self, bool eager) {
-  const bool hot = expectsHost(self);
-  if (!hot && (self.domain.domainCount == 1 || self.polls % coldPollPeriod != 0)) return false;
-  return readLane(self, true, eager && hot);
-}
-
-/// Returns whether anything happened. The inbox is cheaper and goes first, but not every time, so
-/// that it cannot starve the downlink.
-DCGN_INLINE bool poll(Endpoint& self, bool eager) {
-  const bool downFirst = ++self.polls % coldPollPeriod == 0;
-  if (!(downFirst && readDownlink(self, eager)) && !readInbox(self, eager) &&
-      (downFirst || !readDownlink(self, eager)))
-    return false;
-  if (const u32 receive = dispatch(self); receive != nil) accept(self, receive);
+/// Moves the next cell to `self.arrived[0]`, if there is one. The rings take turns.
+DCGN_OUTLINE bool pollRings(Endpoint& self) {
+  Reader reader(self);
+  reader.watch(watchesDownlink(self) ? fromBoth : fromInbox, true);
+  if (DCGN_RARELY(self.alerts & owesTurn)) self.alerts ^= owesTurn;
+  RawCell raw;
+  DCGN_NO_UNROLL
+  for (u32 polls = 1;
+       !reader.poll(self, polls, [&](auto placeOf) { return loadCell<Scope::system>(placeOf(0), raw); }); ++polls)
+    if (!reader.turn(2)) return false;
+  self.goal.spins = 0;
+  acquirePayload(self.arrived[0] = raw.decoded());
+  reader.afterNext().save(self);
   return true;
 }
 
-/// The rank's threads have made the job's copy.
-DCGN_INLINE void finishJob(Endpoint& self) {
-  const Job& job = self.job;
-  const Job::Then then = job.then;
-  self.job.then = Job::none;
-  if (then == Job::postBounced) {
-    finishBounce(self);
-  } else if (then == Job::tellHost) {
-    release<Scope::system>();  // publishes the copy; pairs with the acquire in UplinkReader::take
-    tellHost(self, Kind::copied, self.rank, nil, job.token);
-  } else if (then == Job::completeReceive || then == Job::acknowledge) {
-    setState(self.records[job.request], done);
-    if (then == Job::acknowledge)
-      acknowledge(self, self.records[job.request].peer, job.flags, static_cast<u32>(job.token), job.from);
-  }
-}
-
-/// Spins on the words in the GPU's own memory that can end the wait, which notices them far sooner
-/// than the whole loop would.
-DCGN_OUTLINE void watch(const Endpoint& self) {
-  const Place<const u64> inbox = nextPlace(self, false),
-                         downlink = nextPlace(self, !self.domain.sectorStrided);
-  const u32* watched = self.goal.watched;
-  const u32 awaited = self.goal.until == Goal::entry ? self.goal.value : done;
-  DCGN_NO_UNROLL
-  for (u32 spins = 0; spins < 16; ++spins) {
-    const u32 state = watched != nullptr ? load<Scope::system>(watched) : moving;
-    const bool fromHost = cellBegun<Scope::system>(downlink), fromNeighbour = cellBegun<Scope::system>(inbox);
-    if (fromHost || fromNeighbour || state == awaited) return;
-  }
-}
-
-/// Returns false once the call has a result.
-DCGN_INLINE bool work(Endpoint& self) {
+/// Call after a poll that found nothing. It backs off, and in time notices an abort and publishes the wait.
+/// Returns whether the call goes on.
+DCGN_OUTLINE bool backOff(Endpoint& self) {
   Goal& goal = self.goal;
-  if (goal.starts & Goal::askScratch) {
-    goal.starts &= ~Goal::askScratch;
-    askScratch(self, 0, goal.scratchBytes);
-  }
-  const bool held = self.holds != 0, draining = !held && goal.starts == Goal::drain,
-             waits = held || goal.blocks;
-  if (!held && !draining && goal.scratchBytes <= self.scratch.bytes) {
-    Schedule* const schedule = goal.starts == 0 && self.activeSchedules != 0 ? readySchedule(self) : nullptr;
-    if (goal.starts != 0 || schedule != nullptr) {
-      const u32 record = schedule != nullptr ? advanceSchedule(self, *schedule) : startNext(self);
-      if (record != nil) startRecord(self, record);
-      self.idleSpins = 0;
-      return true;
-    }
-    if (reached(self)) return false;
-  }
-  const bool mayPoll = (waits && !draining) || goal.passes++ < mostPasses;
-  if (mayPoll && poll(self, self.idleSpins < self.domain.spinLimit)) {
-    self.idleSpins = 0;
+  const bool blocks = self.holds != 0 || allOf(goal.blocks, !goal.drains);
+  if (!blocks && goal.drains) {
+    goal.drains = false;
     return true;
   }
-  if (draining) {
-    goal.starts = 0;
-    return true;
-  }
-  if (!waits) {
-    giveWay(self);
-    return false;
-  }
-  if (onGpu && self.idleSpins < self.domain.spinLimit && !(self.domain.sectorStrided && expectsHost(self)))
-    watch(self);
-  backOff(self);
-  return true;
+  if (blocks || !onGpu) sleepAfter(self.domain, ++goal.spins);
+  if (blocks ? goal.spins % spinsPerCheck == 0 : ++self.fruitlessTests % testsPerCheck == 0)
+    reportWait(self, blocks && goal.spins == spinsPerCheck);
+  return blocks;
 }
 
-DCGN_OUTLINE void stopRank(Endpoint& self) {
-  if (self.failure.what != Failure::none) postFailure(self, self.failure);
-  self.result.what = Step::aborted;
-}
-
-/// Leaves in `self.result` what the rank's threads do next.
-DCGN_OUTLINE void advance(Endpoint& self) {
-  self.result = Step::finishedWith(0);
-  if (self.traceBuffer != nullptr) recordCallStart(*self.traceBuffer);
-  if (self.job.then != Job::none) finishJob(self);
-  failOnLeftBehind(self);
-  self.idleSpins = 0;
-  DCGN_NO_UNROLL
-  while (!self.failed && self.job.then == Job::none && work(self)) {
-  }
+DCGN_OUTLINE u32 endWait(Endpoint& self, u32 step) {
   withdrawWaitRecord(self);
-  if (self.job.then != Job::none)
-    self.result.what = self.job.then == Job::reduceInCall ? Step::applyOp : Step::job;
-  else if (self.traceBuffer != nullptr)
-    recordCallEnd(self);
-  if (self.failed) stopRank(self);
+  if (allOf((self.alerts & isTraced) != 0, (step & isOver) != 0))
+    recordCallEnd(self, (step & isReached) != 0);
+  if (!isFailed(self)) return step;
+  if (self.failure.what != Failure::none) postFailure(self, self.failure);
+  return stopsRank;
 }
+
+/// Nested calls add up their registers, so these loops hold little, and call functions that call few others.
+template <class Group>
+class Progress {
+ public:
+  /// Waits for the goal that the leader has set since the last sync. Returns the last Step, with all threads
+  /// synced since any data has moved. They stop here once the leader has noticed that the job is ending.
+  DCGN_OUTLINE u32 await(Endpoint& self) {
+    DCGN_NO_UNROLL
+    for (;;) {
+      const u32 step = Group::tell(self, Group::threadRank(self) == 0 ? advance(self) : 0);
+      if (DCGN_USUALLY(!(step & (workItems | stopsRank | releasesBatch)))) return step;
+      if (DCGN_RARELY(step & stopsRank)) stopThread();
+      if ((step & releasesBatch) && Group::inWarp(self)) releaseBatches<Group>(self);
+      Work<Group>::run(self, step);
+      Group::sync(self);
+      DCGN_NO_UNROLL
+      while (Group::threadRank(self) == 0 && self.pendingWork != 0)
+        if (Work<Group>::finishNext(self)) postKept(self);
+      if (step & isOver) return step;
+    }
+  }
+
+ private:
+  /// Runs until the wait is over, or the rank's other threads are needed.
+  DCGN_OUTLINE u32 advance(Endpoint& self) {
+    failOnLeftBehind(self);
+    if (DCGN_RARELY(self.alerts & isTraced)) recordCallStart(*self.traceBuffer);
+    u32 step = 0;
+    DCGN_NO_UNROLL
+    while ((step = takeTurn(self)) == 0) {
+    }
+    return DCGN_RARELY((self.alerts & (hasFailed | isTraced)) | (self.waitSerial & 1)) ? endWait(self, step)
+                                                                                       : step;
+  }
+
+  static DCGN_INLINE u32 takeTurn(Endpoint& self) {
+    if ((self.alerts | self.activeSchedules) != 0) {
+      if (self.alerts & hasClaimed) {
+        takeUnexpected(self);
+        deliverKept<Group>(self);
+      }
+      if (self.alerts >> arrivalsShift != 0) serveArrivals(self);
+      const u32 step = stepSchedules(self);
+      if (step == hasMoved && startTransfer(self)) postKept(self);
+      if (step != 0) return step == hasMoved ? 0 : step;
+    }
+    // No call ends while the comm thread holds the rank.
+    if (allOf(self.holds == 0, !self.goal.drains) && isGoalReached(self))
+      return self.pendingWork | isOver | isReached;
+    if (self.pendingWork != 0) return self.pendingWork;
+    const bool isBounded = self.holds == 0 && (!self.goal.blocks || self.goal.drains);
+    if (DCGN_RARELY(endsBatch(self))) return releasesBatch;
+    if ((isBounded && ++self.goal.cells > mostCells) || !pollRings(self)) return backOff(self) ? 0 : u32{isOver};
+    if ((self.arrivedFor[0] = self.arrived[0].kind == Kind::message ? claimPosted(self) : nil) != nil)
+      deliverKept<Group>(self);
+    else
+      self.alerts |= 1U << arrivalsShift;
+    return 0;
+  }
+};
 
 }  // namespace dcgn::detail

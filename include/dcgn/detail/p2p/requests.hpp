@@ -10,73 +10,104 @@ namespace dcgn::detail {
 inline constexpr u32 indexBits = 20;
 inline constexpr u32 indexMask = (1U << indexBits) - 1;
 inline constexpr u32 settledBit = 1U << 31;
-inline constexpr u32 generationMask = ~settledBit >> indexBits;
 inline constexpr u32 fromNoRankBit = 1U << 8;
 
 DCGN_INLINE u32 settledHandle(Error error) { return settledBit | static_cast<u32>(error); }
 
-DCGN_INLINE u32 handleOf(const Endpoint& self, u32 index) {
-  return self.records[index].generation << indexBits | index;
+DCGN_INLINE Error errorOf(u32 settled) { return static_cast<Error>(settled & 0xff); }
+
+DCGN_INLINE bool isDone(Endpoint& self, u32 index) {
+  RequestRecord& record = self.records[index];
+  if (DCGN_USUALLY(record.state != RequestState::awaitsNeighbour)) return record.state == RequestState::done;
+  if ((load<Scope::system>(self.inbox->completionsOf(index)) >> index % 32 & 1) != record.completionBit)
+    return false;
+  if (record.bytes > inlineBytes) acquire<Scope::system>();  // pairs with the release in sendReceipt
+  record.state = RequestState::done;
+  return true;
 }
 
-DCGN_INLINE u32 stateOf(const RequestRecord& record) { return load<Scope::system>(&record.state); }
+DCGN_INLINE bool namesRecord(u32 handle) { return static_cast<int>(handle) > 0; }
 
-/// Only the rank itself completes a receive, so that needs no trip past the cache.
-DCGN_INLINE bool isDone(const RequestRecord& record) {
-  return (record.isReceive ? record.state : stateOf(record)) == done;
-}
-
-DCGN_INLINE void setState(RequestRecord& record, RequestState state) {
-  store<Scope::system>(&record.state, static_cast<u32>(state));
-}
-
-/// Null for a handle whose request has completed before, or that was never one.
-DCGN_INLINE RequestRecord* recordOf(const Endpoint& self, u32 handle) {
+/// Nil for a handle that needs no record, whose request has completed before, or that was never one.
+DCGN_INLINE u32 recordOf(const Endpoint& self, u32 handle) {
   const u32 index = handle & indexMask;
-  if (index < firstUserRecord || index >= firstUserRecord + self.freshRecords) return nullptr;
-  return handleOf(self, index) == handle ? &self.records[index] : nullptr;
+  return allOf(namesRecord(handle), index < self.domain.recordsEach) && self.records[index].handle == handle
+             ? index
+             : nil;
 }
 
-/// Nil at the limit.
-DCGN_INLINE u32 spareRecord(Endpoint& self) {
-  const u32 index = self.freeRecords;
-  if (index == nil)
-    return self.freshRecords < self.domain.mostRequests ? firstUserRecord + self.freshRecords++ : nil;
-  self.freeRecords = self.records[index].links.next;
-  return index;
+/// Gives a record that was free its handle, and its place in the order of receives.
+DCGN_INLINE u32 claimRecord(Endpoint& self, u32 index) {
+  RequestRecord& record = self.records[index];
+  const u64 order = self.recordsTaken++;
+  record.order = order;
+  return record.handle = (static_cast<u32>(order) << indexBits | index) & ~settledBit;
 }
 
-/// Ends the job and returns nil at the limit.
-DCGN_INLINE u32 takeRecord(Endpoint& self) {
-  const u32 index = spareRecord(self);
-  if (index == nil) fail(self, self.goal.call, Failure::tooManyRequests, self.domain.mostRequests);
-  return index;
+/// Returns its handle. One must be free.
+DCGN_INLINE u32 takeFromWindow(Endpoint& self) {
+  const u32 free = self.freeInWindow, handle = claimRecord(self, lowestBit(free));
+  self.freeInWindow = free & (free - 1);
+  return handle;
+}
+
+/// Returns its handle. It leaves the window to receives for as long as it can. At the limit, it ends the job and returns 0.
+DCGN_INLINE u32 takeRecord(Endpoint& self, Call call) {
+  u32 index = self.freeRecords;
+  if (DCGN_USUALLY(index != nil)) {
+    self.freeRecords = self.records[index].next;
+  } else if (windowSize + self.freshRecords < firstUserRecord + self.domain.mostRequests) {
+    index = windowSize + self.freshRecords++;
+  } else if (self.freeInWindow != 0) {
+    self.freeInWindow ^= 1U << (index = lowestBit(self.freeInWindow));
+  } else {
+    fail(self, call, Failure::tooManyRequests, self.domain.mostRequests);
+    return 0;
+  }
+  return claimRecord(self, index);
 }
 
 DCGN_INLINE void freeRecord(Endpoint& self, u32 index) {
   RequestRecord& record = self.records[index];
-  if (record.needsKernel) untieFromKernel(self, record);
-  record.generation = (record.generation + 1) & generationMask;
-  record.links.next = self.freeRecords;
+  if (record.needsKernel) untieFromKernel(self, 1);
+  record.handle = 0;
+  self.freeInWindow |= windowBit(index);
+  if (index < windowSize) return;
+  record.next = self.freeRecords;
   self.freeRecords = index;
 }
 
-DCGN_INLINE void fill(RequestRecord& record, const Operation& operation, Call call, bool isReceive) {
-  record.peer = operation.peer;
-  record.tag = operation.tag;
-  record.origin = operation.origin;
-  record.context = operation.context;
-  record.buffer = operation.buffer;
-  record.bytes = operation.bytes;
-  record.call = call;
+DCGN_INLINE void fill(RequestRecord& record, const Operation& side, Call call, bool isReceive, bool isPrivate,
+                      RequestState state) {
+  record.context = side.context;
+  record.peer = side.peer;
+  record.tag = side.tag;
+  record.buffer = side.buffer;
+  record.bytes = side.bytes;
+  record.origin = side.origin;
+  record.state = state;
   record.error = Error::none;
-  record.isPrivate = operation.isPrivate;
+  record.call = call;
+  record.isPrivate = isPrivate;
   record.isReceive = isReceive;
+  record.needsKernel = false;
 }
 
-/// For a request that has been filled, and whose buffer the library has yet to read or write.
-DCGN_INLINE void tieIfPrivate(Endpoint& self, RequestRecord& record) {
-  if (record.isPrivate && record.bytes != 0) tieToKernel(self, record);
+DCGN_INLINE CommStatus statusOf(const RequestRecord& receive) {
+  return {receive.origin, receive.tag, receive.bytes, receive.error};
+}
+
+DCGN_INLINE void setGoal(Endpoint& self, Call call, Goal::Until until, bool blocks, int peer = noRank,
+                         int tag = anyTag, u32 record = nil) {
+  Goal& goal = self.goal;
+  goal.until = until;
+  goal.call = call;
+  goal.blocks = blocks;
+  goal.drains = false;
+  goal.value = record;
+  goal.peer = peer;
+  goal.tag = tag;
+  goal.spins = goal.cells = 0;
 }
 
 }  // namespace dcgn::detail

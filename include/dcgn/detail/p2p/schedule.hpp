@@ -1,11 +1,11 @@
-// A pass over a communicator's tree, as phases that the leader's loop advances inside any call.
+// A pass over a communicator's tree, as phases that the progress engine advances inside any call.
 //
 // It checks that all ranks agree, reduces, and broadcasts, or does only some of these. The check always
 // uses the same tree, whatever the ranks believe the collective or its root to be, so a parent
 // finds any disagreement. Each element is reduced once, so every rank gets the same bits.
 #pragma once
 
-#include "dcgn/detail/p2p/starting.hpp"
+#include "dcgn/detail/p2p/work.hpp"
 
 namespace dcgn::detail {
 
@@ -27,19 +27,30 @@ struct Message {
 
 DCGN_INLINE void copyThen(Endpoint& self, void* to, const void* from, u64 bytes) {
   if (bytes != 0)
-    self.job = {static_cast<char*>(to), static_cast<const char*>(from), bytes, 0, nil, Job::goOn, 0};
+    addWork(self, {static_cast<char*>(to), static_cast<const char*>(from), bytes, 0, WorkItem::copy,
+                   WorkItem::nothing, nullptr, 0});
 }
 
 /// A plan without a code reduces with the call's own functor.
 DCGN_INLINE void reduceThen(Endpoint& self, const Schedule& schedule, void* left, const void* right,
                             u64 bytes) {
-  self.job = {static_cast<char*>(left),
-              static_cast<const char*>(right),
-              bytes,
-              bitCast<u32>(schedule.plan.how),
-              nil,
-              schedule.plan.how.op == OpCode::none ? Job::reduceInCall : Job::reduceByCode,
-              0};
+  const BuiltIn how = schedule.plan.how;
+  addWork(self, {static_cast<char*>(left), static_cast<const char*>(right), bytes, bitCast<u32>(how),
+                 how.op == OpCode::none ? WorkItem::reduceInCall : WorkItem::reduceByCode, WorkItem::nothing,
+                 nullptr, 0});
+}
+
+DCGN_INLINE void loadPayload(Header& own, const SchedulePlan& plan) {
+  const Body body = readInline(plan.in, static_cast<u32>(lesser<u64>(plan.bytes, headerPayloadBytes)));
+  own.payload[0] = body.words[0];
+  own.payload[1] = body.words[1];
+}
+
+/// Schedule number 0 stands for the rank's own scratch.
+DCGN_INLINE void askScratch(Endpoint& self, u32 schedule, u64 bytes) {
+  ++self.relayedCount;
+  release<Scope::system>();  // the old scratch goes to another rank; pairs with the acquire in acquirePayload
+  tellHost(self, Kind::scratch, self.rank, schedule, bytes, static_cast<u8>(currentCall(self)));
 }
 
 DCGN_INLINE bool isBarrier(const Header& header) {
@@ -113,7 +124,7 @@ DCGN_INLINE Message checkStep(Endpoint& self, Schedule& schedule) {
   switch (schedule.phase) {
     case Schedule::begin:
       own.carries = fitsHeader(plan) && carriesOwn(self, plan);
-      if (own.carries) copyThen(self, own.payload, plan.in, plan.bytes);
+      if (own.carries) loadPayload(own, plan);
       schedule.child = plan.firstChild;
       schedule.phase = Schedule::hear;
       return {checksEdgesOnly(self, schedule) ? branch.parent : noRank, &own, sizeof(Header)};
@@ -132,7 +143,7 @@ DCGN_INLINE Message checkStep(Endpoint& self, Schedule& schedule) {
     case Schedule::compare:
       compareHeaders(self, own, schedule.heard, branch.children[schedule.child++]);
       schedule.phase = Schedule::hear;
-      if (!schedule.heard.carries || self.failed) return {};
+      if (!schedule.heard.carries || isFailed(self)) return {};
       if (own.carries)
         reduceThen(self, schedule, own.payload, schedule.heard.payload, plan.bytes);
       else
@@ -235,7 +246,7 @@ DCGN_INLINE Message broadcastStep(Endpoint& self, Schedule& schedule) {
 }
 
 /// Takes one step, and leaves in `schedule.transfer` a record to start, if any.
-DCGN_OUTLINE void stepSchedule(Endpoint& self, Schedule& schedule) {
+DCGN_INLINE void stepSchedule(Endpoint& self, Schedule& schedule) {
   const Message next = schedule.phase < Schedule::prepare  ? checkStep(self, schedule)
                        : schedule.phase < Schedule::fanOut ? reduceStep(self, schedule)
                                                            : broadcastStep(self, schedule);
@@ -245,7 +256,6 @@ DCGN_OUTLINE void stepSchedule(Endpoint& self, Schedule& schedule) {
   if (isBlocking(self, schedule)) {
     schedule.transfer = next.receives ? blockingReceive : blockingSend;
     self.goal.peer = next.peer;
-    self.goal.watched = next.receives ? nullptr : &self.records[blockingSend].state;
   }
   // A send never writes its buffer.
   const Operation operation{next.bulk ? bulkContext : schedule.member->context | collectiveContext,
@@ -253,19 +263,53 @@ DCGN_OUTLINE void stepSchedule(Endpoint& self, Schedule& schedule) {
                             next.bytes,
                             next.peer,
                             schedule.tag,
-                            0,
-                            next.isPrivate};
-  fill(self.records[schedule.transfer], operation, schedule.own.call, next.receives);
+                            0};
+  fill(self.records[schedule.transfer], operation, schedule.own.call, next.receives, next.isPrivate,
+       next.receives ? RequestState::posted : RequestState::done);
+}
+
+DCGN_INLINE void askForBulk(Endpoint& self, u32 index) {
+  RequestRecord& record = self.records[index];
+  record.state = RequestState::awaitsHost;
+  ++self.relayedCount;
+  release<Scope::system>();  // pairs with the acquire in UplinkReader::take
+  Cell& cell =
+      composeCell(self, Kind::bulk, record.peer, index, record.isPrivate ? privateFrom | privateTo : 0);
+  cell.body[0] = record.bytes;
+  cell.body[1] = toWord(record.buffer);
+  postUp(self);
+}
+
+/// Starts the record that a step has filled, if any. Returns whether the envelope in `self.arrived[0]` is to
+/// be posted now.
+DCGN_OUTLINE bool startTransfer(Endpoint& self) {
+  const u32 index = self.startingRecord;
+  const RequestRecord& record = self.records[index];
+  if (index == nil || record.context == bulkContext || record.isReceive) {
+    if (index != nil)
+      record.context == bulkContext ? askForBulk(self, index)
+                                    : postReceive(self, index, record.context, record.peer, record.tag);
+    return false;
+  }
+  const Operation send{record.context, record.buffer, record.bytes, record.peer, record.tag, record.origin};
+  const Reservation reserved =
+      reserve(self, record.call, send, record.isPrivate, self.domain.findInbox(send.peer) != nullptr, index);
+  self.arrived[0] = envelopeOf(self, send, reserved, false);
+  if (reserved.flags & bounced) addBounceWork(self, send, reserved);
+  if (reserved.flags & inlined) inlineKept(self);
+  if (self.alerts & isTraced)
+    recordSend(self, record.call, record.context, record.bytes, record.peer, record.tag);
+  return !reserved.copiesFirst();
 }
 
 /// The first schedule that can take a step, or null.
-DCGN_OUTLINE Schedule* readySchedule(Endpoint& self) {
+DCGN_INLINE Schedule* readySchedule(Endpoint& self) {
   Schedule* schedule = self.schedules;
   DCGN_NO_UNROLL
   for (u32 left = self.activeSchedules; left != 0; ++schedule) {
     if (schedule->phase == Schedule::idle) continue;
     --left;
-    if (schedule->transfer != nil ? isDone(self.records[schedule->transfer])
+    if (schedule->transfer != nil ? isDone(self, schedule->transfer)
                                   : schedule->scratchWanted <= scratchOf(self, *schedule).bytes)
       return schedule;
   }
@@ -275,7 +319,7 @@ DCGN_OUTLINE Schedule* readySchedule(Endpoint& self) {
 /// The comm thread frees a communicator's table when its last user in the domain has left.
 DCGN_INLINE void leave(Endpoint& self, Member& member) {
   if (--member.users != 0) return;
-  release<Scope::system>();  // the memory goes to others; pairs with the acquire in obeyHost
+  release<Scope::system>();  // the memory goes to others; pairs with the acquire in acquirePayload
   tellHost(self, Kind::leave, self.rank, nil, toWord(&member));
 }
 
@@ -283,20 +327,32 @@ DCGN_INLINE void endSchedule(Endpoint& self, Schedule& schedule) {
   schedule.phase = Schedule::idle;
   --self.activeSchedules;
   if (isBlocking(self, schedule)) return;
-  setState(self.records[schedule.request], done);
+  self.records[schedule.request].state = RequestState::done;
   leave(self, *schedule.member);
 }
 
-/// Returns the record that the step has filled, or nil.
-DCGN_INLINE u32 advanceSchedule(Endpoint& self, Schedule& schedule) {
+/// Takes a step of the first schedule that can, and then returns hasMoved; else another Step, or nothing.
+DCGN_OUTLINE u32 stepSchedules(Endpoint& self) {
+  if (isFailed(self)) return stopsRank;
+  if (self.pendingWork != 0) {
+    if (self.work[0].how != WorkItem::reduceInCall || !(self.pendingWork & 1)) return 0;
+    self.pendingWork = 0;
+    return reducesInCall;
+  }
+  Schedule* const ready = readySchedule(self);
+  if (ready == nullptr) return 0;
+  Schedule& schedule = *ready;
+  self.goal.spins = 0;
+  self.startingRecord = nil;
   if (schedule.phase == Schedule::end) {
     endSchedule(self, schedule);
-    return nil;
+    return hasMoved;
   }
   stepSchedule(self, schedule);
+  self.startingRecord = schedule.transfer;
   if (schedule.scratchWanted > scratchOf(self, schedule).bytes)
     askScratch(self, static_cast<u32>(&schedule - self.schedules), schedule.scratchWanted);
-  return schedule.transfer;
+  return hasMoved;
 }
 
 /// A schedule without a check belongs to the collective before it, and keeps its tag.
@@ -313,7 +369,7 @@ DCGN_INLINE void beginSchedule(Endpoint& self, Schedule& schedule, Member& membe
 
 /// For a nonblocking collective. Null, and the job ends, at a limit.
 DCGN_INLINE Schedule* takeSchedule(Endpoint& self) {
-  const u32 request = takeRecord(self);
+  const u32 request = takeRecord(self, self.goal.call) & indexMask;
   if (request == nil) return nullptr;
   u32 index = 1;
   while (index <= self.domain.mostSchedules && self.schedules[index].phase != Schedule::idle) ++index;
@@ -323,8 +379,8 @@ DCGN_INLINE Schedule* takeSchedule(Endpoint& self) {
   }
   Schedule& schedule = self.schedules[index];
   schedule.request = request;
-  fill(self.records[request], {0, nullptr, 0, noRank, anyTag, 0, false}, self.goal.call, false);
-  setState(self.records[request], moving);
+  fill(self.records[request], {0, nullptr, 0, noRank, anyTag, 0}, self.goal.call, false, false,
+       RequestState::awaitsSchedule);
   return &schedule;
 }
 

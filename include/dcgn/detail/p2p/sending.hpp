@@ -1,29 +1,21 @@
-// The sender's side of the protocol. Only a rank's leader runs it.
+// The sender's side of the protocol. The leader reserves what a message needs, and posts its envelope.
 #pragma once
 
+#include "dcgn/detail/p2p/arguments.hpp"
 #include "dcgn/detail/p2p/requests.hpp"
 #include "dcgn/detail/p2p/trace_buffer.hpp"
-#include "dcgn/detail/platform/copy.hpp"
 #include "dcgn/detail/platform/ll_packets.hpp"
 #include "dcgn/detail/ring/overflow.hpp"
 
 namespace dcgn::detail {
-
-/// How large a send is buffered by choice: so much for each of the rank's threads, or else the least.
-struct EagerLimit {
-  u32 each, least;
-
-  DCGN_INLINE bool takes(const Endpoint& self, u64 bytes) const {
-    return anyOf(bytes <= least, bytes <= u64{each} * self.threads);
-  }
-};
 
 DCGN_INLINE bool isSynchronous(Call call) { return call == Call::ssend || call == Call::issend; }
 
 /// A sender looks for returned credits when it has none, and when it has only the promised ones.
 DCGN_INLINE bool collectsCredits(const Endpoint& self) { return self.credits % promisedCredits == 0; }
 
-DCGN_OUTLINE void collectCredits(Endpoint& self) {
+DCGN_INLINE bool findsCredit(Endpoint& self) {
+  if (DCGN_USUALLY(!collectsCredits(self))) return true;
   const auto collect = [&](const u32& returned, u32& seen) {
     const u32 now = load<Scope::system>(&returned);
     self.credits += now - seen;
@@ -32,17 +24,136 @@ DCGN_OUTLINE void collectCredits(Endpoint& self) {
   collect(self.inbox->creditsReturned, self.nearCreditsSeen);
   if (collectsCredits(self) && self.domain.domainCount != 1)
     collect(self.downlink->creditsReturned, self.farCreditsSeen);
+  return self.credits != 0;
 }
 
-DCGN_INLINE Cell envelopeOf(const Endpoint& self, const Operation& send, u8 flags, u32 request, u32 epoch) {
-  const bool carries = flags & inlined;
-  const Body body = carries ? readInline(send.buffer, static_cast<u32>(send.bytes))
-                            : Body{{send.bytes, toWord(send.buffer), epoch, 0}};
+// Bounce memory is the credit of a middle-sized send: the payload waits there, and the send is complete.
+
+/// Past these sizes the receiver's one copy is the faster, or those that the comm threads arrange.
+DCGN_INLINE bool paysToBuffer(const Endpoint& self, Call call, const Operation& send, u32 threads) {
+  const bool own = self.domain.holds(send.peer);
+  const u32 each = !own ? 1024 : call == Call::isend ? 128 : 512;  // a blocking send would wait for that copy
+  return anyOf(send.bytes <= (own ? 1024 : 16 * 1024), send.bytes <= u64{threads} * each);
+}
+
+/// Whether a send's payload is to wait in that pool, if it has room.
+DCGN_INLINE bool isBuffered(const Endpoint& self, Call call, const Operation& send, bool isPrivate, bool near, u32 threads) {
+  return allOf(send.bytes > inlineBytes, send.bytes <= self.bounces[near].mostBytes, !isSynchronous(call),
+               anyOf(!near, isPrivate, call == Call::sendRecvReplace, paysToBuffer(self, call, send, threads)));
+}
+
+/// The first free ones that hold the payload, as a mask.
+DCGN_INLINE u32 freeChunks(const BouncePool& pool, u64 bytes) {
+  static_assert(bounceChunks == 32 && chunksInGroup == 4);
+  const u32 free = ~(pool.taken ^ pool.returned), pairs = free & free >> 1,
+            groups = pairs & pairs >> 2 & 0x11111111;
+  return bytes <= pool.chunkBytes ? free & (0 - free) : (groups & (0 - groups)) * 15;
+}
+
+/// Returns none if too many are out.
+DCGN_INLINE u32 takeChunks(Endpoint& self, bool near, u64 bytes) {
+  BouncePool& pool = self.bounces[near];
+  // A look at the inbox keeps the chunks in use few enough for the cache.
+  if (near || freeChunks(pool, bytes) == 0) {
+    pool.returned =
+        load<Scope::system>(near ? &self.inbox->bouncesReturned : &self.downlink->bouncesReturned);
+    if (!near) acquire<Scope::system>();  // pairs with the release in tellSender
+  }
+  const u32 chunks = freeChunks(pool, bytes);
+  pool.taken ^= chunks;
+  return chunks;
+}
+
+/// Once in 2^32 sends the epoch wraps. Each chunk is then cleared before its next use, so that no packet
+/// keeps its epoch for a whole cycle.
+DCGN_INLINE void clearStaleChunks(Endpoint& self, u32 chunks) {
+  BouncePool& pool = self.bounces[1];
+  if (self.epoch == 0) {
+    self.epoch = 1;
+    pool.stale = ~0U;
+  }
+  pool.stale &= ~chunks;
+  auto* const packets = reinterpret_cast<Packet*>(pool.memory + lowestBit(chunks) * pool.chunkStride);
+  DCGN_NO_UNROLL
+  for (u32 i = 0; i < bitCount(chunks) * pool.chunkStride / sizeof(Packet); ++i) storePacket(packets + i, {});
+  releaseToNeighbours(self.domain);
+}
+
+/// How a message is to travel.
+struct Reservation {
+  u32 handle;   ///< settled if the send is complete once its buffer has been read
+  u32 request;  ///< as in the envelope
+  u32 offset;   ///< of its chunks in the bounce memory
+  u32 epoch;    ///< of its packets, or 0
+  u8 flags;
+
+  /// Such a payload must be whole before its envelope leaves.
+  DCGN_INLINE bool copiesFirst() const { return (flags & (bounced | packed)) == bounced; }
+};
+
+/// The receiver may keep a credit for a while only if it is a spare one.
+DCGN_INLINE Reservation spendCredit(Endpoint& self) {
+  return {settledBit, self.credits-- > promisedCredits ? 1U : 0U, 0, 0, inlined | onCredit};
+}
+
+/// For a send that is complete only when the receiver has the data.
+DCGN_INLINE Reservation reserveRecord(Endpoint& self, Call call, const Operation& send, bool isPrivate,
+                                      bool near, u32 index) {
+  const bool isRequest = index == nil;
+  const u32 handle = isRequest ? takeRecord(self, call) : index;
+  if (handle == 0) return {};
+  index = handle & indexMask;
+  u8 flags = self.domain.holds(send.peer) && send.bytes < self.launch.helpedBytes ? reachable : 0;
+  if (isPrivate) flags = privateFrom;
+  if (send.bytes <= inlineBytes) flags = inlined;
+  const bool byNeighbour = flags == inlined ? near : flags == reachable;
+  RequestRecord& record = self.records[index];
+  fill(record, send, call, false, isPrivate,
+       byNeighbour ? RequestState::awaitsNeighbour : RequestState::awaitsHost);
+  if (byNeighbour)
+    record.completionBit ^= 1;
+  else
+    ++self.relayedCount;
+  if (isRequest && flags == privateFrom) tieToKernel(self, record);
+  return {handle, index, 0, 0, flags};
+}
+
+/// `index` is the record to use if one is needed, or nil for a new request. The handle is 0 if the job is
+/// ending.
+DCGN_INLINE Reservation reserve(Endpoint& self, Call call, const Operation& send, bool isPrivate, bool near,
+                                u32 index) {
+  if (DCGN_RARELY(isSynchronous(call))) {
+    // It needs a record at any size.
+  } else if (send.bytes <= inlineBytes) {
+    if (DCGN_USUALLY(findsCredit(self))) return spendCredit(self);
+  } else if (const BouncePool& pool = self.bounces[near]; isBuffered(self, call, send, isPrivate, near, self.threads)) {
+    if (const u32 chunks = takeChunks(self, near, send.bytes); DCGN_USUALLY(chunks != 0)) {
+      const u32 offset = lowestBit(chunks) * pool.chunkStride;
+      if (!pool.holdsPackets())
+        return {settledBit, chunks, offset, 0, static_cast<u8>(near ? bounced | reachable : bounced)};
+      if (DCGN_RARELY(anyOf(++self.epoch == 0, (pool.stale & chunks) != 0))) clearStaleChunks(self, chunks);
+      return {settledBit, chunks, offset, self.epoch, bounced | reachable | packed};
+    }
+  }
+  return reserveRecord(self, call, send, isPrivate, near, index);
+}
+
+/// Without `withPayload`, inlineKept must follow for a payload that goes in the envelope.
+DCGN_INLINE Cell envelopeOf(const Endpoint& self, const Operation& send, const Reservation& reserved, bool withPayload = true) {
+  const u8 flags = reserved.flags;
+  Body body{{send.bytes, toWord(send.buffer), reserved.epoch, 0}};
+  if (withPayload && (flags & inlined)) {
+    body = readInline(send.buffer, static_cast<u32>(send.bytes));
+  } else if (flags & bounced) {
+    // A peer has this memory at another address, but as far from the inbox.
+    body.words[1] = toWord(self.bounces[(flags & reachable) != 0].memory) + reserved.offset -
+                    ((flags & packed) ? toWord(self.inbox) : 0);
+  }
   return {0,
           Kind::message,
           flags,
-          static_cast<u8>(carries ? send.bytes : 0),
-          request,
+          static_cast<u8>((flags & inlined) ? send.bytes : 0),
+          reserved.request,
           self.rank,
           send.peer,
           send.tag,
@@ -51,165 +162,42 @@ DCGN_INLINE Cell envelopeOf(const Endpoint& self, const Operation& send, u8 flag
           {body.words[0], body.words[1], body.words[2], body.words[3]}};
 }
 
-DCGN_INLINE void post(Endpoint& self, const InboxRange& range, const Operation& send, u8 flags, u32 request,
-                      u32 epoch = 0) {
-  const bool near = range.inboxes != nullptr;
-  // Publishes the payload and the record's state to tileCopy, or to the acquire in UplinkReader::take.
-  if (!(flags & (near ? onCredit | marked : inlined)))
-    self.domain.holds(send.peer) ? release<Scope::domain>() : release<Scope::system>();
-  // A GPU thread makes the cell while its ticket is on the way, which it could not past a join of the two
-  // routes. A CPU's read of the payload may wait for a copy engine.
-  Cell cell;
-  if (!onGpu) cell = envelopeOf(self, send, flags, request, epoch);
-  const auto envelope = [&] { return onGpu ? envelopeOf(self, send, flags, request, epoch) : cell; };
-  if (DCGN_RARELY(!near)) {
-    const u32 ticket = takeUplinkTicket(self);
-    return postUp(self, ticket, envelope());
-  }
-  Inbox& inbox = range.inboxOf(send.peer);
-  const Ticket ticket(inbox);
-  cell = envelope();
-  Place<u64> place = placeIn(inbox, ticket.number());
-  if (!ticket.hasRoom()) place.words = self.leaving.words;
-  storeCell<Scope::system>(place, cell);
-  if (DCGN_RARELY(!ticket.hasRoom())) overflow(self, send.peer, ticket.number());
+/// Publishes a payload that lies outside the envelope. Pairs with the acquire in acquirePayload or
+/// UplinkReader::take.
+DCGN_INLINE void releasePayload(const Endpoint& self, u8 flags, int destination) {
+  if (DCGN_RARELY(!(flags & (inlined | packed))))
+    self.domain.holds(destination) ? release<Scope::domain>() : release<Scope::system>();
 }
 
-/// A small send on credit needs no record and no fence. The caller has a credit in hand.
-DCGN_INLINE void postOnCredit(Endpoint& self, const InboxRange& range, const Operation& send) {
-  post(self, range, send, inlined | onCredit, self.credits-- > promisedCredits ? 1 : 0);
+/// Reads the payload of the envelope in `self.arrived[0]`, whose body has its address.
+DCGN_OUTLINE void inlineKept(Endpoint& self) {
+  Cell& envelope = self.arrived[0];
+  const Body body = readInline(toAddress(envelope.body[1]), envelope.inlineLength);
+  copyAligned(envelope.body, body.words, sizeof body);
 }
 
-/// Posts the envelope of a send that completes when the receiver has the data.
-DCGN_INLINE void postTracked(Endpoint& self, const Operation& send, u32 index) {
-  u8 flags = self.domain.holds(send.peer) && send.bytes < self.launch.helpedBytes ? reachable : 0;
-  if (send.isPrivate) flags = privateFrom;
-  if (send.bytes <= inlineBytes) flags = inlined;
-  setState(self.records[index], moving);
-  const InboxRange range = rangeOf(self, send.peer);
-  if (flags == inlined ? range.inboxes == nullptr : flags != reachable) ++self.relayedCount;
-  // With each kind of body on a path of its own, the leader's loop needs two registers less.
-  if (flags == inlined) return post(self, range, send, inlined, index);
-  post(self, range, send, flags & ~inlined, index);
+/// Posts the envelope in `self.arrived[0]`.
+DCGN_OUTLINE void postKept(Endpoint& self) {
+  const Cell& envelope = self.arrived[0];
+  releasePayload(self, envelope.flags, envelope.destination);
+  const auto storeAt = [&](Place<u64> place) { storeCellFromMemory<Scope::system>(place, envelope); };
+  if (Inbox* const inbox = self.domain.findInbox(envelope.destination))
+    postTo(self, *inbox, envelope.destination, Ticket::of(*inbox), storeAt);
+  else
+    storeAt(placeIn(*self.domain.uplink, takeUplinkTicket(self)));
 }
 
-/// For postTracked: a nonblocking send still needs its buffer, unless the envelope carries the payload.
-DCGN_INLINE void tieIfUnread(Endpoint& self, RequestRecord& send) {
-  if (send.bytes > inlineBytes && (send.call == Call::isend || send.call == Call::issend))
-    tieIfPrivate(self, send);
+DCGN_INLINE void addWork(Endpoint& self, const WorkItem& item, u32 position = 0) {
+  self.work[position] = item;
+  self.pendingWork |= 1U << position;
 }
 
-DCGN_INLINE bool findsCredit(Endpoint& self, u64 bytes, Call call) {
-  if (bytes > inlineBytes || isSynchronous(call)) return false;
-  if (collectsCredits(self)) collectCredits(self);
-  return self.credits != 0;
-}
-
-DCGN_INLINE Operation operationOf(const RequestRecord& record) {
-  return {record.context, record.buffer, record.bytes,    record.peer,
-          record.tag,     record.origin, record.isPrivate};
-}
-
-DCGN_OUTLINE void postRecordTracked(Endpoint& self, u32 index) {
-  postTracked(self, operationOf(self.records[index]), index);
-}
-
-DCGN_OUTLINE void postRecordOnCredit(Endpoint& self, u32 index) {
-  setState(self.records[index], done);
-  postOnCredit(self, rangeOf(self, self.records[index].peer), operationOf(self.records[index]));
-}
-
-// A bounce buffer is the credit of a middle-sized send: the payload waits there, and the send is
-// complete. The sender flips the buffer's bit in one word to take it; it comes back by a flip in another.
-
-struct Bounce {
-  char* buffer;  ///< null if there is none
-  u32 index, epoch;
-  bool isMarked;
-
-  /// When its epoch comes round again, all that a buffer has ever held is rewritten before the envelope
-  /// leaves. So no packet keeps a epoch for a whole cycle.
-  DCGN_INLINE bool isWorn() const { return isMarked && epoch == 0; }
-};
-
-/// The first that is free. Its index is bounceBuffers if all are out.
-DCGN_INLINE Bounce nextBounce(const Endpoint& self, bool near) {
-  const Bounces& pool = self.bounces[near];
-  const u32 index = pool.firstFree(), epoch = self.epochs[index % bounceBuffers];
-  return {pool.buffers + index * pool.stride, index, pool.areMarked() ? epoch : 0, pool.areMarked()};
-}
-
-DCGN_INLINE bool wantsBounce(const Endpoint& self, const Operation& send, Call call, bool near) {
-  // Past these, the receiver's one copy is the faster, or those that the comm threads arrange.
-  const bool own = self.domain.holds(send.peer);
-  const EagerLimit limit = own ? EagerLimit{32, 1024} : EagerLimit{1024, 16 * 1024};
-  return allOf(send.bytes > inlineBytes, !isSynchronous(call), send.bytes <= self.bounces[near].bytes,
-               anyOf(!near, send.isPrivate, call == Call::sendRecvReplace,
-                     allOf(limit.takes(self, send.bytes), anyOf(!own, call != Call::isend))));
-}
-
-/// A buffer for this send, if buffering it pays and one is free.
-DCGN_INLINE Bounce findBounce(Endpoint& self, const Operation& send, Call call, bool near) {
-  Bounce bounce = nextBounce(self, near);
-  if (!wantsBounce(self, send, call, near)) return {};
-  if (DCGN_USUALLY(bounce.index != bounceBuffers)) return bounce;
-  self.bounces[near].returned =
-      load<Scope::system>(near ? &self.inbox->bouncesReturned : &self.downlink->bouncesReturned);
-  bounce = nextBounce(self, near);
-  return bounce.index != bounceBuffers ? bounce : Bounce{};
-}
-
-DCGN_INLINE void postBounce(Endpoint& self, const InboxRange& range, Operation send, const Bounce& bounce) {
-  const bool near = bounce.isMarked || range.inboxes != nullptr;
-  send.buffer = toAddress(toWord(bounce.buffer) + range.shift);
-  post(self, range, send, bounced | (near ? reachable : 0) | (bounce.isMarked ? marked : 0), bounce.index,
-       bounce.epoch);
-  self.bounces[near].taken ^= 1U << bounce.index;
-  if (!bounce.isMarked) return;
-  self.epochs[bounce.index] = bounce.epoch + 1;
-  if (send.bytes > self.largestMarked) self.largestMarked = static_cast<u32>(send.bytes);
-}
-
-/// For the buffer that findBounce has last returned, once it is filled.
-DCGN_OUTLINE void postFilled(Endpoint& self, u64 context, int peer, int tag, int origin, u32 bytes) {
-  const InboxRange range = rangeOf(self, peer);
-  const Bounce bounce = nextBounce(self, range.inboxes != nullptr);
-  // The new epochs must be in place before any receiver loads them.
-  if (bounce.isWorn()) releaseToNeighbours(self.domain);
-  postBounce(self, range, {context, nullptr, bytes, peer, tag, origin, false}, bounce);
-}
-
-/// Has the rank's threads copy a record's payload to a bounce buffer, if that pays and one is free.
-DCGN_OUTLINE bool tryBounce(Endpoint& self, u32 index) {
-  const Operation send = operationOf(self.records[index]);
-  const Bounce bounce =
-      findBounce(self, send, self.records[index].call, rangeOf(self, send.peer).inboxes != nullptr);
-  if (bounce.buffer == nullptr) return false;
-  self.job = {bounce.buffer,
-              send.buffer,
-              send.bytes,
-              u64{bounce.epoch} << 32,
-              index,
-              Job::postBounced,
-              static_cast<u8>(bounce.isMarked ? marked : 0)};
-  return true;
-}
-
-DCGN_INLINE void finishBounce(Endpoint& self) {
-  RequestRecord& send = self.records[self.job.request];
-  setState(send, done);
-  postFilled(self, send.context, send.peer, send.tag, send.origin, static_cast<u32>(send.bytes));
-}
-
-/// The record has been filled.
-DCGN_INLINE void startSend(Endpoint& self, u32 index) {
-  if (self.traceBuffer != nullptr) recordSend(self, self.records[index]);
-  if (findsCredit(self, self.records[index].bytes, self.records[index].call)) {
-    postRecordOnCredit(self, index);
-  } else if (!tryBounce(self, index)) {
-    tieIfUnread(self, self.records[index]);
-    postRecordTracked(self, index);
-  }
+/// Leaves the copy to the bounce memory for the progress engine. The envelope is in `self.arrived[0]`.
+DCGN_INLINE void addBounceWork(Endpoint& self, const Operation& send, const Reservation& reserved) {
+  const bool first = reserved.copiesFirst();
+  addWork(self, {self.bounces[(reserved.flags & reachable) != 0].memory + reserved.offset, send.buffer,
+                 send.bytes, reserved.epoch, first ? WorkItem::copy : WorkItem::pack,
+                 first ? WorkItem::postSend : WorkItem::nothing, nullptr, 0});
 }
 
 }  // namespace dcgn::detail

@@ -50,22 +50,22 @@ struct StridedCalls {
   DCGN_OUTLINE CommStatus exchange(Endpoint& self, Call call, Operation send, Blocks out, Operation receive,
                                    Blocks in) {
     const bool packs = needsPacking(send, out), unpacks = needsPacking(receive, in);
-    if (unpacks && in.stride < in.length) return refuseOverlap(self, call, in);
-    const u64 packed = packs ? (out.total + 15) / 16 * 16 : 0;
+    if (unpacks && in.stride < in.length)
+      return {anySource, anyTag, 0, Calls::refuse(self, call, Error::badStride, in.stride, in.length)};
+    const u64 staged = packs ? (out.total + 15) / 16 * 16 : 0;
     char* const target = receive.buffer;
     if (packs || unpacks) {
-      Calls::reserveScratch(self, call, packed + (unpacks ? in.total : 0));
+      Calls::reserveScratch(self, call, staged + (unpacks ? in.total : 0));
       Group::sync(self);
     }
     if (packs) {
       copy(self, {self.scratch.data, send.buffer, out.length, out.stride, out.length, out.total});
-      stage(send, self.scratch.data);
+      send.buffer = self.scratch.data;
     }
-    if (unpacks) stage(receive, self.scratch.data + packed);
-    const CommStatus status = call == Call::send ? Calls::send(self, WithinCall<Group>{self}, call, send)
-                              : call == Call::recv
-                                  ? Calls::receive(self, receive)
-                                  : Calls::sendReceive(self, WithinCall<Group>{self}, call, send, receive);
+    if (unpacks) receive.buffer = self.scratch.data + staged;
+    const CommStatus status = call == Call::send   ? Calls::send(self, call, send, 0)
+                              : call == Call::recv ? Calls::receive(self, call, receive)
+                                                   : Calls::sendReceive(self, call, send, receive, 0);
     if (unpacks) copy(self, {target, receive.buffer, in.stride, in.length, in.length, status.bytes});
     return status;
   }
@@ -74,19 +74,6 @@ struct StridedCalls {
   /// The plain call refuses a bad buffer without touching it.
   static DCGN_INLINE bool needsPacking(const Operation& side, const Blocks& blocks) {
     return side.peer != noRank && !blocks.contiguous() && isBuffer(side.buffer, side.bytes);
-  }
-
-  static DCGN_INLINE void stage(Operation& side, char* scratch) {
-    side.buffer = scratch;
-    side.isPrivate = false;
-  }
-
-  static DCGN_INLINE CommStatus refuseOverlap(Endpoint& self, Call call, const Blocks& in) {
-    const auto begin = [&] {
-      setGoal(self, call, Goal::nothing, false);
-      refuseCall(self, Error::badStride, in.stride, in.length);
-    };
-    return Calls::run(self, begin).status();
   }
 
   DCGN_OUTLINE void copy(Endpoint& self, const BlockCopy& what) {
@@ -101,8 +88,8 @@ struct StridedCalls {
 #endif
     DCGN_NO_UNROLL
     for (u64 block = 0; !together && block * what.length < what.bytes; ++block)
-      Group::copy(self, what.to + block * what.toStride, what.from + block * what.fromStride,
-                  lesser(what.length, what.bytes - block * what.length));
+      Work<Group>::copy(self, what.to + block * what.toStride, what.from + block * what.fromStride,
+                        lesser(what.length, what.bytes - block * what.length));
     Group::sync(self);
   }
 };

@@ -1,5 +1,4 @@
-// What a rank records for DCGN_STATS and DCGN_TRACE. Only the leader's loop records: while either is on, the
-// straight-line paths decline every call, so they need no hook of their own.
+// What a rank records for DCGN_STATS and DCGN_TRACE.
 #pragma once
 
 #include "dcgn/clock.hpp"
@@ -39,20 +38,17 @@ struct TraceBuffer {
   }
 };
 
-DCGN_OUTLINE void recordSend(Endpoint& self, const RequestRecord& send) {
+DCGN_OUTLINE void recordSend(Endpoint& self, Call call, u64 context, u64 bytes, int peer, int tag) {
   const Domain& domain = self.domain;
-  Path path = domain.inProcess(send.peer) ? Path::withinProcess : Path::throughMpi;
-  if (domain.mappingOf(send.peer) != nullptr)
-    path = domain.holds(send.peer) ? Path::withinDomain : Path::direct;
+  Path path = domain.inProcess(peer) ? Path::withinProcess : Path::throughMpi;
+  if (domain.findInbox(peer) != nullptr) path = domain.holds(peer) ? Path::withinDomain : Path::direct;
   Traffic& traffic = self.traceBuffer->sent[static_cast<int>(path)];
   ++traffic.messages;
-  traffic.bytes += send.bytes;
-  self.traceBuffer->add(
-      {nanoseconds(), send.context, send.bytes, send.peer, send.tag, TraceEvent::sent, send.call});
+  traffic.bytes += bytes;
+  self.traceBuffer->add({nanoseconds(), context, bytes, peer, tag, TraceEvent::sent, call});
 }
 
-DCGN_OUTLINE void recordArrival(Endpoint& self) {
-  const Cell& cell = self.arrived;
+DCGN_INLINE void recordMatch(Endpoint& self, const Cell& cell) {
   self.traceBuffer->add({nanoseconds(), cell.context, cell.length(), cell.source, cell.tag,
                          TraceEvent::matched, self.goal.call});
 }
@@ -63,19 +59,19 @@ DCGN_OUTLINE void recordTable(Endpoint& self, u64 context) {
                          TraceEvent::joinedTable, self.collective});
 }
 
-DCGN_OUTLINE void recordCallStart(TraceBuffer& traceBuffer) {
+DCGN_INLINE void recordCallStart(TraceBuffer& traceBuffer) {
   if (traceBuffer.callStart != 0) return;
   traceBuffer.callStart = nanoseconds();
   traceBuffer.countAtCall = traceBuffer.count;
 }
 
 /// A collective is several goals, each with its sequence number as the tag.
-DCGN_OUTLINE void recordCallEnd(Endpoint& self) {
+DCGN_INLINE void recordCallEnd(Endpoint& self, bool reached) {
   TraceBuffer& traceBuffer = *self.traceBuffer;
   const Goal& goal = self.goal;
   const bool collective = self.collective != Call::communicator;
   // A loop of tests would fill the trace buffer with nothing.
-  if (goal.blocks || goal.until == Goal::nothing || traceBuffer.count != traceBuffer.countAtCall)
+  if (reached || traceBuffer.count != traceBuffer.countAtCall)
     traceBuffer.add({traceBuffer.callStart, static_cast<u64>(nanoseconds()), 0,
                      collective ? noRank : goal.peer, collective ? self.schedules->tag : goal.tag,
                      TraceEvent::called, currentCall(self)});

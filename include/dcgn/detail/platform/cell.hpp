@@ -26,8 +26,8 @@ enum class Kind : u8 {
   leave,     ///< up: {the Member} is done with
   failure,   ///< up: end the job; the body is a FailureRecord
   chunk,     ///< between processes: send {bytes, address} under MPI tag `tag`, or copy it to a {stage}
-  census,    ///< between processes: the search for deadlock; see Census
-  inquest,   ///< between processes: where the ranks are; see Inquest
+  census,    ///< between processes: the search for deadlock; see DeadlockDetector
+  inquest,   ///< between processes: where the ranks are; see StateDump
   abort,     ///< between processes: the job is ending with exit status `tag`
 };
 
@@ -35,18 +35,18 @@ enum Flag : u8 {
   inlined = 1,       ///< the body is the payload
   onCredit = 2,      ///< the send is complete already; matching returns its credit
   reachable = 4,     ///< the receiver's threads can read the address
-  bounced = 8,       ///< the address is the sender's bounce buffer number `request`
+  bounced = 8,       ///< the address is in the sender's bounce memory, whose chunks are `request`
   landed = 16,       ///< the address is a block that this process's comm thread owns
   privateFrom = 32,  ///< only the sender's threads can read the payload
   privateTo = 64,    ///< only the receiver's threads can write the buffer
-  marked = 128,      ///< the bounce buffer is filling with packets, whose epoch is the third word of the body
+  packed = 128,      ///< those are filling with packets: {bytes, offset from the sender's inbox, epoch}
 };
 
 struct Body {
   u64 words[inlineBytes / sizeof(u64)];
 };
 
-struct Cell {
+struct alignas(16) Cell {
   u8 epochs;  // belongs to storeCell and loadCell
   Kind kind;
   u8 flags;
@@ -116,17 +116,33 @@ DCGN_INLINE auto placeIn(Stored* ring, u32 capacity, u32 position, bool sectorSt
 template <Scope scope>
 DCGN_INLINE void storeCell(Place<u64> place, const Cell& cell) {
   const u32 epoch = place.epoch;
-  u64 words[8];
-  copyAligned(words, &cell, sizeof words);
+  const auto pair = [](auto low, auto high) { return u64{static_cast<u32>(high)} << 32 | static_cast<u32>(low); };
+  u64 words[8] = {pair(static_cast<u32>(cell.kind) << 8 | u32{cell.flags} << 16 | u32{cell.inlineLength} << 24, cell.request),
+                  pair(cell.source, cell.destination), pair(cell.tag, cell.origin), cell.context,
+                  cell.body[0], cell.body[1], cell.body[2], cell.body[3]};
   u32 epochs = 0;
   DCGN_UNROLL
   for (int i = 1; i < 8; ++i) {
     epochs |= (static_cast<u32>(words[i]) & 1) << i;
     words[i] = (words[i] & ~u64{1}) | epoch;
   }
-  words[0] = (words[0] & ~u64{0xff}) | withDifference(epochs, epoch, 0);  // the epoch may come last
+  words[0] = words[0] | withDifference(epochs, epoch, 0);  // the epoch may come last
   DCGN_UNROLL
   for (u32 i = 0; i < 8; i += 2) storePair<scope>(place.words + i / 2 * place.stride, words[i], words[i + 1]);
+}
+
+/// The same in few registers, for a function that many others call.
+template <Scope scope>
+DCGN_INLINE void storeCellFromMemory(Place<u64> place, const Cell& cell) {
+  u32 epochs = 0;
+  DCGN_NO_UNROLL
+  for (u32 pair = 4; pair-- != 0;) {
+    u64 words[2];
+    memcpy(words, __builtin_assume_aligned(reinterpret_cast<const char*>(&cell) + pair * sizeof words, 16), sizeof words);
+    epochs = epochs << 2 | (static_cast<u32>(words[1]) & 1) << 1 | (static_cast<u32>(words[0]) & 1);
+    if (pair == 0) words[0] = (words[0] & ~u64{0xff}) | epochs;
+    storePair<scope>(place.words + pair * place.stride, (words[0] & ~u64{1}) | place.epoch, (words[1] & ~u64{1}) | place.epoch);
+  }
 }
 
 /// One load instead of four, for a reader that expects nothing.
@@ -135,26 +151,27 @@ DCGN_INLINE bool cellBegun(Place<Word> place) {
   return (load<scope>(place.words) & 1) == place.epoch;
 }
 
-/// A cell's words as they were stored. A reader in a hurry decodes only the fields that it needs.
-struct RawCell {
+/// A cell's words as they were stored.
+struct alignas(16) RawCell {
   u64 words[8];
 
   DCGN_INLINE u32 first() const { return static_cast<u32>(words[0]); }
   DCGN_INLINE u64 word(u32 i) const { return (words[i] & ~u64{1}) | (first() >> i & 1); }
-  DCGN_INLINE Kind kind() const { return static_cast<Kind>(first() >> 8); }
-  DCGN_INLINE u8 flags() const { return static_cast<u8>(first() >> 16); }
-  DCGN_INLINE u32 inlineLength() const { return first() >> 24; }
-  /// Whether it is a message with just these flags and this inline length.
-  DCGN_INLINE bool carries(u8 itsFlags, u32 bytes) const {
-    return first() >> 8 == (static_cast<u32>(Kind::message) | u32{itsFlags} << 8 | bytes << 16);
+
+  /// Field by field, so that the compiler drops those that nobody reads.
+  DCGN_INLINE Cell decoded() const {
+    return {0,
+            static_cast<Kind>(first() >> 8),
+            static_cast<u8>(first() >> 16),
+            static_cast<u8>(first() >> 24),
+            static_cast<u32>(words[0] >> 32),
+            static_cast<int>(word(1)),
+            static_cast<int>(words[1] >> 32),
+            static_cast<int>(word(2)),
+            static_cast<int>(words[2] >> 32),
+            word(3),
+            {word(4), word(5), word(6), word(7)}};
   }
-  DCGN_INLINE u32 request() const { return static_cast<u32>(words[0] >> 32); }
-  DCGN_INLINE int source() const { return static_cast<int>(word(1)); }
-  DCGN_INLINE int tag() const { return static_cast<int>(word(2)); }
-  DCGN_INLINE int origin() const { return static_cast<int>(words[2] >> 32); }
-  DCGN_INLINE u64 context() const { return word(3); }
-  DCGN_INLINE u64 length() const { return (flags() & inlined) ? inlineLength() : word(4); }
-  DCGN_INLINE Body body() const { return {{word(4), word(5), word(6), word(7)}}; }
 };
 static_assert(offsetof(Cell, request) == 4 && offsetof(Cell, source) == 8 && offsetof(Cell, tag) == 16 &&
               offsetof(Cell, context) == 24 && __BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__);
@@ -176,9 +193,7 @@ template <Scope scope, class Word>
 DCGN_INLINE bool loadCell(Place<Word> place, Cell& cell) {
   RawCell raw;
   if (!loadCell<scope>(place, raw)) return false;
-  DCGN_UNROLL
-  for (u32 i = 1; i < 8; ++i) raw.words[i] = raw.word(i);
-  copyAligned(&cell, raw.words, sizeof cell);
+  cell = raw.decoded();
   return true;
 }
 

@@ -82,8 +82,8 @@ __device__ __forceinline__ void copyWords(Tile tile, char* to, const char* from,
 }
 
 /// Touches no byte outside either buffer. A `fresh` copy reads global memory past the L1 cache.
-template <bool fresh>
-static __device__ __noinline__ void tileCopyFrom(Tile tile, char* to, const char* from, u64 bytes) {
+template <bool fresh = false>
+__device__ __forceinline__ void tileCopy(Tile tile, char* to, const char* from, u64 bytes) {
   const auto read = [](const auto* word) { return fresh ? __ldcg(word) : *word; };
   const u32 skew = (toWord(from) - toWord(to)) % 16;
   const u32 width = skew == 0 ? 16 : 4;
@@ -103,14 +103,6 @@ static __device__ __noinline__ void tileCopyFrom(Tile tile, char* to, const char
   copyWords<u32>(tile, to, from - skew % 4, body, [=](const u32* words) {
     return __funnelshift_r(read(words), read(words + 1), skew % 4 * 8);
   });
-}
-
-/// The source may be a payload that another rank has released. An acquire fence would empty the L1
-/// cache, rank's state and all, so a tile reads past that cache instead. A lone thread needs the cache.
-__device__ __forceinline__ void tileCopy(Tile tile, char* to, const char* from, u64 bytes) {
-  if (tile.size != 1 && __isGlobal(from)) return tileCopyFrom<true>(tile, to, from, bytes);
-  if (__isGlobal(from)) acquire<Scope::system>();  // pairs with the release in post or Port::post
-  tileCopyFrom<false>(tile, to, from, bytes);
 }
 
 #else

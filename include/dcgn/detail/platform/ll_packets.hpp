@@ -6,7 +6,7 @@
 
 namespace dcgn::detail {
 
-/// A warp's 32 packets hold a tile of the payload, a word from each third, so that all accesses coalesce.
+/// A warp's 32 packets hold a stripe of the payload, a word from each third, so that all accesses coalesce.
 inline constexpr u32 stripePackets = 32, stripeThird = stripePackets * sizeof(u32),
                      stripeBytes = 3 * stripeThird;
 
@@ -38,109 +38,114 @@ struct Deal {
   }
 };
 
-/// The payload's words, of which `left` bytes remain. What lies past them reads as zero, and is not written.
-template <bool aligned, u32 packetsInFlight = 1>
-struct PayloadWords {
-  static constexpr u32 inFlight = packetsInFlight;
-
-  static DCGN_INLINE u32 read(const char* at, int left) {
-    u32 word = 0;
-    if constexpr (aligned) {
-      if (left > 0) memcpy(&word, __builtin_assume_aligned(at, 4), 4);
-    } else {
-      DCGN_NO_UNROLL
-      for (int i = 0; i < lesser(left, 4); ++i) word |= u32{static_cast<u8>(at[i])} << 8 * i;
-    }
-    return word;
-  }
-
-  static DCGN_INLINE void write(char* at, int left, u32 word) {
-    if constexpr (aligned) {
-      if (left > 0) memcpy(__builtin_assume_aligned(at, 4), &word, 4);
-    } else {
-      DCGN_NO_UNROLL
-      for (int i = 0; i < lesser(left, 4); ++i) at[i] = static_cast<char>(word >> 8 * i);
-    }
-  }
-};
-
-template <class Words>
-DCGN_INLINE void packWith(Tile tile, Packet* packets, const char* from, u32 bytes, u32 epoch, u32 count) {
-  const Deal<Words::inFlight> deal(tile);
-  DCGN_NO_UNROLL
-  for (u32 first = deal.first; first < count; first += deal.round) {
-    Packet held[Words::inFlight];
+/// The word at `at`, where `left` bytes of the payload remain. What lies past them reads as zero.
+template <bool aligned>
+DCGN_INLINE u32 readWord(const char* at, int left) {
+  u32 word = 0;
+  if constexpr (aligned) {
+    if (left > 0) memcpy(&word, __builtin_assume_aligned(at, 4), 4);
+  } else {
     DCGN_UNROLL
-    for (u32 i = 0; i < Words::inFlight; ++i) {
+    for (int i = 0; i < 4; ++i)
+      if (i < left) word |= u32{static_cast<u8>(at[i])} << 8 * i;
+  }
+  return word;
+}
+
+template <bool aligned>
+DCGN_INLINE void writeWord(char* at, int left, u32 word) {
+  if constexpr (aligned) {
+    if (left > 0) memcpy(__builtin_assume_aligned(at, 4), &word, 4);
+  } else {
+    DCGN_UNROLL
+    for (int i = 0; i < 4; ++i)
+      if (i < left) at[i] = static_cast<char>(word >> 8 * i);
+  }
+}
+
+/// Stores the packets from `begin`, which starts a stripe, up to those of the payload's end.
+template <bool aligned, u32 inFlight>
+DCGN_INLINE void packWith(Tile tile, Packet* packets, const char* from, u32 begin, u32 bytes, u32 epoch) {
+  const Deal<inFlight> deal(tile);
+  const u32 count = packetsIn(bytes);
+  DCGN_NO_UNROLL
+  for (u32 first = begin + deal.first; first < count; first += deal.round) {
+    Packet held[inFlight];
+    DCGN_UNROLL
+    for (u32 i = 0; i < inFlight; ++i) {
       const u32 offset = offsetOf(first) + i * deal.byteStep;
       DCGN_UNROLL
       for (u32 word = 0; word < 3; ++word)
-        held[i].words[word] = Words::read(from + offset + word * stripeThird,
-                                          static_cast<int>(bytes - offset - word * stripeThird));
+        held[i].words[word] = readWord<aligned>(from + offset + word * stripeThird,
+                                                static_cast<int>(bytes - offset - word * stripeThird));
       held[i].epoch = epoch;
     }
     DCGN_UNROLL
-    for (u32 i = 0; i < Words::inFlight; ++i)
+    for (u32 i = 0; i < inFlight; ++i)
       if (first + i * deal.step < count) storePacket(packets + (first + i * deal.step), held[i]);
   }
 }
 
-/// The sender is inside its call until it has stored every packet, so this wait is long only if that has
-/// died.
-template <class Words, class Aborted>
-DCGN_INLINE bool unpackWith(Tile tile, char* to, const Packet* packets, u32 bytes, u32 epoch,
-                            Aborted aborted) {
-  const Deal<Words::inFlight> deal(tile);
+template <bool aligned, u32 inFlight, class Pause>
+DCGN_INLINE void unpackWith(Tile tile, char* to, const Packet* packets, u32 begin, u32 bytes, u32 epoch,
+                            Pause& pause) {
+  const Deal<inFlight> deal(tile);
   const u32 count = packetsIn(bytes);
   DCGN_NO_UNROLL
-  for (u32 first = deal.first, spins = 0; first < count;) {
+  for (u32 first = begin + deal.first; first < count;) {
     // A thread with fewer packets left loads its first again, which costs less than a branch.
-    Packet held[Words::inFlight];
+    Packet held[inFlight];
     DCGN_UNROLL
-    for (u32 i = 0; i < Words::inFlight; ++i)
+    for (u32 i = 0; i < inFlight; ++i)
       held[i] = loadPacket(packets + (first + i * deal.step < count ? first + i * deal.step : first));
     u32 stale = 0;
     DCGN_UNROLL
-    for (u32 i = Words::inFlight; i != 0; --i) stale |= held[i - 1].epoch ^ epoch;
-    if (stale != 0) {
-      if (++spins % 4096 == 0 && aborted()) return false;
-      yieldOnHost(spins);
+    for (u32 i = inFlight; i != 0; --i) stale |= held[i - 1].epoch ^ epoch;
+    if (DCGN_RARELY(stale != 0)) {
+      pause();
       continue;
     }
     DCGN_UNROLL
-    for (u32 i = 0; i < Words::inFlight; ++i) {
+    for (u32 i = 0; i < inFlight; ++i) {
       const u32 offset = offsetOf(first) + i * deal.byteStep;
       DCGN_UNROLL
       for (u32 word = 0; word < 3; ++word)
-        Words::write(to + offset + word * stripeThird, static_cast<int>(bytes - offset - word * stripeThird),
-                     held[i].words[word]);
+        writeWord<aligned>(to + offset + word * stripeThird,
+                           static_cast<int>(bytes - offset - word * stripeThird), held[i].words[word]);
     }
     first += deal.round;
   }
-  return true;
 }
 
-/// Calls `work` with the PayloadWords that suit. A thread with one packet to move is quickest with short
-/// code.
+/// Calls `work(aligned, inFlight, begin, bytes)` for what must go byte by byte, which is the last stripe of an odd length or all at an odd address, and then for the whole words. A thread with one packet is quickest with
+/// short code.
 template <class Work>
-DCGN_INLINE auto withWords(Tile tile, const char* payload, u32 bytes, u32 packets, Work work) {
-  if (DCGN_RARELY((toWord(payload) | bytes) % 4 != 0)) return work(PayloadWords<false>{});
-  return packets <= tile.size ? work(PayloadWords<true>{}) : work(PayloadWords<true, 4>{});
+DCGN_INLINE void inParts(Tile tile, const char* payload, u32 bytes, Work work) {
+  using One = std::integral_constant<u32, 1>;
+  u32 whole = bytes;
+  if (DCGN_RARELY((toWord(payload) | bytes) % 4 != 0)) {
+    whole = toWord(payload) % 4 == 0 ? bytes / stripeBytes * stripeBytes : 0;
+    work(std::false_type{}, One{}, packetsIn(whole), bytes);
+  }
+  if (packetsIn(whole) <= tile.size)
+    work(std::true_type{}, One{}, 0, whole);
+  else
+    work(std::true_type{}, std::integral_constant<u32, 4>{}, 0, whole);
 }
 
-/// Fills `count` packets, which may be more than the payload needs.
-DCGN_INLINE void tilePack(Tile tile, char* buffer, const char* from, u32 bytes, u32 epoch, u32 count) {
-  withWords(tile, from, bytes, count, [&](auto words) {
-    packWith<decltype(words)>(tile, reinterpret_cast<Packet*>(buffer), from, bytes, epoch, count);
+DCGN_INLINE void tilePack(Tile tile, char* buffer, const char* from, u32 bytes, u32 epoch) {
+  inParts(tile, from, bytes, [&](auto aligned, auto inFlight, u32 begin, u32 end) {
+    packWith<decltype(aligned)::value, decltype(inFlight)::value>(tile, reinterpret_cast<Packet*>(buffer),
+                                                                  from, begin, end, epoch);
   });
 }
 
-/// Takes the payload's first `bytes`. False if it gave up because the job is ending.
-template <class Aborted>
-DCGN_INLINE bool tileUnpack(Tile tile, char* to, const char* buffer, u32 bytes, u32 epoch, Aborted aborted) {
-  return withWords(tile, to, bytes, packetsIn(bytes), [&](auto words) {
-    return unpackWith<decltype(words)>(tile, to, reinterpret_cast<const Packet*>(buffer), bytes, epoch,
-                                       aborted);
+/// Takes the payload's first `bytes`, and calls `pause` whenever a packet has yet to arrive.
+template <class Pause>
+DCGN_INLINE void tileUnpack(Tile tile, char* to, const char* buffer, u32 bytes, u32 epoch, Pause pause) {
+  inParts(tile, to, bytes, [&](auto aligned, auto inFlight, u32 begin, u32 end) {
+    unpackWith<decltype(aligned)::value, decltype(inFlight)::value>(
+        tile, to, reinterpret_cast<const Packet*>(buffer), begin, end, epoch, pause);
   });
 }
 

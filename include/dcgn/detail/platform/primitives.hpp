@@ -161,19 +161,10 @@ DCGN_INLINE void storePacket(Packet* at, const Packet& packet) {
       : "memory");
 }
 
-DCGN_INLINE void yieldOnHost(u32) {}
-
 /// `bits | (a ^ b)` as one instruction. The compiler would turn tests of single bits into several each.
 DCGN_INLINE u32 withDifference(u32 bits, u32 a, u32 b) {
   asm("lop3.b32 %0, %0, %1, %2, 0xf6;" : "+r"(bits) : "r"(a), "r"(b));
   return bits;
-}
-
-/// Keeps a condition in one piece. The compiler would branch on each term, and load the next only then.
-DCGN_INLINE bool asOne(bool condition) {
-  u32 bits = condition;
-  asm("" : "+r"(bits));
-  return bits != 0;
 }
 
 /// A zero that ptxas takes to differ between lanes. Where it can tell that they all have one address, it has
@@ -265,6 +256,8 @@ DCGN_INLINE void flip(u32* word, u32 bits) {
 }
 
 DCGN_INLINE u32 lowestBit(u32 bits) { return __ffs(bits) - 1; }
+DCGN_INLINE u32 highestBit(u32 bits) { return 31 - __clz(bits); }
+DCGN_INLINE u32 bitCount(u32 bits) { return __popc(bits); }
 
 DCGN_INLINE void increment(u32* word) {
   asm volatile("red.relaxed.sys.global.add.u32 [%0], 1;" ::"l"(word + zeroOfLane()) : "memory");
@@ -290,6 +283,8 @@ DCGN_INLINE u64 compareExchange(u64* word, u64 expected, u64 value) {
 }
 
 DCGN_INLINE void stopThread() { asm volatile("exit;"); }
+/// For threads that cannot agree to stop.
+DCGN_INLINE void stopKernel() { __trap(); }
 
 #else
 
@@ -329,11 +324,7 @@ DCGN_INLINE void storePacket(Packet* at, const Packet& packet) {
   store<Scope::system>(&at->epoch, packet.epoch);
 }
 
-DCGN_INLINE void yieldOnHost(u32 spins) { hostPause(spins, true); }
-
 DCGN_INLINE u32 withDifference(u32 bits, u32 a, u32 b) { return bits | (a ^ b); }
-
-DCGN_INLINE bool asOne(bool condition) { return condition; }
 
 DCGN_INLINE void syncAmong(Tile) {}
 
@@ -354,6 +345,8 @@ DCGN_INLINE void add(u64* word, u64 amount) { fetchAdd(word, amount); }
 DCGN_INLINE void flip(u32* word, u32 bits) { __atomic_fetch_xor(word, bits, __ATOMIC_ACQ_REL); }
 
 DCGN_INLINE u32 lowestBit(u32 bits) { return static_cast<u32>(__builtin_ctz(bits)); }
+DCGN_INLINE u32 highestBit(u32 bits) { return static_cast<u32>(31 - __builtin_clz(bits)); }
+DCGN_INLINE u32 bitCount(u32 bits) { return static_cast<u32>(__builtin_popcount(bits)); }
 
 DCGN_INLINE void increment(u32* word) { __atomic_fetch_add(word, 1, __ATOMIC_ACQ_REL); }
 
@@ -365,6 +358,7 @@ DCGN_INLINE u64 compareExchange(u64* word, u64 expected, u64 value) {
 }
 
 DCGN_INLINE void stopThread() { hostPark(); }
+DCGN_INLINE void stopKernel() { hostPark(); }
 
 #endif
 

@@ -2,16 +2,21 @@
 // rank may never call again: the envelope goes into a queue entry, and the owner moves it to its cell.
 #pragma once
 
-#include "dcgn/detail/ring/node_pool.hpp"
+#include "dcgn/detail/ring/entry_pool.hpp"
+#include "dcgn/detail/ring/reader.hpp"
 
 namespace dcgn::detail {
 
 /// Leaves `self.leaving` for the inbox's owner.
 DCGN_OUTLINE void overflow(Endpoint& self, int destination, u32 ticket) {
-  const PeerMapping& mapping = *self.domain.mappingOf(destination);
+  const PeerMapping& mapping = self.domain.mappingOf(destination);
   const int owner = self.domain.holds(destination) ? self.rank : destination;
   const u32 index = takeEntry(self, mapping, owner);
-  if (index == nil) return failNow(self, Call::send, Failure::tooManyUnmatched, mapping.maxUnmatched);
+  if (index == nil) {
+    // The rank may never call again.
+    postRefusal(self, {mapping.maxUnmatched, 0, 0, 0, Failure::tooManyUnmatched, Call::send});
+    return setFailed(self);
+  }
   QueueEntry& entry = mapping.entries[index];
   DCGN_NO_UNROLL
   for (u32 i = 0; i < 8; ++i) entry.stored[i] = load<Scope::domain>(&self.leaving.words[i]);
@@ -27,22 +32,41 @@ DCGN_OUTLINE void overflow(Endpoint& self, int destination, u32 ticket) {
   }
 }
 
+/// Has `storeAt(place)` store a neighbour's cell, and leaves that for its owner if the ticket lies past the ring's end.
+template <class Store>
+DCGN_INLINE void postTo(Endpoint& self, Inbox& inbox, int destination, Ticket ticket, Store storeAt) {
+  // One acquire covers all of the cells that a head gives back. It pairs with the release in releaseBatch.
+  Bucket& seen = self.buckets[destination & self.bucketMask];
+  if (DCGN_RARELY(anyOf(seen.destination != ~destination, seen.head != ticket.head()))) {
+    acquire<Scope::system>();
+    seen.destination = ~destination;  // zeroed memory names no rank
+    seen.head = ticket.head();
+  }
+  Place<u64> place = placeIn(inbox, ticket.number());
+  if (!ticket.hasRoom()) place.words = self.leaving.words;
+  storeAt(place);
+  if (DCGN_RARELY(!ticket.hasRoom())) overflow(self, destination, ticket.number());
+}
+
+DCGN_INLINE void postTo(Endpoint& self, Inbox& inbox, Ticket ticket, const Cell& cell) {
+  postTo(self, inbox, cell.destination, ticket, [&](Place<u64> place) { storeCell<Scope::system>(place, cell); });
+}
+
 /// Waits for the ticket's holder, which is between two stores. Nil if the job is ending.
 DCGN_INLINE u32 claimOverflow(Endpoint& self, u32 ticket) {
   QueueEntry* entries = self.domain.entries;
   u32& claimed = self.overflowed[ticket % ringCells];
   DCGN_NO_UNROLL
-  for (u32 spins = 0; !self.failed; ++spins) {
+  for (Backoff backoff;;) {
     for (u32* link = &claimed; *link != nil; link = &entries[*link].next) {
       const u32 entry = *link;
       if (entries[entry].parking.ticket != ticket) continue;
       *link = entries[entry].next;
       return entry;
     }
-    if (spins != 0) sleepAfter(self.domain, spins);
-    if (spins % spinsPerCheck == spinsPerCheck - 1) noticeAbort(self);
     auto entry = static_cast<u32>(exchange(&self.inbox->overflow[ticket % ringCells], nil));
     acquire<Scope::system>();  // pairs with the release in overflow
+    if (entry == nil && !backoff.pause(self)) return nil;
     // Reversing the stack puts the oldest first.
     while (entry != nil) {
       const u32 below = entries[entry].next;
@@ -51,36 +75,49 @@ DCGN_INLINE u32 claimOverflow(Endpoint& self, u32 ticket) {
       entry = below;
     }
   }
-  return nil;
 }
 
-/// Gives a batch of cells back, and fills those whose tickets were issued while the ring was full. Each
-/// ticket has lists of its own, so the leader's warp can share the work.
-/// No fence is needed: the cells' loads have returned, and a sender's stores depend on its ticket.
-DCGN_OUTLINE void reopenInbox(Endpoint& self, Tile lanes) {
-  const u32 head = self.inboxHead, before = head - ringBatch;
-  u32 issued = ~0U;
-  // Not plain ringBatch: where the head wraps this is negative, so nothing carries into the tickets.
-  if (lanes.index == 0)
-    issued = static_cast<u32>(fetchAdd(&self.inbox->headAndTail, u64{head} - before) >> 32) - before;
-  issued = lesser(leastAmong(lanes, issued), ringCells + ringBatch);
+/// Fills the cell of a ticket that was issued while the ring was full.
+DCGN_INLINE void moveIn(Endpoint& self, u32 ticket) {
+  const u32 entry = claimOverflow(self, ticket);
+  if (entry == nil) return;
+  const u64* stored = self.domain.entries[entry].stored;
+  u64* cell = placeIn(*self.inbox, ticket).words;
   DCGN_NO_UNROLL
-  for (u32 place = ringCells + lanes.index; place < issued; place += lanes.size) {
-    const u32 entry = claimOverflow(self, before + place);
-    if (entry == nil) break;
-    const u64* stored = self.domain.entries[entry].stored;
-    u64* cell = placeIn(*self.inbox, before + place).words;
-    DCGN_NO_UNROLL
-    for (u32 i = 0; i < 8; i += 2) storePair<Scope::system>(cell + i, stored[i], stored[i + 1]);
-    // Back to where it came from, or a flood would drain its senders of queue entries.
-    pushSpare(self.domain, self.domain.inboxOf(self.domain.entries[entry].parking.owner), entry);
-  }
-  syncAmong(lanes);
-  if (lanes.index == 0 && head % cellsPerCheck == 0) noticeAbort(self);
+  for (u32 i = 0; i < 8; i += 2) storePair<Scope::system>(cell + i, stored[i], stored[i + 1]);
+  // Back to where it came from, or a flood would drain its senders of queue entries.
+  pushSpare(self.domain, self.domain.inboxOf(self.domain.entries[entry].parking.owner), entry);
 }
 
-DCGN_INLINE void consumeInbox(Endpoint& self) {
-  if (++self.inboxHead % ringBatch == 0) reopenInbox(self, {0, 1});
+/// Gives back the batches of cells that have been read. For the leader's warp.
+template <class Group>
+DCGN_OUTLINE void releaseBatches(Endpoint& self) {
+  const auto warp = Group::warpOf(self);
+  const u32 head = self.inboxHead / ringBatch * ringBatch, before = head - ringBatch;
+  u32 issued = 0;
+  warp.set([&] {
+    const bool near = head != self.inboxReleased,
+               far = ((self.downlinkHead ^ self.downlinkReleased) & ringBatch) != 0;
+    if ((near ? head : self.downlinkHead) % cellsPerCheck < ringBatch) noticeAbort(self);
+    // A flood in one ring must not starve the other.
+    if (self.domain.domainCount != 1 &&
+        Reader(self).watch(near ? fromDownlink : fromInbox).seesCell(self))
+      self.alerts |= owesTurn;
+    // These pair with the comm thread's load of the head, and with the acquire in postTo.
+    far ? release<Scope::system>() : releaseToNeighbours(self.domain);
+    if (far) store<Scope::system>(&self.report->downlinkHead, self.downlinkReleased = self.downlinkHead);
+    self.inboxReleased = head;
+    // Not plain ringBatch: where the head wraps this is negative, so nothing carries into the tickets.
+    if (near) issued = Ticket{fetchAdd(&self.inbox->headAndTail, u64{head} - before)}.number() - before;
+  });
+  issued = lesser(warp.first(issued), ringCells + ringBatch);
+  if (DCGN_USUALLY(issued <= ringCells)) return;
+  // Each ticket has lists of its own, so the lanes can share the work.
+  warp.each(~0U, [&](u32 lane) {
+    DCGN_NO_UNROLL
+    for (u32 place = ringCells + lane; place < issued; place += warp.size()) moveIn(self, before + place);
+  });
+  warp.sync();
 }
 
 }  // namespace dcgn::detail

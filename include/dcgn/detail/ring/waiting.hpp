@@ -1,4 +1,4 @@
-// The one way in which a rank's leader waits.
+// How a rank waits: it slows down, notices when the job is ending, and in time says what it waits for.
 #pragma once
 
 #include "dcgn/detail/state/endpoint.hpp"
@@ -11,10 +11,8 @@ inline constexpr u32 testsPerCheck = 509;
 /// A rank that never waits looks for an abort after reading this many cells.
 inline constexpr u32 cellsPerCheck = 1024;
 
-DCGN_INLINE void setFailed(Endpoint& self) {
-  self.failed = true;
-  self.domain.plainRanks = 0;
-}
+DCGN_INLINE void setFailed(Endpoint& self) { self.alerts |= hasFailed; }
+DCGN_INLINE bool isFailed(const Endpoint& self) { return (self.alerts & hasFailed) != 0; }
 
 DCGN_INLINE void noticeAbort(Endpoint& self) {
   if (isAborted(self)) setFailed(self);
@@ -28,25 +26,43 @@ DCGN_INLINE void sleepAfter([[maybe_unused]] const Domain& domain, u32 spins) {
 #endif
 }
 
+/// For a wait that another rank or the comm thread is bound to end soon, unless the job is ending.
+class Backoff {
+ public:
+  /// Call after a poll that found nothing. False once the job is ending.
+  DCGN_INLINE bool pause(const Endpoint& self) {
+    sleepAfter(self.domain, ++spins_);
+    return spins_ % spinsPerCheck != 0 || !isAborted(self);
+  }
+  DCGN_INLINE u32 spins() const { return spins_; }
+
+ private:
+  u32 spins_ = 0;
+};
+
 /// The call that the program made.
 DCGN_INLINE Call currentCall(const Endpoint& self) {
   return self.collective != Call::communicator ? self.collective : self.goal.call;
 }
 
-/// The program's oldest message that no receive has taken, or better one from the peer that the call awaits.
+/// A message of the program's that no receive has taken, and if possible one from the peer that the call
+/// awaits.
 DCGN_INLINE void publishUnexpected(const Endpoint& self) {
   constexpr u32 mostSearched = 16;
   const QueueEntry* entries = self.domain.entries;
   int source = noRank, tag = anyTag;
   DCGN_NO_UNROLL
-  for (u32 entry = self.unexpected.first, searched = 0; entry != nil && searched < mostSearched; ++searched) {
-    const Cell& envelope = entries[entry].cell;
-    if (!(envelope.context & collectiveContext) &&
-        (source == noRank || (source != self.goal.peer && envelope.source == self.goal.peer))) {
-      source = envelope.source;
-      tag = envelope.tag;
+  for (u32 list = 0, searched = 0; self.unexpectedCount != 0 && list < contextLists; ++list) {
+    DCGN_NO_UNROLL
+    for (u32 entry = self.unexpected[list].first; entry != nil && searched < mostSearched; ++searched) {
+      const Cell& envelope = entries[entry].cell;
+      if (!(envelope.context & collectiveContext) &&
+          (source == noRank || (source != self.goal.peer && envelope.source == self.goal.peer))) {
+        source = envelope.source;
+        tag = envelope.tag;
+      }
+      entry = entries[entry].links.next;
     }
-    entry = entries[entry].links.next;
   }
   store<Scope::system>(&self.report->unexpectedSource, static_cast<u32>(source));
   store<Scope::system>(&self.report->unexpectedTag, static_cast<u32>(tag));
@@ -87,14 +103,13 @@ DCGN_INLINE void publishAwaited(const Endpoint& self) {
 
 /// Notices that the job is ending, publishes what the call is waiting for, and answers the comm thread's
 /// question whether it still does.
-DCGN_OUTLINE void reportWait(Endpoint& self) {
+DCGN_INLINE void reportWait(Endpoint& self, bool begins) {
   noticeAbort(self);
   Report* report = self.report;
-  const bool begins = self.goal.blocks && self.idleSpins == spinsPerCheck;
   if (begins || self.roundEchoed != self.roundSeen) {
     publishAwaited(self);
     if (begins) store<Scope::system>(&report->streak, ++self.streak);
-    release<Scope::system>();  // Port acquires the serial and the echo
+    release<Scope::system>();  // DomainChannel acquires the serial and the echo
     if (begins)
       store<Scope::system>(&report->waitSerial, self.waitSerial |= 1);
     else
@@ -105,19 +120,6 @@ DCGN_OUTLINE void reportWait(Endpoint& self) {
 
 DCGN_INLINE void withdrawWaitRecord(Endpoint& self) {
   if (self.waitSerial & 1) store<Scope::system>(&self.report->waitSerial, ++self.waitSerial);
-}
-
-/// Call after a poll that found nothing. The wait must end once `self.failed` is set.
-DCGN_INLINE void backOff(Endpoint& self) {
-  const u32 spins = ++self.idleSpins;
-  sleepAfter(self.domain, spins);
-  if (spins % spinsPerCheck == 0) reportWait(self);
-}
-
-/// The same for a nonblocking call, which the program may be spinning on.
-DCGN_INLINE void giveWay(Endpoint& self) {
-  if (!onGpu) sleepAfter(self.domain, 1);
-  if (++self.fruitlessTests % testsPerCheck == 0) reportWait(self);
 }
 
 }  // namespace dcgn::detail

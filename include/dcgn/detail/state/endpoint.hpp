@@ -1,62 +1,26 @@
-// The protocol's memory. A domain is a set of ranks that share atomics: one GPU's slots, or one
-// process's CPU ranks. docs/architecture.md says who reads and writes each part.
+// A rank's own state, which no other rank touches.
 #pragma once
 
-#include "dcgn/detail/platform/cell.hpp"
 #include "dcgn/detail/state/schedule_state.hpp"
+#include "dcgn/detail/state/shared_memory.hpp"
 #include "dcgn/types.hpp"
 
 namespace dcgn::detail {
 
-inline constexpr u32 ringCells = 128;
-/// A reader gives cells back this many at a time.
-inline constexpr u32 ringBatch = ringCells / 2;
-/// A sender can count on these. Credits beyond them may stay with a receiver, which returns them in batches.
-inline constexpr u32 promisedCredits = 64;
-inline constexpr u32 eagerCredits = 96, creditBatch = 8;
-inline constexpr u32 uplinkCells = 1 << 14;
-inline constexpr u32 bounceBuffers = 8;
-inline constexpr u32 sourceBuckets = 64;
-inline constexpr u32 cachedEntries = 32;
 inline constexpr u32 firstScratchBytes = 1024;
-
-// Counters start just short of their 32-bit wrap, so that every test crosses it. Positions are even laps.
-inline constexpr u32 firstCount = 0U - 4 * ringCells;
-inline constexpr u64 firstUplinkTicket = (u64{1} << 32) - 2 * uplinkCells;
+/// The most copies that a rank's threads make at once, and the most requests that one wait retires.
+inline constexpr u32 mostWorkItems = 8, requestsPerWait = 16;
+/// A rank's first records are its window: each lane of the leader's warp matches for one of them.
+inline constexpr u32 windowSize = 32;
+/// Bounce memory is a word's worth of chunks. A payload takes one, or an aligned group.
+inline constexpr u32 bounceChunks = 32, chunksInGroup = 4;
+inline constexpr u32 contextLists = 32;
 
 /// A context tells traffic apart: the communicator's id (creator, counter), then this bit.
 inline constexpr u64 collectiveContext = 1;
 inline constexpr u64 worldContext = 0;
 /// In a record: no message, but this process's part in a broadcast by MPI.
 inline constexpr u64 bulkContext = ~u64{0};
-
-/// Lists link records by index. Record 0 is never used, so zeroed memory is an empty list.
-inline constexpr u32 nil = 0;
-struct Links {
-  u32 previous, next;
-};
-struct List {
-  u32 first, last;
-};
-
-/// The lane that neighbours write: the ranks of the domain and of its peers.
-struct alignas(128) Inbox {
-  u64 headAndTail;  ///< high half: the next ticket; low half: the oldest cell not given back
-  alignas(64) u32 creditsReturned;
-  u32 bouncesReturned;
-  u64 spareEntries;  ///< high half: version, against ABA; low half: top of a stack
-  alignas(128) StoredCell cells[ringCells];
-  u64 overflow[ringCells];  ///< for each cell, a stack of the queue entries that await it
-};
-
-/// The lane that the comm thread writes. The host only stores here and the rank only loads, so it
-/// can lie in pinned memory or in device memory that the CPU maps.
-struct alignas(128) Downlink {
-  StoredCell cells[ringCells];
-  u32 creditsReturned, bouncesReturned;
-  u32 aborted;
-  u32 round;  ///< of the search for deadlock; each rank has its own, since loads of one host line queue up
-};
 
 /// The number of each launch that the program makes itself.
 inline constexpr u32 ownLaunch = ~0U;
@@ -70,70 +34,37 @@ struct Launch {
   u64 helpedBytes;  ///< from this size, the comm thread has a payload moved within the GPU too
 };
 
-/// What a rank stores for the host to load.
-struct alignas(64) Report {
-  u32 downlinkHead;
-  u32 waitSerial;  ///< odd while the fields below describe a call that has waited long
-  u32 waitCall, waitPeer, waitTag;
-  u32 unexpectedSource, unexpectedTag;  ///< a message that it has not received
-  u32 streak;                           ///< counts its long runs of polls that found nothing
-  u32 echo;                             ///< a Downlink::round that it saw, and has polled in vain since
-  u32 launch;                           ///< the last in which it started
-  u32 waitStream;                       ///< the Launch::stream of the kernel that waits
-  u32 waitSequence;                     ///< of a blocking collective
-  u64 waitContext;                      ///< the same, with collectiveContext; 0 in any other call
-  u32 meeting;                          ///< odd while some of its blocks have waited long for the others
+enum class RequestState : u8 {
+  done,
+  posted,           ///< a receive that has not matched
+  awaitsNeighbour,  ///< a send, until its bit in Inbox::completionsOf flips
+  awaitsHost,       ///< the comm thread completes it with a cell
+  awaitsSchedule    ///< a nonblocking collective
 };
-
-/// The ring from a domain's ranks up to the comm thread.
-struct alignas(128) Uplink {
-  StoredCell cells[uplinkCells];
-};
-
-/// Words that the domain's ranks update atomically.
-struct alignas(128) Counters {
-  u64 uplinkTail;
-  u64 refused;  ///< 1 once a thread has taken Domain::refusal
-  alignas(128) u64 freshEntries;
-};
-
-/// Of an envelope that found no room.
-struct Parking {
-  u32 ticket;
-  int owner;  ///< the rank that gets the queue entry back
-};
-
-/// An envelope that arrived before its receive, or that found no room in an inbox.
-struct alignas(16) QueueEntry {
-  union {
-    Cell cell;
-    u64 stored[8];
-  };
-  union {
-    Links links;  ///< in the order of arrival
-    Parking parking;
-  };
-  u32 next;       ///< in a source's bucket, among a cell's overflow, or in a rank's cache
-  u32 nextSpare;  ///< atomic: a rank that loses the race for a spare may still load it
-};
-static_assert(sizeof(QueueEntry) == 80);
-
-enum RequestState : u32 { idle, posted, moving, done };
 
 struct alignas(64) RequestRecord {
-  u32 state;  ///< the receiver stores `done` here for a neighbour's send
-  u32 generation;
-  int peer, tag;
   u64 context;
+  int peer, tag;
   char* buffer;
   u64 bytes;
-  Links links;  ///< in the posted receives; `next` in the free stack
-  int origin;   ///< the sender's rank in the communicator
-  Call call;
+  int origin;  ///< the sender's rank in the communicator
+  RequestState state;
   Error error;
+  Call call;
   bool isPrivate;  ///< the buffer is shared or local memory
+  u32 handle;      ///< of the request that has it, or 0
   bool isReceive;
   bool needsKernel;  ///< see private_requests.hpp
+  u8 completionBit;  ///< what its bit is once the neighbour has completed it
+  u32 next;          ///< in its source's queue, or in the free stack
+  u32 nextKey;
+  u64 order;  ///< among the posted receives
+
+  // For source_queues.hpp.
+  DCGN_INLINE u32& nextQueue() { return nextKey; }
+  DCGN_INLINE bool isFor(u64 itsContext, int source) const {
+    return allOf(context == itsContext, peer == source);
+  }
 };
 static_assert(sizeof(RequestRecord) == 64);
 
@@ -142,77 +73,24 @@ inline constexpr u32 blockingSend = 1;
 inline constexpr u32 blockingReceive = blockingSend + 1;
 inline constexpr u32 firstUserRecord = blockingReceive + 1;
 
-/// Consecutive ranks and their inboxes, which are null where they are no neighbours.
-struct alignas(16) InboxRange {
-  int firstRank, rankCount;
-  Inbox* inboxes;
-  u64 shift;  ///< turns an address in the viewer's own mapping into the one that these ranks use
+/// The record's bit in a set of the window's, or 0 if it lies past that.
+DCGN_INLINE u32 windowBit(u32 index) { return index < windowSize ? 1U << index : 0; }
 
-  DCGN_INLINE bool holds(int rank) const {
-    return static_cast<u32>(rank) - static_cast<u32>(firstRank) < static_cast<u32>(rankCount);
-  }
-  DCGN_INLINE Inbox& inboxOf(int rank) const { return inboxes[rank - firstRank]; }
-  DCGN_INLINE InboxRange range() const { return *this; }
-};
+constexpr DCGN_INLINE u32 userRecordsInWindow(u32 mostRequests) {
+  return mostRequests >= windowSize - firstUserRecord ? ~0U << firstUserRecord
+                                                      : ((1U << mostRequests) - 1) << firstUserRecord;
+}
 
-/// The part of a domain that neighbours update, at the addresses that one domain has for it.
-struct PeerMapping : InboxRange {
-  RequestRecord* records;
-  u32 recordsEach;
-  u32 maxUnmatched, entryCount;  ///< the queue entries also fill the ranks' caches
-  QueueEntry* entries;
-  Counters* counters;
-  u64* table;  ///< of the world's first rank in each domain, where all domains are one another's peers
-};
-
-struct Domain : PeerMapping {
-  int worldSize;
-  u32 plainRanks;  ///< the peers that the straight-line paths serve: all, or none with trace buffers or a
-                   ///< failure
-  int domainCount;
-  int processFirst, processEnd;  ///< the ranks of its process
-  u64 bulkBytes;                 ///< from this size, MPI broadcasts the world's data between processes
-  int peerCount;
-  const PeerMapping* peers;  ///< the GPUs that the direct route reaches
-  Uplink* uplink;
-  const u64* uplinkHead;  ///< written by the comm thread
-  StoredCell* refusal;    ///< a Kind::failure from a thread that has no slot
-  u32 mostRequests;
-  u32 mostSchedules;   ///< nonblocking collectives in progress on a rank
-  u32 pieceBytes;      ///< what a collective holds in scratch at a time; the same in the whole job
-  u32 spinLimit;       ///< polls before a waiting rank slows down
-  u32 longestSleepNs;  ///< grows with the slot count, since all slots poll over one bus
-  bool sectorStrided;  ///< downlinks lie across the bus, so they are polled sparingly; see placeIn
-  bool crowded;        ///< the host has fewer cores than busy threads
-  bool errorsReturned;
-
-  DCGN_INLINE bool inProcess(int rank) const { return rank >= processFirst && rank < processEnd; }
-
-  /// Null for a rank that is no neighbour, which only the comm thread reaches.
-  DCGN_INLINE const PeerMapping* mappingOf(int rank) const {
-    if (holds(rank)) return this;
-    return peerCount == 0 ? nullptr : peerWith(rank);
-  }
-
-  DCGN_INLINE const PeerMapping* peerWith(int rank) const {
-    DCGN_NO_UNROLL
-    for (int i = 0; i < peerCount; ++i)
-      if (peers[i].holds(rank)) return peers + i;
-    return nullptr;
-  }
-};
-
-/// A rank's bounce buffers of one kind. A buffer is out while its bit differs between the two words.
-struct Bounces {
-  char* buffers;
-  u32 bytes;   ///< of payload in each
-  u32 stride;  ///< larger where payloads are marked
+/// A chunk is out while its bit differs between `taken` and `returned`.
+struct alignas(16) BouncePool {
   u32 taken, returned;
+  u32 chunkBytes;   ///< of payload
+  u32 chunkStride;  ///< larger where payloads are packets
+  char* memory;
+  u32 mostBytes;  ///< of payload in a group of chunks
+  u32 stale;      ///< the chunks that may hold packets from before the epoch last wrapped
 
-  DCGN_INLINE bool areMarked() const { return stride != bytes; }
-
-  /// bounceBuffers if all are out.
-  DCGN_INLINE u32 firstFree() const { return lowestBit(~(taken ^ returned)); }
+  DCGN_INLINE bool holdsPackets() const { return chunkStride != chunkBytes; }
 };
 
 /// One side of a point-to-point call.
@@ -220,141 +98,157 @@ struct Operation {
   u64 context;
   char* buffer;
   u64 bytes;
-  int peer, tag;   ///< the peer is a world rank
-  int origin;      ///< this rank in the communicator
-  bool isPrivate;  ///< the buffer is shared or local memory
+  int peer, tag;  ///< the peer is a world rank
+  int origin;     ///< this rank in the communicator
 };
 
-/// A copy or a reduce that the leader hands to the rank's threads, and what it does afterwards.
-struct Job {
-  enum Then : u8 {
-    none,
-    goOn,
-    completeReceive,
-    acknowledge,
-    postBounced,
-    tellHost,
-    reduceByCode,
-    reduceInCall
-  };
+/// A copy or a reduction for all of the rank's threads, and what follows it.
+struct alignas(16) WorkItem {
+  enum How : u8 { copy, pack, unpack, reduceByCode, reduceInCall };
+  enum Then : u8 { nothing, tellNeighbour, tellSender, tellHost, postSend };
+
   char* to;
   const char* from;
   u64 bytes;
-  u64 token;  ///< the sender's request below a payload's epoch, the comm thread's token, or a BuiltIn
-  u32 request;
-  Then then;  ///< `none` while there is no job
-  u8 flags;
-
-  DCGN_INLINE u32 epoch() const { return static_cast<u32>(token >> 32); }
+  u32 epoch;  ///< of packets; or a BuiltIn
+  How how;
+  Then then;
+  u32* word;  ///< tellNeighbour flips `bits` in it
+  u32 bits;
 };
 
-/// What the call in progress has yet to start, and what it then waits for.
-struct Goal {
-  enum Until : u8 { nothing, pair, schedule, entry, joined, one, any, all, message };
-  /// Done in this order.
-  enum Start : u8 {
-    check = 1,
-    stageSend = 2,
-    send = 4,
-    receive = 8,
-    cancel = 16,
-    drain = 32,
-    askScratch = 64
-  };
+/// What the call in progress waits for.
+struct alignas(16) Goal {
+  enum Until : u8 { nothing, record, match, anyRequest, allRequests, schedule, entry, joined, scratch, message };
+
   Until until;
-  u8 starts;
   Call call;
   bool blocks;
-  u32 value;           ///< nothing: the result; one: the handle; pair: the sides in progress; entry: a stamp
-  int peer, tag;       ///< for the wait record
-  u64 scratchBytes;    ///< nothing starts until the scratch is this large
-  const u32* watched;  ///< the state of a send that a neighbour may complete, or an entry's stamp
-  u32 passes;          ///< polls that a nonblocking call has made
-  Error error;         ///< nothing: the result
-};
-
-/// What the leader tells the rank's threads.
-struct alignas(8) Step {
-  enum What : u8 { finished, job, applyOp, aborted };
-  What what;
-  Error error;
-  u32 value;
-  int source, tag;
-  u64 bytes;
-
-  static constexpr DCGN_INLINE Step finishedWith(u32 value) {
-    return {finished, Error::none, value, anySource, anyTag, 0};
-  }
-  DCGN_INLINE CommStatus status() const { return {source, tag, bytes, error}; }
+  bool drains;  ///< the rings are to be empty first
+  u32 value;    ///< the record, records of the window, an entry's stamp, or the number of requests
+  int peer, tag;
+  u32 spins;            ///< polls in vain since anything moved
+  u32 cells;            ///< that a call which does not block has taken
+  const void* watched;  ///< an entry's stamp, or the requests
+  u64 amount;           ///< the bytes of scratch, or a message's context
 };
 
 /// A slot's requests on shared or local memory; see private_requests.hpp.
 struct PrivateRequests {
   u32 count;
   bool everHad;
-  u64 kernel;     ///< in which they were made
   u32* call;      ///< the Call that made the first, or 0; the slots of a GPU have these side by side
   u32* tellHost;  ///< in host memory: 1 once any slot of the GPU has had one
 };
 
+/// The queues and tickets of the ranks that hash to one place.
+struct alignas(16) Bucket {
+  u32 posted, unexpected;  ///< see source_queues.hpp
+  int destination;         ///< and the head of its inbox that the last acquire fence covers
+  u32 head;
+};
+
+/// Reasons to leave the usual path, in one word so that a call tests them at once.
+enum Alert : u32 {
+  hasFailed = 1,
+  isTraced = 2,
+  hasClaimed = 4,  ///< a receive has found the unexpected envelope in `claimedEntry`
+  owesTurn = 8,  ///< a cell waits in the ring that the last batch did not come from
+  arrivalsShift = 8  ///< of a bit for each of `arrived` that the leader has yet to serve
+};
+
+/// What the leader's warp tells the rank's threads. The low bits say which of Endpoint::work is to be done.
+enum Step : u32 {
+  workItems = (1U << mostWorkItems) - 1,
+  needsWholeTile = 1U << 8,  ///< the threads take the items one after another
+  isOver = 1U << 10,         ///< the wait ends with this step
+  isReached = 1U << 11,      ///< and what it was for has happened
+  stopsRank = 1U << 12,
+  reducesInCall = 1U << 13,  ///< the caller applies its functor to the first item, and waits again
+  hasMoved = 1U << 14,       ///< some traffic, and there may be more
+  releasesBatch = 1U << 15,
+  needsEngine = 1U << 16,  ///< the warp has left something to the leader, and set a goal
+  errorShift = 24          ///< of the first Error among the requests
+};
+
+/// As bits of a set.
+enum Ring : u32 { fromInbox = 1, fromDownlink = 2, fromBoth = 3 };
+
 struct TraceBuffer;
 
-/// A rank's own state. Only its leader writes it, apart from `meeting`, `abandoned` and what reopenInbox
-/// does.
+/// Only the leader's warp writes it, apart from the meeting of a grid's blocks. What a call reads together
+/// lies together, so that it takes few loads.
 struct alignas(128) Endpoint : GroupState {
-  int rank;
-  u32 credits;  ///< in hand
-  u32 inboxHead, downlinkHead;
-  List posted, unexpected;
-  u32 relayedCount;  ///< requests that the comm thread will complete
+  alignas(128) u32 alerts;
   u32 activeSchedules;
   u32 holds;  ///< while this is not 0, the comm thread has copies on their way and the call stays
-  u32 polls, idleSpins, fruitlessTests;
-  u64 uplinkRoom;     ///< tickets below this are known to be free
-  u64 uplinkTail;     ///< in place of the domain's, if this is its only rank
-  InboxRange recent;  ///< around the last rank of another domain that it looked up
+  u32 window;  ///< the records there that are posted receives
+  u32 inboxHead, downlinkHead;
+  u32 inboxTaken;    ///< a bit for each cell from the head on that has been taken ahead of its turn
+  u32 lastCameDown;  ///< 1 if the last cell came from the downlink
+  u32 inboxReleased, downlinkReleased;  ///< the heads when cells were last given back
+  u64 privateKernel;  ///< in which the open requests on shared or local memory were made, plus 1; or 0
+  u32 queuedCount;  ///< the posted receives that are not in the window, but for blockingReceive
+  u32 unexpectedCount;
+  u32 freeInWindow;
+  u32 credits;        ///< in hand
+  u64 recordsTaken;  ///< and receives queued; gives each its order, and each handle its generation
+  u32 epoch;          ///< of the last packets
+  u32 relayedCount;  ///< requests that the comm thread will complete
+  u32 pendingWork;  ///< the Step that `work` needs
+  u32 freeRecords;   ///< the top of a stack of those past the window
+  u32 freshRecords;
+  u32 queuedWildcards;
+  u32 waitSerial;
+
+  // These do not change during a kernel.
+  alignas(128) Inbox* inbox;
+  RequestRecord* records;
+  const Downlink* downlink;
+  Bucket* buckets;
+  u32 bucketMask;
+  int rank;
+  u32 threads;  ///< of the group that last took the slot
+  Domain domain;
+  Launch launch;  ///< that last took the slot
+
+  /// [1] is for neighbours, in the domain's memory; [0] is in host memory that the whole process can read.
+  alignas(128) BouncePool bounces[2];
+  u32 claimedEntry;
+  u32 startingRecord;  ///< that a schedule has filled, or nil
+  Goal goal;
+
+  u64 uplinkRoom;  ///< tickets below this are known to be free
+  u64 uplinkTail;  ///< in place of the domain's, if this is its only rank
   u32 nearCreditsSeen, farCreditsSeen;
   int creditor;  ///< a rank that is no neighbour, and is owed some credits
   u32 creditsOwed;
-  Inbox* inbox;
-  const Downlink* downlink;
-  RequestRecord* records;
-  Domain domain;
-
   Report* report;
   TraceBuffer* traceBuffer;  ///< null unless somebody watches
-  /// [1] is for neighbours, in the domain's memory; [0] is in host memory that the whole process can read.
-  Bounces bounces[2];
-  u32 epochs[bounceBuffers];  ///< that each of bounces[1] is to have next
-  u32 largestMarked;          ///< of its payloads so far
-  u32 abandoned;              ///< 1 if the job ended while a marked payload was arriving
-  u32 threads;                ///< of the group that last took the slot
-  Launch launch;              ///< that last took the slot
-  u64 launchKernel;           ///< its kernelId
-  Schedule* schedules;        ///< the first is for blocking calls
+  u64 launchKernel;          ///< the kernelId of `launch`
+  Schedule* schedules;       ///< the first is for blocking calls
   Member* joined;
   Member world;
-  u32 freeRecords, freshRecords;
   u32 freeEntries, freeEntryCount;
   u32 lender;  ///< the slot that last had a spare queue entry
-  u32 waitSerial, streak, roundSeen, roundEchoed;
-  bool lastCameDown;  ///< which lane a wildcard receive should favour
-  bool failed;
+  u32 streak, roundSeen, roundEchoed, fruitlessTests, polls;
   Call collective;   ///< the blocking one that the calls in progress serve, or Call::communicator
   u64 collectiveOn;  ///< its communicator's context
-  Goal goal;
-  Operation outgoing, incoming;  ///< the call's arguments
-  const Request* requests;
-  u64 requestCount;
-  Job job;
-  Step result;
   FailureRecord failure;
-  alignas(16) Cell arrived;   ///< the cell being dealt with
-  StoredCell leaving;         ///< the cell that is overflowing
-  u32 overflowed[ringCells];  ///< queue entries taken from Inbox::overflow
-  List bySource[sourceBuckets];
   PrivateRequests privateRequests;
-  u64 inUse;  ///< 1 while a CPU thread is in a call, or a StreamComm's kernel has the slot
+  u64 inUse;  ///< 1 while a CPU thread is in a call or a StreamComm's kernel has the slot; cpu_progress.cpp has more
+
+  WorkItem work[mostWorkItems];
+  Cell arrived[mostWorkItems];    ///< those that the leader or the work item needs
+  u32 arrivedFor[mostWorkItems];  ///< the receive, or nil
+
+  u32 result;                            ///< of the last goal
+  CommStatus statuses[requestsPerWait];  ///< of the last wait
+  RawCell kept;  ///< the envelope of a blocking receive
+  Cell composed;                         ///< for the uplink
+  StoredCell leaving;                    ///< the cell that is overflowing
+  u32 overflowed[ringCells];             ///< queue entries taken from Inbox::overflow
+  List unexpected[contextLists];         ///< in the order of arrival
 };
 
 }  // namespace dcgn::detail

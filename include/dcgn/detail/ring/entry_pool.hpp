@@ -26,7 +26,9 @@ DCGN_INLINE u32 takeSharedEntry(const PeerMapping& mapping, Inbox& inbox, u32& l
   if (fresh < mapping.entryCount) return static_cast<u32>(fresh);
   for (int tried = 0; tried < mapping.rankCount; ++tried, ++lender) {
     if (lender >= static_cast<u32>(mapping.rankCount)) lender = 0;
-    if (const u32 spare = popSpare(mapping, &mapping.inboxes[lender].spareEntries); spare != nil)
+    if (const u32 spare =
+            popSpare(mapping, &mapping.inboxOf(mapping.firstRank + static_cast<int>(lender)).spareEntries);
+        spare != nil)
       return spare;
   }
   return nil;

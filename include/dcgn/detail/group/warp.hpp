@@ -1,0 +1,120 @@
+// The lanes that run the progress engine. Code for them is written once, as if for one thread: each lane runs
+// it with the same values. What differs between lanes is an `Each`, and is used only in the functions that
+// are passed to these members. A set of lanes is a mask.
+//
+//   each(lanes, f)      those lanes run f(lane), in no order
+//   vote(lanes, f)      the same, and returns those for which it is true
+//   sync()              orders the lanes' accesses to memory; it may follow a loop that polls
+//   join()              the same at less cost, where no such loop has run since the last sync
+//   set(f)              lane 0 runs f(), which has no such loop, between two joins
+//   any(condition)      whether it holds in some lane
+//   first(value)        lane 0's
+//   from(values, lane)  that lane's value
+#pragma once
+
+#include "dcgn/detail/platform/primitives.hpp"
+
+namespace dcgn::detail {
+
+DCGN_INLINE u32 lanesBelow(u32 count) { return static_cast<u32>((u64{1} << count) - 1); }
+
+/// One thread plays all of the lanes: just one for a CPU or GPU thread, and a warp's for the mock GPU.
+template <u32 most>
+class SerialWarp {
+ public:
+  static constexpr bool isWide = most != 1;
+  template <class T>
+  struct Each {
+    T values[most];
+    DCGN_INLINE T& operator[](u32 lane) { return values[most == 1 ? 0 : lane]; }
+  };
+
+  DCGN_INLINE explicit SerialWarp(u32 size = most) : size_(size) {}
+  DCGN_INLINE u32 size() const { return most == 1 ? 1 : size_; }
+
+  /// From the last, so that code which relies on the lanes' order fails.
+  template <class F>
+  DCGN_INLINE void each(u32 lanes, F f) const {
+    if constexpr (most == 1) {
+      if (lanes & 1) f(0U);
+    } else {
+      for (u32 lane = size_; lane-- != 0;)
+        if (lanes >> lane & 1) f(lane);
+    }
+  }
+  template <class F>
+  DCGN_INLINE u32 vote(u32 lanes, F f) const {
+    u32 votes = 0;
+    each(lanes, [&](u32 lane) { votes |= f(lane) ? 1U << lane : 0; });
+    return votes;
+  }
+  DCGN_INLINE bool any(bool condition) const { return condition; }
+  DCGN_INLINE u32 first(u32 value) const { return value; }
+  DCGN_INLINE void sync() const {}
+  DCGN_INLINE void join() const {}
+  template <class F>
+  DCGN_INLINE void set(F f) const {
+    f();
+  }
+  template <class T>
+  DCGN_INLINE T from(Each<T>& values, u32 lane) const { return values[lane]; }
+
+ private:
+  u32 size_;
+};
+
+#ifdef __CUDA_ARCH__
+
+template <class T, class Shuffle>
+__device__ __forceinline__ T shuffleWords(T value, Shuffle shuffle) {
+  u32 words[(sizeof(T) + 3) / 4] = {};
+  memcpy(words, &value, sizeof(T));
+  DCGN_UNROLL
+  for (u32& word : words) word = shuffle(word);
+  memcpy(static_cast<void*>(&value), words, sizeof(T));
+  return value;
+}
+
+/// A warp, which may be short of lanes at the end of its block.
+class GpuWarp {
+ public:
+  static constexpr bool isWide = true;
+  template <class T>
+  struct Each {
+    T value;
+    __device__ __forceinline__ T& operator[](u32) { return value; }
+  };
+
+  __device__ __forceinline__ GpuWarp(u32 lane, u32 size) : lane_(lane), size_(size) {}
+  __device__ __forceinline__ u32 size() const { return size_; }
+
+  template <class F>
+  __device__ __forceinline__ void each(u32 lanes, F f) const {
+    if (lanes & 1U << lane_) f(lane_);
+  }
+  template <class F>
+  __device__ __forceinline__ u32 vote(u32 lanes, F f) const {
+    return __ballot_sync(allLanes, (lanes & 1U << lane_) && f(lane_));
+  }
+  __device__ __forceinline__ u32 first(u32 value) const { return __shfl_sync(allLanes, value, 0); }
+  __device__ __forceinline__ bool any(bool condition) const { return __any_sync(allLanes, condition) != 0; }
+  __device__ __forceinline__ void sync() const { syncWarp(); }
+  __device__ __forceinline__ void join() const { __syncwarp(); }
+  template <class F>
+  __device__ __forceinline__ void set(F f) const {
+    join();
+    if (lane_ == 0) f();
+    join();
+  }
+  template <class T>
+  __device__ __forceinline__ T from(Each<T>& values, u32 lane) const {
+    return shuffleWords(values.value, [=](u32 word) { return __shfl_sync(allLanes, word, lane); });
+  }
+
+ private:
+  u32 lane_, size_;
+};
+
+#endif
+
+}  // namespace dcgn::detail

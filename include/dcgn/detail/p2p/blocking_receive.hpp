@@ -1,0 +1,156 @@
+// The first step of a blocking receive, which is part of each call. The leader's warp polls for the envelope with the
+// call's arguments in registers, so the receive needs a record only if the leader's general loop takes over.
+#pragma once
+
+#include "dcgn/detail/p2p/progress.hpp"
+#include "dcgn/detail/p2p/window.hpp"
+
+namespace dcgn::detail {
+
+/// Posts the blocking receive, or gives its record the status of one that is not usual. Then sets the goal.
+DCGN_OUTLINE void postBlocking(Endpoint& self, Call call, Operation receive, bool isPrivate) {
+  RequestRecord& record = self.records[blockingReceive];
+  setGoal(self, call, Goal::record, true, receive.peer, receive.tag, blockingReceive);
+  if (DCGN_USUALLY(isUsual(self, receive, true))) {
+    fill(record, receive, call, true, isPrivate, RequestState::posted);
+    return postReceive(self, blockingReceive, receive.context, receive.peer, receive.tag);
+  }
+  const Error error = check(self, call, receive, true);
+  fill(record, {0, nullptr, 0, noRank, anyTag, error == Error::none ? noRank : anySource}, call, true, false,
+       RequestState::done);
+  record.error = error;
+}
+
+template <class Group>
+class BlockingReceive {
+ public:
+  /// For all of the rank's threads, after a sync.
+  static DCGN_INLINE CommStatus run(Endpoint& self, Call call, const Operation& own) {
+    Receipt receipt{};
+    const Arrival arrival = Group::announce(self, Group::inWarp(self) ? await(self, own, receipt) : Arrival{});
+    CommStatus status{arrival.source, arrival.tag, arrival.bytes, Error::none};
+    const auto bytes = static_cast<u32>(arrival.bytes);
+    if (DCGN_USUALLY(arrival.way == Arrival::small)) {
+      if (Group::isReplicated(own.buffer)) {
+        writeInline(own.buffer, {{arrival.word}}, lesser<u32>(bytes, lesser<u64>(own.bytes, sizeof arrival.word)));
+        Group::syncBlocks(self);  // the buffer may be a block's
+      }
+    } else if (DCGN_USUALLY(arrival.way == Arrival::nearby)) {
+      if (DCGN_USUALLY(arrival.epoch != 0))
+        Work<Group>::unpack(self, own.buffer, toAddress(arrival.word), bytes, arrival.epoch);
+      else
+        Work<Group>::copy(self, own.buffer, toAddress(arrival.word), arrival.bytes);
+      Group::sync(self);
+      if (Group::threadRank(self) == 0) sendReceipt(receipt, arrival.epoch != 0);
+    } else if (arrival.way == Arrival::kept) {
+      copyKept(self, own.buffer);
+      if (Group::threadRank(self) == 0) acknowledgeKept(self);
+    } else {
+      if (Group::threadRank(self) == 0) postBlocking(self, call, own, Group::isPrivate(own.buffer));
+      Progress<Group>::await(self);
+      status = statusOf(self.records[blockingReceive]);
+    }
+    return status;
+  }
+
+ private:
+  using Warp = typename Group::Warp;
+
+  /// What the warp tells the other threads.
+  struct alignas(16) Arrival {
+    enum Way : u32 {
+      none,
+      small,   ///< it has been written, or else each thread writes `word` to its own buffer
+      nearby,  ///< a neighbour has it at the address in `word`, in packets if they have an epoch
+      kept     ///< the envelope is Endpoint::kept
+    };
+    Way way;
+    u32 epoch;
+    u64 word;
+    int source, tag;
+    u64 bytes;
+  };
+
+  static DCGN_INLINE Arrival await(Endpoint& self, const Operation& own, Receipt& receipt) {
+    // What can be worked out before the message comes adds nothing to its latency.
+    const Warp warp = Group::warpOf(self);
+    Reader reader(self);
+    const bool isPlain = allOf(isUsual(self, own, true), Window<Warp>::fits(self, warp));
+    const u32 business = self.alerts | self.activeSchedules | self.holds | self.unexpectedCount | self.queuedCount;
+    const bool hasBusiness = anyOf(!isPlain, business != 0, self.privateKernel != 0, endsBatch(self));
+    const u32 most = self.domain.spinLimit;
+    Inbox* sender = self.domain.findInbox(own.peer == anySource ? self.rank : own.peer);
+    if (DCGN_RARELY(hasBusiness)) {
+      if (endsBatch(self)) releaseBatches<Group>(self);
+      if (!isPlain || isLeaderBusy(self) || !passesQueues(self, keyOf(own))) return {};
+    }
+    Window<Warp> window(self, warp);
+    reader.watch(own.peer == anySource ? ringsFrom(self.domain, anySource) : sender != nullptr ? fromInbox : fromDownlink);
+    DCGN_NO_UNROLL
+    for (;;) {
+      warp.set([&] { reader.afterNext().save(self); });
+      RawCell raw;
+      const auto look = [&](auto placeOf) { return !warp.any(!loadCell<Scope::system>(placeOf(0), raw)); };
+      if (DCGN_RARELY(!reader.poll(self, most, look))) {
+        if (reader.turn(most)) continue;
+        break;
+      }
+      const Cell cell = raw.decoded();
+      const bool isOwn = allOf(cell.kind == Kind::message, matches(keyOf(cell), keyOf(own)));
+      const bool fits = anyOf(cell.length() == own.bytes,
+                              allOf(cell.length() < own.bytes, !(own.context & collectiveContext)));
+      if (DCGN_USUALLY(allOf(isOwn, fits, (cell.flags & (inlined | reachable)) != 0,
+                             window.find(self, warp, keyOf(cell)) == 0))) {
+        if (own.peer == anySource) sender = self.domain.findInbox(cell.source);
+        return take(self, warp, raw, own, sender, receipt);
+      }
+      reader.advance(1, 0);
+      if (anyOf(isOwn, !reader.canPass(), reader.isClogged())) break;
+    }
+    warp.set([&] { reader.save(self); });
+    return {};
+  }
+
+  static DCGN_INLINE Arrival take(Endpoint& self, const Warp& warp, const RawCell& raw, const Operation& own,
+                                  Inbox* sender, Receipt& receipt) {
+    const Cell cell = raw.decoded();
+    const bool replicated = Group::isReplicated(own.buffer);
+    const u32 length = lesser<u32>(cell.inlineLength, lesser<u64>(own.bytes, inlineBytes));  // may be a constant
+    Arrival arrival{Arrival::small, 0, cell.body[0], cell.origin, cell.tag, cell.length()};
+    const bool isSmall = allOf((cell.flags & onCredit) != 0, anyOf(!replicated, length <= sizeof arrival.word));
+    if (DCGN_USUALLY(allOf(isSmall, sender != nullptr))) {
+      warp.each(1, [&](u32) {
+        increment(&sender->creditsReturned);
+        if (!replicated) writeInline(own.buffer, cell.payload(), length);
+      });
+    } else if (DCGN_USUALLY(allOf(!(cell.flags & inlined), sender != nullptr))) {
+      acquirePayload(cell);
+      receipt = receiptFor(*sender, cell);
+      arrival.way = Arrival::nearby;
+      arrival.epoch = static_cast<u32>(cell.body[2]);
+      arrival.word = toWord(payloadOf(cell, sender));
+    } else if (isSmall && mayKeepCredit(self, cell)) {
+      warp.set([&] {
+        ++self.creditsOwed;
+        if (!replicated) writeInline(own.buffer, cell.payload(), length);
+      });
+    } else {
+      acquirePayload(cell);
+      warp.each(1, [&](u32) { self.kept = raw; });
+      arrival.way = Arrival::kept;
+    }
+    return arrival;
+  }
+
+  /// It ends with a sync.
+  DCGN_OUTLINE void copyKept(Endpoint& self, char* buffer) {
+    const Cell envelope = self.kept.decoded();
+    if (!(envelope.flags & inlined))
+      Work<Group>::copy(self, buffer, toAddress(envelope.body[1]), envelope.length());
+    else if (Group::isReplicated(buffer) || Group::threadRank(self) == 0)
+      writeInline(buffer, envelope.payload(), envelope.inlineLength);
+    Group::sync(self);
+  }
+};
+
+}  // namespace dcgn::detail

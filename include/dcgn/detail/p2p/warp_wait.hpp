@@ -1,0 +1,198 @@
+// A wait for requests, as the leader's warp makes it. Each lane loads an envelope, the window's vote finds a
+// receive for each, and the lanes deliver them all at once. The warp loads the rank's state once, and stores it
+// once. Whatever else turns up, it leaves to the leader's general loop.
+#pragma once
+
+#include "dcgn/detail/p2p/awaited.hpp"
+#include "dcgn/detail/p2p/progress.hpp"
+#include "dcgn/detail/p2p/window.hpp"
+
+namespace dcgn::detail {
+
+template <class Group>
+class WarpWait {
+ public:
+  /// For all of the rank's threads, after a sync. AwaitedRequests explains `list` and `value`. Returns a Step.
+  static DCGN_INLINE u32 run(Endpoint& self, Call call, const Request* list, u32 value, bool wantsStatuses) {
+    DCGN_NO_UNROLL
+    for (;; Group::sync(self)) {
+      u32 step = receive(self, call, list, value, wantsStatuses);
+      if (step & workItems) {
+        (step & needsWholeTile) ? Work<Group>::template run<true>(self, step) : Work<Group>::unpackApart(self, step & workItems);
+        Group::sync(self);
+        if (Group::inWarp(self)) Work<Group>::finishTogether(self, step);
+      }
+      if (DCGN_USUALLY(step & isReached)) return step;
+      if ((step & releasesBatch) && Group::inWarp(self)) releaseBatches<Group>(self);
+      if (step & (releasesBatch | hasMoved)) continue;
+      Group::sync(self);
+      if (!(step & needsEngine)) {
+        step = settle(self, call, list, value);
+        if (!(step & needsEngine)) return step;
+        Group::sync(self);
+      }
+      if (!(Progress<Group>::await(self) & isReached) || (step & isReached)) return step;
+    }
+  }
+
+ private:
+  using Warp = typename Group::Warp;
+  template <class T>
+  using Each = typename Warp::template Each<T>;
+
+  /// What is kept from one pass over the cells to the next.
+  struct Passes {
+    u32 step;  ///< for their work items, with needsEngine if the leader has a part in them
+    u32 used;  ///< of Endpoint::work and Endpoint::arrived
+    u32 left;  ///< the cells in the inbox that no receive takes
+  };
+
+  /// Takes the messages for those of the requests that are in the window. That ends most waits.
+  DCGN_OUTLINE u32 receive(Endpoint& self, Call call, const Request* list, u32 value, bool wantsStatuses) {
+    converge<Group>();
+    return Group::announce(self, Group::inWarp(self) ? match(self, call, list, value, wantsStatuses) : 0);
+  }
+
+  /// Ends the wait for any requests that are all complete, or else sets the goal of the first that is not.
+  DCGN_OUTLINE u32 settle(Endpoint& self, Call call, const Request* list, u32 value) {
+    converge<Group>();
+    u32 step = 0;
+    if (Group::inWarp(self)) {
+      const Warp warp = Group::warpOf(self);
+      AwaitedRequests<Group> requests(self, warp, list, value);
+      const u32 bad = requests.findBad(self, warp);
+      // A neighbour completes a send without any cell, so a rank that needs none polls for that first.
+      const u32 most = allOf(call != Call::test, !hasTraffic(self)) ? self.domain.spinLimit : 0;
+      u32 index = nil;
+      DCGN_NO_UNROLL
+      for (u32 spins = 0; (index = requests.findPending(self, warp, bad)) != nil && spins < most; ++spins)
+        sleepAfter(self.domain, spins);
+      if (index == nil) {
+        requests.writeStatuses(self, warp, bad);
+        step = isReached | static_cast<u32>(requests.retire(self, warp, call, bad)) << errorShift;
+      }
+      warp.set([&] {
+        if (allOf(index == nil, !isFailed(self), !hasLeftBehind(self))) return;
+        setGoal(self, call, index != nil ? Goal::record : Goal::nothing, call != Call::test, self.records[index].peer,
+                self.records[index].tag, index);
+        step |= needsEngine;
+      });
+    }
+    return Group::announce(self, Group::inWarp(self) ? Group::warpOf(self).first(step) : 0);
+  }
+
+  static DCGN_INLINE u32 match(Endpoint& self, Call call, const Request* list, u32 value, bool wantsStatuses) {
+    const Warp warp = Group::warpOf(self);
+    const bool hasBusiness = anyOf(endsBatch(self), isLeaderBusy(self), !Window<Warp>::fits(self, warp));
+    u32 pending = self.window;
+    AwaitedRequests<Group> requests(self, warp, list, value);
+    if (DCGN_RARELY(hasBusiness)) return endsBatch(self) ? u32{releasesBatch} : 0;
+
+    pending &= requests.inWindow();
+    Passes passes{};
+    DCGN_NO_UNROLL
+    while (pending != 0 && takeCells(self, warp, call != Call::test, pending, passes)) {
+    }
+    const u32 step = passes.step;
+    if (DCGN_USUALLY(allOf(pending == 0, !(step & needsEngine), requests.areUsual()))) {
+      if (wantsStatuses) requests.writeStatuses(self, warp, 0);
+      requests.retireUsual(self, warp);
+      return step | isReached;
+    }
+    if (step & needsEngine) {
+      warp.set([&] {
+        self.pendingWork = step & workItems;
+        setGoal(self, call, Goal::nothing, false);
+      });
+      return needsEngine;
+    }
+    if (passes.used == mostWorkItems) return step | hasMoved;
+    if (pending == 0 || !requests.areUsual()) return step;
+    const RequestRecord& first = self.records[lowestBit(pending)];
+    warp.set([&] { setGoal(self, call, Goal::match, call != Call::test, first.peer, first.tag, pending); });
+    return step | needsEngine;
+  }
+
+  static DCGN_INLINE u32 ringsFor(const Endpoint& self, const Warp& warp, u32 receives) {
+    if (DCGN_USUALLY(self.domain.domainCount == 1)) return fromInbox;
+    if constexpr (!Warp::isWide) return ringsFrom(self.domain, self.records[lowestBit(receives)].peer);
+    Each<u32> rings{};
+    warp.each(receives, [&](u32 lane) { rings[lane] = ringsFrom(self.domain, self.records[lane].peer); });
+    const auto ifUsed = [&](u32 ring) {
+      return warp.vote(~0U, [&](u32 lane) { return (rings[lane] & ring) != 0; }) != 0 ? ring : 0;
+    };
+    return ifUsed(fromInbox) | ifUsed(fromDownlink);
+  }
+
+  /// One pass: waits for a cell, and takes those that have come. Returns whether another pass may take more.
+  static DCGN_INLINE bool takeCells(Endpoint& self, const Warp& warp, bool blocks, u32& pending, Passes& passes) {
+    Reader reader(self, passes.left);
+    Window<Warp> window(self, warp);
+    reader.watch(ringsFor(self, warp, pending));
+    const u32 most = blocks ? self.domain.spinLimit : 1, used = passes.used;
+    const u32 width = lesser(lesser(bitCount(pending), mostWorkItems - used), warp.size());
+    Each<RawCell> cells;
+    u32 arrived = 0;
+    const auto look = [&](auto placeOf) {
+      arrived = warp.vote(~0U, [&](u32 lane) { return loadCell<Scope::system>(placeOf(lesser(lane, width - 1)), cells[lane]); });
+      return (arrived & 1) != 0;
+    };
+    DCGN_NO_UNROLL
+    while (DCGN_RARELY(!reader.poll(self, most, look)))
+      if (!reader.turn(most)) return false;
+
+    const u32 seen = arrived & ~(arrived + 1) & lanesBelow(width), fresh = seen & ~reader.takenAhead();
+    Each<u32> receives = matchCells(self, warp, window, cells, fresh, reader.canPass());
+    const u32 taken = warp.vote(~0U, [&](u32 lane) { return receives[lane] != 0; });
+    reader.advance(seen, taken);
+    reader.catchUp();
+    const bool isStuck = anyOf(reader.isClogged(), allOf(!reader.canPass(), taken != fresh));
+    passes.left = reader.left();
+    pending &= window.posted();
+    warp.set([&] {
+      reader.save(self);
+      self.window = window.posted();
+    });
+
+    Each<u32> left{};
+    warp.each(taken, [&](u32 lane) {
+      const Cell cell = cells[lane].decoded();
+      const u32 index = lowestBit(receives[lane]), position = used + lane;
+      acquirePayload(cell);
+      left[lane] = deliver<Group>(self, self.records[index], cell, position, [&] {
+        self.arrived[position] = cell;
+        self.arrivedFor[position] = index;
+      });
+    });
+    const auto having = [&](u32 bits) {
+      return warp.vote(~0U, [&](u32 lane) { return (left[lane] & bits) != 0; }) << used;
+    };
+    const u32 items = having(hasWork), forLeaders = having(forLeader);
+    passes.step |= items | (having(needsAll) != 0 ? u32{needsWholeTile} : 0) | (forLeaders != 0 ? u32{needsEngine} : 0);
+    if ((items | forLeaders) != 0) passes.used = highestBit(items | forLeaders) + 1;
+    if (DCGN_RARELY(forLeaders != 0)) warp.set([&] { self.alerts |= forLeaders << arrivalsShift; });
+    warp.sync();
+    return allOf(!isStuck, passes.used != mostWorkItems);
+  }
+
+  /// For each of the `fresh` lanes in their order, the bit of the receive that takes its cell.
+  static DCGN_INLINE Each<u32> matchCells(const Endpoint& self, const Warp& warp, Window<Warp>& window,
+                                          Each<RawCell>& cells, u32 fresh, bool canPass) {
+    Each<Key> keys{};
+    warp.each(~0U, [&](u32 lane) {
+      const Cell cell = cells[lane].decoded();
+      keys[lane] = keyOf(cell);
+      if (cell.kind != Kind::message) keys[lane].context = bulkContext;  // which no receive has
+    });
+    Each<u32> receives{};
+    DCGN_NO_UNROLL
+    do {
+      const u32 next = lowestBit(fresh), receive = window.take(self, warp, warp.from(keys, next));
+      warp.each(1U << next, [&](u32 lane) { receives[lane] = receive; });
+      fresh = anyOf(receive != 0, canPass) ? fresh & (fresh - 1) : 0;
+    } while (fresh != 0);
+    return receives;
+  }
+};
+
+}  // namespace dcgn::detail
