@@ -1,5 +1,6 @@
-// The first step of a blocking receive, which is part of each call. The leader's warp polls for the envelope with the
-// call's arguments in registers, so the receive needs a record only if the leader's general loop takes over.
+// The first step of a blocking receive, which is part of each call. The leader's warp polls for the envelope
+// with the call's arguments in registers, so the receive needs a record only if the leader's general loop
+// takes over.
 #pragma once
 
 #include "dcgn/detail/p2p/progress.hpp"
@@ -27,24 +28,25 @@ class BlockingReceive {
   /// For all of the rank's threads, after a sync.
   static DCGN_INLINE CommStatus run(Endpoint& self, Call call, const Operation& own) {
     Receipt receipt{};
-    const Arrival arrival = Group::announce(self, Group::inWarp(self) ? await(self, own, receipt) : Arrival{});
+    const Arrival arrival =
+        Group::announce(self, Group::inWarp(self) ? await(self, own, receipt) : Arrival{});
     CommStatus status{arrival.source, arrival.tag, arrival.bytes, Error::none};
     const auto bytes = static_cast<u32>(arrival.bytes);
     if (DCGN_USUALLY(arrival.way == Arrival::small)) {
       if (Group::isReplicated(own.buffer)) {
-        writeInline(own.buffer, {{arrival.word}}, lesser<u32>(bytes, lesser<u64>(own.bytes, sizeof arrival.word)));
+        writeInline(own.buffer, {{arrival.word}},
+                    lesser<u32>(bytes, lesser<u64>(own.bytes, sizeof arrival.word)));
         Group::syncBlocks(self);  // the buffer may be a block's
       }
-    } else if (DCGN_USUALLY(arrival.way == Arrival::nearby)) {
+    } else if (DCGN_USUALLY(arrival.way != Arrival::none)) {
       if (DCGN_USUALLY(arrival.epoch != 0))
         Work<Group>::unpack(self, own.buffer, toAddress(arrival.word), bytes, arrival.epoch);
       else
         Work<Group>::copy(self, own.buffer, toAddress(arrival.word), arrival.bytes);
       Group::sync(self);
-      if (Group::threadRank(self) == 0) sendReceipt(receipt, arrival.epoch != 0);
-    } else if (arrival.way == Arrival::kept) {
-      copyKept(self, own.buffer);
-      if (Group::threadRank(self) == 0) acknowledgeKept(self);
+      if (Group::threadRank(self) == 0)
+        DCGN_USUALLY(arrival.way == Arrival::nearby) ? sendReceipt(receipt, arrival.epoch != 0)
+                                                     : acknowledgeKept(self);
     } else {
       if (Group::threadRank(self) == 0) postBlocking(self, call, own, Group::isPrivate(own.buffer));
       Progress<Group>::await(self);
@@ -62,7 +64,7 @@ class BlockingReceive {
       none,
       small,   ///< it has been written, or else each thread writes `word` to its own buffer
       nearby,  ///< a neighbour has it at the address in `word`, in packets if they have an epoch
-      kept     ///< the envelope is Endpoint::kept
+      kept     ///< it is at that address, and the envelope in Endpoint::arrived
     };
     Way way;
     u32 epoch;
@@ -76,7 +78,8 @@ class BlockingReceive {
     const Warp warp = Group::warpOf(self);
     Reader reader(self);
     const bool isPlain = allOf(isUsual(self, own, true), Window<Warp>::fits(self, warp));
-    const u32 business = self.alerts | self.activeSchedules | self.holds | self.unexpectedCount | self.queuedCount;
+    const u32 business =
+        self.alerts | self.activeSchedules | self.holds | self.unexpectedCount | self.queuedCount;
     const bool hasBusiness = anyOf(!isPlain, business != 0, self.privateKernel != 0, endsBatch(self));
     const u32 most = self.domain.spinLimit;
     Inbox* sender = self.domain.findInbox(own.peer == anySource ? self.rank : own.peer);
@@ -85,7 +88,9 @@ class BlockingReceive {
       if (!isPlain || isLeaderBusy(self) || !passesQueues(self, keyOf(own))) return {};
     }
     Window<Warp> window(self, warp);
-    reader.watch(own.peer == anySource ? ringsFrom(self.domain, anySource) : sender != nullptr ? fromInbox : fromDownlink);
+    reader.watch(own.peer == anySource ? ringsFrom(self.domain, anySource)
+                 : sender != nullptr   ? fromInbox
+                                       : fromDownlink);
     DCGN_NO_UNROLL
     for (;;) {
       warp.set([&] { reader.afterNext().save(self); });
@@ -102,7 +107,7 @@ class BlockingReceive {
       if (DCGN_USUALLY(allOf(isOwn, fits, (cell.flags & (inlined | reachable)) != 0,
                              window.find(self, warp, keyOf(cell)) == 0))) {
         if (own.peer == anySource) sender = self.domain.findInbox(cell.source);
-        return take(self, warp, raw, own, sender, receipt);
+        return take(self, warp, cell, own, sender, receipt);
       }
       reader.advance(1, 0);
       if (anyOf(isOwn, !reader.canPass(), reader.isClogged())) break;
@@ -111,13 +116,14 @@ class BlockingReceive {
     return {};
   }
 
-  static DCGN_INLINE Arrival take(Endpoint& self, const Warp& warp, const RawCell& raw, const Operation& own,
+  static DCGN_INLINE Arrival take(Endpoint& self, const Warp& warp, const Cell& cell, const Operation& own,
                                   Inbox* sender, Receipt& receipt) {
-    const Cell cell = raw.decoded();
     const bool replicated = Group::isReplicated(own.buffer);
-    const u32 length = lesser<u32>(cell.inlineLength, lesser<u64>(own.bytes, inlineBytes));  // may be a constant
+    const u32 length =
+        lesser<u32>(cell.inlineLength, lesser<u64>(own.bytes, inlineBytes));  // may be a constant
     Arrival arrival{Arrival::small, 0, cell.body[0], cell.origin, cell.tag, cell.length()};
-    const bool isSmall = allOf((cell.flags & onCredit) != 0, anyOf(!replicated, length <= sizeof arrival.word));
+    const bool isSmall =
+        allOf((cell.flags & onCredit) != 0, anyOf(!replicated, length <= sizeof arrival.word));
     if (DCGN_USUALLY(allOf(isSmall, sender != nullptr))) {
       warp.each(1, [&](u32) {
         increment(&sender->creditsReturned);
@@ -136,20 +142,11 @@ class BlockingReceive {
       });
     } else {
       acquirePayload(cell);
-      warp.each(1, [&](u32) { self.kept = raw; });
+      warp.each(1, [&](u32) { self.arrived[0] = cell; });
       arrival.way = Arrival::kept;
+      arrival.word = (cell.flags & inlined) ? toWord(self.arrived[0].body) : cell.body[1];
     }
     return arrival;
-  }
-
-  /// It ends with a sync.
-  DCGN_OUTLINE void copyKept(Endpoint& self, char* buffer) {
-    const Cell envelope = self.kept.decoded();
-    if (!(envelope.flags & inlined))
-      Work<Group>::copy(self, buffer, toAddress(envelope.body[1]), envelope.length());
-    else if (Group::isReplicated(buffer) || Group::threadRank(self) == 0)
-      writeInline(buffer, envelope.payload(), envelope.inlineLength);
-    Group::sync(self);
   }
 };
 

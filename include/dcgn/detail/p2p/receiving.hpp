@@ -34,7 +34,7 @@ DCGN_INLINE void tellSender(Endpoint& self, const Cell& envelope) {
 enum Delivery : u32 {
   hasWork = 1,    ///< it has filled its work item
   forLeader = 2,  ///< see finishMatch
-  needsAll = 4  ///< of the rank's threads for its item
+  needsAll = 4    ///< of the rank's threads for its item
 };
 
 /// The bits whose flip gives a neighbour its bounce memory back, or completes its request.
@@ -49,7 +49,8 @@ DCGN_INLINE Receipt receiptFor(Inbox& sender, const Cell& envelope) {
           isBounced ? envelope.request : 1U << envelope.request % 32};
 }
 
-/// Once the payload has been read. Packets need no fence: a load that has found its epoch cannot see the next payload.
+/// Once the payload has been read. Packets need no fence: a load that has found its epoch cannot see the next
+/// payload.
 DCGN_INLINE void sendReceipt(const Receipt& receipt, bool validatesItself) {
   if (!validatesItself) release<Scope::domain>();  // pairs with the acquire in isDone
   flip(receipt.word, receipt.bits);
@@ -72,7 +73,8 @@ inline constexpr u64 mostDividedBytes = 16 * 1024;
 /// It calls `keep` if the envelope must be in Endpoint::arrived.
 /// A receive counts as done although its work item is not, since that comes before the call returns.
 template <class Group, class Keep>
-DCGN_INLINE u32 deliver(Endpoint& self, RequestRecord& receive, const Cell& envelope, u32 position, Keep keep) {
+DCGN_INLINE u32 deliver(Endpoint& self, RequestRecord& receive, const Cell& envelope, u32 position,
+                        Keep keep) {
   char* const buffer = receive.buffer;
   const u64 length = envelope.length(), capacity = receive.bytes, bytes = lesser(length, capacity);
   // finishMatch reports a length that differs from the record's.
@@ -97,14 +99,10 @@ DCGN_INLINE u32 deliver(Endpoint& self, RequestRecord& receive, const Cell& enve
       writeInline(buffer, envelope.payload(), static_cast<u32>(bytes));
       return left;
     }
-    self.work[position] = {buffer,
-                           reinterpret_cast<const char*>(self.arrived[position].body),
-                           bytes,
-                           0,
-                           WorkItem::copy,
-                           WorkItem::nothing,
-                           nullptr,
-                           0};
+    self.work[position] = {buffer,         reinterpret_cast<const char*>(self.arrived[position].body),
+                           bytes,          0,
+                           WorkItem::copy, WorkItem::nothing,
+                           nullptr,        0};
     return left | hasWork | needsAll;
   }
   if (DCGN_RARELY(!readable)) return left;
@@ -124,7 +122,8 @@ DCGN_INLINE u32 deliver(Endpoint& self, RequestRecord& receive, const Cell& enve
   }
   self.work[position] = item;
   return left | hasWork |
-         (anyOf(bytes > mostDividedBytes, Group::isReplicated(buffer), !(flags & packed)) ? u32{needsAll} : 0);
+         (anyOf(bytes > mostDividedBytes, Group::isReplicated(buffer), !(flags & packed)) ? u32{needsAll}
+                                                                                          : 0);
 }
 
 /// Has the comm thread move a payload that this rank cannot read.
@@ -223,9 +222,9 @@ DCGN_OUTLINE void deliverKept(Endpoint& self) {
   if ((left & forLeader) || (self.alerts & isTraced)) self.alerts |= 1U << arrivalsShift;
 }
 
-/// Tells the sender of `self.kept` that its payload has been taken. A neighbour's is in the envelope.
+/// Tells the sender of `self.arrived[0]` that its payload has been taken. A neighbour's is in the envelope.
 DCGN_OUTLINE void acknowledgeKept(Endpoint& self) {
-  const Cell envelope = self.kept.decoded();
+  const Cell& envelope = self.arrived[0];
   Inbox* const sender = self.domain.findInbox(envelope.source);
   if (sender == nullptr) return tellSender(self, envelope);
   if (envelope.flags & onCredit) return increment(&sender->creditsReturned);

@@ -116,10 +116,19 @@ DCGN_INLINE auto placeIn(Stored* ring, u32 capacity, u32 position, bool sectorSt
 template <Scope scope>
 DCGN_INLINE void storeCell(Place<u64> place, const Cell& cell) {
   const u32 epoch = place.epoch;
-  const auto pair = [](auto low, auto high) { return u64{static_cast<u32>(high)} << 32 | static_cast<u32>(low); };
-  u64 words[8] = {pair(static_cast<u32>(cell.kind) << 8 | u32{cell.flags} << 16 | u32{cell.inlineLength} << 24, cell.request),
-                  pair(cell.source, cell.destination), pair(cell.tag, cell.origin), cell.context,
-                  cell.body[0], cell.body[1], cell.body[2], cell.body[3]};
+  const auto pair = [](auto low, auto high) {
+    return u64{static_cast<u32>(high)} << 32 | static_cast<u32>(low);
+  };
+  u64 words[8] = {
+      pair(static_cast<u32>(cell.kind) << 8 | u32{cell.flags} << 16 | u32{cell.inlineLength} << 24,
+           cell.request),
+      pair(cell.source, cell.destination),
+      pair(cell.tag, cell.origin),
+      cell.context,
+      cell.body[0],
+      cell.body[1],
+      cell.body[2],
+      cell.body[3]};
   u32 epochs = 0;
   DCGN_UNROLL
   for (int i = 1; i < 8; ++i) {
@@ -138,10 +147,12 @@ DCGN_INLINE void storeCellFromMemory(Place<u64> place, const Cell& cell) {
   DCGN_NO_UNROLL
   for (u32 pair = 4; pair-- != 0;) {
     u64 words[2];
-    memcpy(words, __builtin_assume_aligned(reinterpret_cast<const char*>(&cell) + pair * sizeof words, 16), sizeof words);
+    memcpy(words, __builtin_assume_aligned(reinterpret_cast<const char*>(&cell) + pair * sizeof words, 16),
+           sizeof words);
     epochs = epochs << 2 | (static_cast<u32>(words[1]) & 1) << 1 | (static_cast<u32>(words[0]) & 1);
     if (pair == 0) words[0] = (words[0] & ~u64{0xff}) | epochs;
-    storePair<scope>(place.words + pair * place.stride, (words[0] & ~u64{1}) | place.epoch, (words[1] & ~u64{1}) | place.epoch);
+    storePair<scope>(place.words + pair * place.stride, (words[0] & ~u64{1}) | place.epoch,
+                     (words[1] & ~u64{1}) | place.epoch);
   }
 }
 
@@ -151,24 +162,24 @@ DCGN_INLINE bool cellBegun(Place<Word> place) {
   return (load<scope>(place.words) & 1) == place.epoch;
 }
 
-/// A cell's words as they were stored.
-struct alignas(16) RawCell {
-  u64 words[8];
+/// A cell's words as they were stored, in halves, since a GPU's registers are that wide.
+struct RawCell {
+  u32 halves[16];
 
-  DCGN_INLINE u32 first() const { return static_cast<u32>(words[0]); }
-  DCGN_INLINE u64 word(u32 i) const { return (words[i] & ~u64{1}) | (first() >> i & 1); }
+  DCGN_INLINE u32 low(u32 word) const { return (halves[2 * word] & ~1U) | (halves[0] >> word & 1); }
+  DCGN_INLINE u64 word(u32 i) const { return u64{halves[2 * i + 1]} << 32 | low(i); }
 
   /// Field by field, so that the compiler drops those that nobody reads.
   DCGN_INLINE Cell decoded() const {
     return {0,
-            static_cast<Kind>(first() >> 8),
-            static_cast<u8>(first() >> 16),
-            static_cast<u8>(first() >> 24),
-            static_cast<u32>(words[0] >> 32),
-            static_cast<int>(word(1)),
-            static_cast<int>(words[1] >> 32),
-            static_cast<int>(word(2)),
-            static_cast<int>(words[2] >> 32),
+            static_cast<Kind>(halves[0] >> 8),
+            static_cast<u8>(halves[0] >> 16),
+            static_cast<u8>(halves[0] >> 24),
+            halves[1],
+            static_cast<int>(low(1)),
+            static_cast<int>(halves[3]),
+            static_cast<int>(low(2)),
+            static_cast<int>(halves[5]),
             word(3),
             {word(4), word(5), word(6), word(7)}};
   }
@@ -180,12 +191,12 @@ static_assert(offsetof(Cell, request) == 4 && offsetof(Cell, source) == 8 && off
 template <Scope scope, class Word>
 DCGN_INLINE bool loadCell(Place<Word> place, RawCell& raw) {
   DCGN_UNROLL
-  for (u32 i = 0; i < 8; i += 2)
-    loadPair<scope>(place.words + i / 2 * place.stride, raw.words[i], raw.words[i + 1]);
+  for (u32 pair = 0; pair < 4; ++pair)
+    loadPairInHalves<scope>(place.words + pair * place.stride, raw.halves + 4 * pair);
   // From the last word, or ptxas may wait for the first loads before it starts the others.
   u32 stale = 0;
   DCGN_UNROLL
-  for (u32 i = 8; i != 0; --i) stale = withDifference(stale, static_cast<u32>(raw.words[i - 1]), place.epoch);
+  for (u32 i = 8; i != 0; --i) stale = withDifference(stale, raw.halves[2 * (i - 1)], place.epoch);
   return (stale & 1) == 0;
 }
 

@@ -139,6 +139,15 @@ DCGN_INLINE void loadPair(const u64* words, u64& first, u64& second) {
 }
 
 template <Scope scope>
+DCGN_INLINE void loadPairInHalves(const u64* words, u32* halves) {
+  DCGN_SCOPED_ASM(scope, "{ .reg .b64 a, b; ld.relaxed",
+                  ".global.v2.u64 {a, b}, [%4]; mov.b64 {%0, %1}, a; mov.b64 {%2, %3}, b; }",
+                  : "=r"(halves[0]), "=r"(halves[1]), "=r"(halves[2]), "=r"(halves[3])
+                  : "l"(words)
+                  : "memory");
+}
+
+template <Scope scope>
 DCGN_INLINE void storePair(u64* words, u64 first, u64 second) {
   DCGN_SCOPED_ASM(scope, "st.relaxed", ".global.v2.u64 [%0], {%1, %2};", ::"l"(words), "l"(first), "l"(second)
                   : "memory");
@@ -304,6 +313,13 @@ template <Scope scope>
 DCGN_INLINE void loadPair(const u64* words, u64& first, u64& second) {
   first = load<scope>(words);
   second = load<scope>(words + 1);
+}
+
+template <Scope scope>
+DCGN_INLINE void loadPairInHalves(const u64* words, u32* halves) {
+  u64 pair[2];
+  loadPair<scope>(words, pair[0], pair[1]);
+  memcpy(halves, pair, sizeof pair);
 }
 
 template <Scope scope>

@@ -119,7 +119,18 @@ struct alignas(16) WorkItem {
 
 /// What the call in progress waits for.
 struct alignas(16) Goal {
-  enum Until : u8 { nothing, record, match, anyRequest, allRequests, schedule, entry, joined, scratch, message };
+  enum Until : u8 {
+    nothing,
+    record,
+    match,
+    anyRequest,
+    allRequests,
+    schedule,
+    entry,
+    joined,
+    scratch,
+    message
+  };
 
   Until until;
   Call call;
@@ -152,8 +163,8 @@ struct alignas(16) Bucket {
 enum Alert : u32 {
   hasFailed = 1,
   isTraced = 2,
-  hasClaimed = 4,  ///< a receive has found the unexpected envelope in `claimedEntry`
-  owesTurn = 8,  ///< a cell waits in the ring that the last batch did not come from
+  hasClaimed = 4,    ///< a receive has found the unexpected envelope in `claimedEntry`
+  owesTurn = 8,      ///< a cell waits in the ring that the last batch did not come from
   arrivalsShift = 8  ///< of a bit for each of `arrived` that the leader has yet to serve
 };
 
@@ -181,21 +192,21 @@ struct TraceBuffer;
 struct alignas(128) Endpoint : GroupState {
   alignas(128) u32 alerts;
   u32 activeSchedules;
-  u32 holds;  ///< while this is not 0, the comm thread has copies on their way and the call stays
+  u32 holds;   ///< while this is not 0, the comm thread has copies on their way and the call stays
   u32 window;  ///< the records there that are posted receives
   u32 inboxHead, downlinkHead;
   u32 inboxTaken;    ///< a bit for each cell from the head on that has been taken ahead of its turn
   u32 lastCameDown;  ///< 1 if the last cell came from the downlink
   u32 inboxReleased, downlinkReleased;  ///< the heads when cells were last given back
   u64 privateKernel;  ///< in which the open requests on shared or local memory were made, plus 1; or 0
-  u32 queuedCount;  ///< the posted receives that are not in the window, but for blockingReceive
+  u32 queuedCount;    ///< the posted receives that are not in the window, but for blockingReceive
   u32 unexpectedCount;
   u32 freeInWindow;
-  u32 credits;        ///< in hand
+  u32 credits;       ///< in hand
   u64 recordsTaken;  ///< and receives queued; gives each its order, and each handle its generation
-  u32 epoch;          ///< of the last packets
+  u32 epoch;         ///< of the last packets
   u32 relayedCount;  ///< requests that the comm thread will complete
-  u32 pendingWork;  ///< the Step that `work` needs
+  u32 pendingWork;   ///< the Step that `work` needs
   u32 freeRecords;   ///< the top of a stack of those past the window
   u32 freshRecords;
   u32 queuedWildcards;
@@ -236,7 +247,8 @@ struct alignas(128) Endpoint : GroupState {
   u64 collectiveOn;  ///< its communicator's context
   FailureRecord failure;
   PrivateRequests privateRequests;
-  u64 inUse;  ///< 1 while a CPU thread is in a call or a StreamComm's kernel has the slot; cpu_progress.cpp has more
+  u64 inUse;  ///< 1 while a CPU thread is in a call or a StreamComm's kernel has the slot; cpu_progress.cpp
+              ///< has more
 
   WorkItem work[mostWorkItems];
   Cell arrived[mostWorkItems];    ///< those that the leader or the work item needs
@@ -244,7 +256,6 @@ struct alignas(128) Endpoint : GroupState {
 
   u32 result;                            ///< of the last goal
   CommStatus statuses[requestsPerWait];  ///< of the last wait
-  RawCell kept;  ///< the envelope of a blocking receive
   Cell composed;                         ///< for the uplink
   StoredCell leaving;                    ///< the cell that is overflowing
   u32 overflowed[ringCells];             ///< queue entries taken from Inbox::overflow
