@@ -1,4 +1,4 @@
-dcgn_add_program(unit_tests communicator_table_tests.cpp layout_tests.cpp marked_tests.cpp protocol_tests.cpp
+dcgn_add_program(unit_tests communicator_table_tests.cpp layout_tests.cpp ll_packets_tests.cpp protocol_tests.cpp
                  settings_tests.cpp)
 target_include_directories(unit_tests PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_link_libraries(unit_tests PRIVATE dcgn_catch_main Boost::headers Threads::Threads)

@@ -5,6 +5,7 @@
 #include <set>
 #include <thread>
 
+#include "bare_domain.hpp"
 #include "base/mpsc_queue.hpp"
 #include "catch.hpp"
 #include "dcgn/detail/collectives/counted_barrier.hpp"
@@ -40,6 +41,18 @@ TEST_CASE("a cell keeps every bit, and is not there until all of its words are")
   }
 }
 
+TEST_CASE("a cell is stored the same from memory as from registers") {
+  std::mt19937_64 random(4);
+  for (u32 position = 0; position < 400; ++position) {
+    const Cell cell = randomCell(random);
+    const bool strided = random() % 2 == 0;
+    StoredCell fromRegisters[2]{}, fromMemory[2]{};
+    storeCell<Scope::system>(placeIn(fromRegisters, 2, position, strided), cell);
+    storeCellFromMemory<Scope::system>(placeIn(fromMemory, 2, position, strided), cell);
+    REQUIRE(std::memcmp(fromRegisters, fromMemory, sizeof fromMemory) == 0);
+  }
+}
+
 TEST_CASE("the cells of a sectorStrided ring share no word, and a cell's pairs share no sector") {
   const auto lane = std::make_unique<Downlink>();
   std::set<const u64*> pairs;
@@ -68,7 +81,6 @@ TEST_CASE("a slot counts once in a barrier, whether it leaves the straight line 
   constexpr u32 slots = 2;
   std::vector<u64> table((counterBytes + tableBytes(slots)) / sizeof(u64));
   const auto self = std::make_unique<Endpoint>();
-  self->domain.plainRanks = slots;
   self->domain.spinLimit = 2;
   Member members[slots]{};
   for (u8 slot = 0; slot < slots; ++slot)
@@ -88,60 +100,49 @@ TEST_CASE("a slot counts once in a barrier, whether it leaves the straight line 
 TEST_CASE("a receive takes the earliest unmatched envelope that fits, wherever that is in its bucket") {
   constexpr u32 most = 40;
   std::mt19937 random(3);
-  const auto inbox = std::make_unique<Inbox>();
-  const auto self = std::make_unique<Endpoint>();
-  std::vector<QueueEntry> entries(1 + most);
-  Counters counters{};
-  self->inbox = self->domain.inboxes = inbox.get();
-  self->domain.entries = entries.data();
-  self->domain.entryCount = 1 + most;
-  self->domain.counters = &counters;
+  BarePlan plan;
+  plan.entries = most;
+  BareDomain domain(plan);
+  Endpoint& self = domain[0];
 
   std::vector<Cell> waiting;
   for (u32 turn = 0; turn < 20'000; ++turn) {
-    Cell cell = makeCell(Kind::message, static_cast<int>(random() % 2 + random() % 2 * sourceBuckets), 0);
+    Cell cell = makeCell(Kind::message, static_cast<int>(random() % 2 + random() % 2 * plan.buckets), 0);
     cell.tag = static_cast<int>(random() % 4);
     cell.request = turn;
     if (random() % most >= waiting.size()) {
-      keepUnexpected(*self, waiting.emplace_back(cell));
+      keepUnexpected(self, waiting.emplace_back(cell));
       continue;
     }
     const int source = random() % 2 == 0 ? anySource : cell.source,
               tag = random() % 4 == 0 ? anyTag : cell.tag;
-    const auto earliest = std::find_if(waiting.begin(), waiting.end(),
-                                       [&](const Cell& each) { return matches(each, 0, source, tag); });
-    const Found found = findUnexpected(*self, 0, source, tag);
-    REQUIRE((found.entry == nil) == (earliest == waiting.end()));
-    if (found.entry == nil) continue;
-    REQUIRE(entries[found.entry].cell.request == earliest->request);
-    dropUnexpected(*self, found);
+    const auto earliest = std::find_if(waiting.begin(), waiting.end(), [&](const Cell& each) {
+      return matches(keyOf(each), {0, source, tag});
+    });
+    self.claimedEntry = findUnexpected(self, 0, source, tag);
+    REQUIRE((self.claimedEntry == nil) == (earliest == waiting.end()));
+    if (self.claimedEntry == nil) continue;
+    takeUnexpected(self);
+    REQUIRE(self.arrived[0].request == earliest->request);
     waiting.erase(earliest);
   }
 }
 
 TEST_CASE("an inbox keeps the order through overflows and its counters' wrap") {
   constexpr u32 burst = 5 * ringCells + 7;
-  const auto inbox = std::make_unique<Inbox>();
-  const auto downlink = std::make_unique<Downlink>();
-  const auto self = std::make_unique<Endpoint>();
-  std::vector<QueueEntry> entries(burst);
-  Counters counters{};
-  self->inbox = self->domain.inboxes = inbox.get();
-  self->downlink = downlink.get();
-  self->aborted = &downlink->aborted;
-  self->domain.rankCount = 1;
-  self->domain.entries = entries.data();
-  self->domain.entryCount = burst;
-  self->domain.counters = &counters;
-  self->inboxHead = 0U - 8 * ringCells;
-  inbox->headAndTail = u64{self->inboxHead} << 32 | self->inboxHead;
+  BarePlan plan;
+  plan.ranks = 1;
+  plan.entries = burst;
+  BareDomain domain(plan);
+  Endpoint& self = domain[0];
 
   int sent = 0, received = 0;
   for (int round = 0; round < 4; ++round) {
-    for (u32 i = 0; i < burst; ++i)
-      post(*self, self->domain, {0, nullptr, 0, 0, sent++, 0, false}, inlined | onCredit, nil);
-    for (Cell cell{}; loadCell<Scope::domain>(nextPlace(*self, false), cell); consumeInbox(*self))
-      REQUIRE(cell.tag == received++);
+    for (u32 i = 0; i < burst; ++i) postTag(self, sent++);
+    while (pollRings(self)) {
+      REQUIRE(self.arrived[0].tag == received++);
+      if (endsBatch(self)) releaseBatches<LoneThread>(self);
+    }
     REQUIRE(received == sent);
   }
 }

@@ -1,4 +1,4 @@
-// The two formats that validate themselves beside cells: marked payloads and a table's entries.
+// The two formats that validate themselves beside cells: payloads in packets and a table's entries.
 #include <algorithm>
 #include <random>
 #include <thread>
@@ -12,7 +12,7 @@
 namespace dcgn::detail {
 namespace {
 
-TEST_CASE("a marked payload arrives whole, or as far as it is wanted, at any alignment and by any crews") {
+TEST_CASE("packets bring a payload whole, or as far as it is wanted, at any alignment and by any tiles") {
   std::mt19937 random(7);
   constexpr u32 capacity = 2048, guard = 8;
   std::vector<Packet> buffer(packedBytes(capacity) / sizeof(Packet));
@@ -32,15 +32,27 @@ TEST_CASE("a marked payload arrives whole, or as far as it is wanted, at any ali
     // The receiver starts first, on the packets of earlier payloads.
     std::thread receiver([&] {
       for (u32 i = 0; i < receivers; ++i)
-        tileUnpack({i, receivers}, to.data() + toAt, packets, wanted, epoch, [] { return false; });
+        tileUnpack({i, receivers}, to.data() + toAt, packets, wanted, epoch,
+                   [] { std::this_thread::yield(); });
     });
-    for (u32 i = senders; i-- != 0;)
-      tilePack({i, senders}, packets, from.data() + fromAt, bytes, epoch, packetsIn(bytes));
+    for (u32 i = senders; i-- != 0;) tilePack({i, senders}, packets, from.data() + fromAt, bytes, epoch);
     receiver.join();
     REQUIRE(to == expected);
   }
-  char unwritten[4] = {};
-  CHECK_FALSE(tileUnpack({0, 1}, unwritten, packets, sizeof unwritten, 0U - 1, [] { return true; }));
+}
+
+TEST_CASE("a receiver pauses for a packet of another epoch, and writes nothing of it") {
+  Packet buffer[stripePackets]{};
+  char* const packets = reinterpret_cast<char*>(buffer);
+  const u32 earlier = 1, sent = 2;
+  u32 got = 0, pauses = 0;
+  tilePack({0, 1}, packets, reinterpret_cast<const char*>(&earlier), sizeof earlier, 1);
+  tileUnpack({0, 1}, reinterpret_cast<char*>(&got), packets, sizeof got, 2, [&] {
+    REQUIRE(got == 0);
+    if (++pauses == 3) tilePack({0, 1}, packets, reinterpret_cast<const char*>(&sent), sizeof sent, 2);
+  });
+  CHECK(pauses == 3);
+  CHECK(got == sent);
 }
 
 TEST_CASE("a row's entry keeps all of a ballot, and is not there until all of its words are") {
