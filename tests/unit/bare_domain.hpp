@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <random>
 #include <vector>
 
 #include "dcgn/detail/p2p/calls.hpp"
@@ -119,6 +120,38 @@ class BareDomain {
   std::vector<QueueEntry> entries_;
   std::unique_ptr<Uplink> uplink_ = std::make_unique<Uplink>();
 };
+
+/// A rank's nonblocking calls and waits, on vectors of bytes.
+template <class Group>
+struct BareCalls : Calls<Group> {
+  static Operation sideOf(const Endpoint& self, const Key& key, const std::vector<char>& buffer) {
+    return Calls<Group>::operation(key.context, key.source, key.tag, self.rank, buffer.data(), buffer.size());
+  }
+  static Request isend(Endpoint& self, const Key& to, const std::vector<char>& data,
+                       Call call = Call::isend) {
+    return {Calls<Group>::startSend(self, call, sideOf(self, to, data), 0)};
+  }
+  static Request irecv(Endpoint& self, const Key& from, std::vector<char>& buffer) {
+    return {Calls<Group>::startReceive(self, sideOf(self, from, buffer), 0)};
+  }
+  static CommStatus recv(Endpoint& self, const Key& from, std::vector<char>& buffer) {
+    return Calls<Group>::receive(self, Call::recv, sideOf(self, from, buffer));
+  }
+  static CommStatus wait(Endpoint& self, Request request) {
+    CommStatus status;
+    Calls<Group>::finish(self, Call::wait, &request, &status);
+    return status;
+  }
+  static bool test(Endpoint& self, Request request) {
+    return Calls<Group>::finish(self, Call::test, &request, nullptr);
+  }
+};
+
+inline std::vector<char> randomBytes(std::mt19937& random, std::size_t count) {
+  std::vector<char> bytes(count);
+  for (char& byte : bytes) byte = static_cast<char>(random());
+  return bytes;
+}
 
 /// Posts an empty message with that tag to the rank's own inbox.
 inline void postTag(Endpoint& self, int tag) {
