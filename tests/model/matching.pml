@@ -2,8 +2,8 @@
  * in three places: the window, the queues and the blocking receive. Names follow include/dcgn/detail/.
  *
  * Beside the engine runs MPI's rule, which pairs each message and each receive with the oldest that it fits
- * as soon as it is made. In every interleaving the engine makes those pairs and no others, so the oldest posted
- * receive gets each message, in the sender's order.
+ * as soon as it is made. In every interleaving the engine makes those pairs and no others, so the oldest
+ * posted receive gets each message, in the sender's order.
  *
  * Left out:
  *   - How cells are stored and given back; see ring.pml. A message arrives in one step.

@@ -2,8 +2,8 @@
  * Names follow include/dcgn/detail/.
  *
  * A payload waits in a bounce chunk as packets, and its envelope leaves first. Without a free chunk, or if
- * the send is synchronous, it stays in the program's buffer and the send holds a record. The receiver takes the
- * envelopes in any order, and flips a bit for each chunk or record.
+ * the send is synchronous, it stays in the program's buffer and the send holds a record. The receiver
+ * takes the envelopes in any order, and flips a bit for each chunk or record.
  *
  * In every interleaving:
  *   - the receiver reads only its message's data, though chunks are used again and the epoch wraps;
