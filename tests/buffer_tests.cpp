@@ -5,6 +5,7 @@
 #include <ctime>
 #include <dcgn/dcgn.hpp>
 #include <numeric>
+#include <set>
 #include <stdexcept>
 #include <thread>
 #include <vector>
@@ -46,20 +47,19 @@ TEST_CASE("a placement that the GPU lacks is refused, and automatic avoids it") 
   CHECK_THROWS_AS(Buffer<int>(runtime.gpus()[0], ~std::size_t{0}), std::runtime_error);
 }
 
-TEST_CASE("while a kernel waits, a destroyed buffer's memory serves the next one, zeroed") {
+TEST_CASE("while a kernel waits, destroyed buffers' memory serves later ones, zeroed") {
   dcgn::Runtime runtime(twoGpus());
   dcgn::Gpu& gpu = runtime.gpus()[0];
   dcgn::test::launchTeams(gpu, 1,
                           [](dcgn::test::TeamComm& world) { world.recv(world.rank() - 1, nullptr, 0); });
-  const int* first = nullptr;
-  {
-    const Buffer<int> buffer(gpu, 2000, Transfer::hpin);
-    first = buffer.device();
+  std::set<const int*> allocations;
+  for (int round = 0; round < 200; ++round) {
+    const Buffer<int> buffer(gpu, 2000 - round, Transfer::hpin);
+    allocations.insert(buffer.device());
+    CHECK(buffer.device()[5] == 0);
     buffer.host()[5] = 1;
   }
-  const Buffer<int> next(gpu, 1900, Transfer::hpin);
-  CHECK(next.device() == first);
-  CHECK(next.device()[5] == 0);
+  CHECK(allocations.size() == 65);
   runtime.launchCpu([](dcgn::CpuComm& world) { world.send(world.rank() + 1, nullptr, 0); });
 }
 

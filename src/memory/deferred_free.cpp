@@ -1,6 +1,7 @@
 #include "memory/deferred_free.hpp"
 
 #include <algorithm>
+#include <thread>
 
 namespace dcgn::detail {
 namespace {
@@ -8,6 +9,8 @@ namespace {
 /// While a kernel with slots keeps running, at most this much memory of one kind and size is withheld from
 /// reuse.
 constexpr std::size_t mostKeptBytes = 64 << 20, mostKeptBuffers = 64;
+/// Work that takes longer than this may be a kernel that waits for the program.
+constexpr std::chrono::seconds patience{1};
 
 }  // namespace
 
@@ -32,7 +35,8 @@ u64 DeferredFree::firstInUse(int device) {
   // mark is pending at a time, and none is queued behind the library's launches.
   for (int look = 0; look < 2; ++look) {
     if (!mark.hasEnded && mark.passed != retired_ && libraryIsIdle())
-      mark = {gpuSystem().markAllStreams(device), retired_, queued_[this], mark.passed};
+      mark = {gpuSystem().markAllStreams(device), retired_, queued_[this], mark.passed,
+              std::chrono::steady_clock::now()};
     if (!mark.hasEnded || !mark.hasEnded()) break;
     mark.hasEnded = nullptr;
     mark.passed = mark.retired;
@@ -84,6 +88,11 @@ void DeferredFree::retire(MappedBuffer buffer, const Launches& queuedBefore) {
 }
 
 DeferredFree::Offer DeferredFree::reuse(int device, Transfer method, std::size_t bytes) {
+  for (;; std::this_thread::sleep_for(std::chrono::microseconds(100)))
+    if (std::optional<Offer> offer = tryReuse(device, method, bytes)) return std::move(*offer);
+}
+
+std::optional<DeferredFree::Offer> DeferredFree::tryReuse(int device, Transfer method, std::size_t bytes) {
   const std::lock_guard lock(mutex_);
   Offer offer{std::nullopt, bytes};
   std::vector<std::list<Retired>::iterator> fitting;
@@ -103,11 +112,15 @@ DeferredFree::Offer DeferredFree::reuse(int device, Transfer method, std::size_t
   const bool isUnused = oldest.number < firstInUse(device);
   const bool areMany =
       fitting.size() > mostKeptBuffers || (fitting.size() - 1) * oldest.buffer.bytes() >= mostKeptBytes;
-  if (haveEnded(oldest.users) &&
-      (isUnused || (areMany && !haveEnded(queued_) && !gpuSystem().markDefaultStream(device)))) {
-    offer.buffer = std::move(oldest.buffer);
-    buffers_.erase(fitting.front());
+  if (!haveEnded(oldest.users)) return offer;
+  if (!isUnused) {
+    if (!areMany || haveEnded(queued_) || gpuSystem().markDefaultStream(device)) return offer;
+    if (const Mark& mark = marks_[device];
+        mark.hasEnded && std::chrono::steady_clock::now() < mark.made + patience)
+      return std::nullopt;
   }
+  offer.buffer = std::move(oldest.buffer);
+  buffers_.erase(fitting.front());
   return offer;
 }
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <chrono>
 #include <list>
 #include <map>
 #include <mutex>
@@ -14,7 +15,8 @@ namespace dcgn::detail {
 ///
 /// While a kernel with slots is running, which may be for ever, CUDA cannot tell when the other streams' work
 /// has ended. To bound the memory in that case, the oldest of many buffers is reused as soon as the default
-/// stream is idle and the launches with slots that could have received it have ended.
+/// stream is idle and the launches with slots that could have received it have ended. The device's other work
+/// first gets a second to end.
 class DeferredFree {
  public:
   /// For each GPU, a number of launches.
@@ -55,8 +57,11 @@ class DeferredFree {
     std::function<bool()> hasEnded;     ///< empty while none is pending
     u64 retired = 0, userLaunches = 0;  ///< the counts when the pending mark was made
     u64 passed = 0;                     ///< buffers with a lower number are no longer in use
+    std::chrono::steady_clock::time_point made;
   };
 
+  /// Nothing while the device's work is worth waiting for.
+  std::optional<Offer> tryReuse(int device, Transfer method, std::size_t bytes);
   bool haveEnded(const Launches& launches);
   bool libraryIsIdle();
   u64 firstInUse(int device);
