@@ -25,8 +25,8 @@ u32 bounceSize(std::size_t budget, int ranks, std::size_t most) {
   return shareOf(budget / bounceGroups, ranks, 256, most);
 }
 
-// A slot's rings, requests and nodes take more than its 64 KiB of device memory. So where slots are many, the
-// two budgets below shrink, to keep a job's only GPU within that for each slot and 256 MiB.
+// A slot's rings, requests and queue entries take more than its 64 KiB of device memory. So where slots are
+// many, the two budgets below shrink, to keep a job's only GPU within that for each slot and 256 MiB.
 
 u32 nearBounceSize(int ranks, bool onGpu) {
   return onGpu ? bounceSize((ranks <= 576 ? 72 : 33) * mib, ranks, mib)

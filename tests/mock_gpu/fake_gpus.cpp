@@ -87,7 +87,7 @@ struct Export {
 Allocation mapFile(int descriptor, std::size_t bytes) {
   void* start = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, descriptor, 0);
   // NOLINTNEXTLINE(performance-no-int-to-ptr): the system's macro
-  if (start == MAP_FAILED) throw std::runtime_error("the double could not map shared memory");
+  if (start == MAP_FAILED) throw std::runtime_error("the mock GPU could not map shared memory");
   const Allocation memory(static_cast<char*>(start), [=](char* mapped) {
     munmap(mapped, bytes);
     close(descriptor);
@@ -113,7 +113,7 @@ void runCopyKernel(const detail::CopyKernelLaunch& launch) {
 
 /// A block of the progress kernel.
 struct ProgressGroup : detail::LoneThread {
-  static void copy(detail::GroupState& /*self*/, char* to, const char* from, detail::u64 bytes) {
+  static void copy(detail::Tile /*tile*/, char* to, const char* from, detail::u64 bytes) {
     if (bytes != 0) std::memcpy(to, from, bytes);
   }
 };

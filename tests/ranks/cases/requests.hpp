@@ -118,6 +118,17 @@ RANK_FUNCTION void cancelling(Rank<Comm>& r) {
   EXPECT_STATUS(r.wait(receives[1]), r.previous, 0, sizeof(int));
   EXPECT(values[0] == -1 && values[1] == r.previous && values[2] == -1);
 
+  // A call that takes a message has matched its sender's earlier ones, whether or not it waits for them.
+  for (int blocks = 0; blocks < 2; ++blocks) {
+    Request earlier = r.irecv(r.previous, &values[0], sizeof(int), 1);
+    r.barrier();
+    for (int tag = 1; tag <= 2; ++tag) r.send(r.next, &r.me, sizeof r.me, tag);
+    Request later = blocks != 0 ? Request{} : r.irecv(r.previous, &values[2], sizeof(int), 2);
+    blocks != 0 ? r.recv(r.previous, &values[2], sizeof(int), 2) : r.wait(later);
+    EXPECT(!cancel(r, earlier));
+    EXPECT_STATUS(r.wait(earlier), r.previous, 1, sizeof(int));
+  }
+
   // More than a slot has requests, so each must come back.
   for (int i = 0; i < 400; ++i) {
     Request receive = r.irecv(r.previous, values, sizeof(int));

@@ -1,6 +1,6 @@
-// The lanes that run the progress engine. Code for them is written once, as if for one thread: each lane runs
-// it with the same values. What differs between lanes is an `Each`, and is used only in the functions that
-// are passed to these members. A set of lanes is a mask.
+// The lanes of the leader's warp, which match and deliver messages. Code for them is written once, as if for
+// one thread: each lane runs it with the same values. What differs between lanes is an `Each`, and is used
+// only in the functions that are passed to these members. A set of lanes is a mask.
 //
 //   each(lanes, f)      those lanes run f(lane), in no order
 //   vote(lanes, f)      the same, and returns those for which it is true
@@ -57,7 +57,9 @@ class SerialWarp {
     f();
   }
   template <class T>
-  DCGN_INLINE T from(Each<T>& values, u32 lane) const { return values[lane]; }
+  DCGN_INLINE T from(Each<T>& values, u32 lane) const {
+    return values[lane];
+  }
 
  private:
   u32 size_;

@@ -21,8 +21,8 @@ class AwaitedRequests {
     const u32 unusual = warp.vote(~0U, [&](u32 lane) {
       const u32 handle = handles_[lane], bit = windowBit(handle & (indexMask | settledBit));
       const RequestRecord& record = records[bit != 0 ? indexAt(lane) : nil];
-      const bool isGood = anyOf((window & bit) != 0,
-                                allOf(record.state == RequestState::done, record.error == Error::none));
+      const bool isGood =
+          anyOf((window & bit) != 0, allOf(record.state == RequestState::done, record.error == Error::none));
       const bool isOpen = allOf(record.handle == handle, isGood);
       return !anyOf(isOpen, (handle & (settledBit | 0xff)) == settledBit);
     });
@@ -79,10 +79,17 @@ class AwaitedRequests {
     return pending != 0 ? warp.from(handles_, lowestBit(pending)) & indexMask : nil;
   }
 
-  /// Frees the records of any requests that are complete, once their statuses have been written. Returns the first error.
+  /// Nil unless the wait is for one request, which has a record.
+  DCGN_INLINE u32 soleRecord(const Warp& warp, u32 bad) {
+    return allOf(count_ == 1, named(warp) > bad) ? warp.from(handles_, 0) & indexMask : nil;
+  }
+
+  /// Frees the records of any requests that are complete, once their statuses have been written. Returns the
+  /// first error.
   DCGN_INLINE Error retire(Endpoint& self, const Warp& warp, Call call, u32 bad) {
     warp.join();
-    const u32 failed = warp.vote(lanesBelow(count_), [&](u32 lane) { return self.statuses[lane].error != Error::none; });
+    const u32 failed =
+        warp.vote(lanesBelow(count_), [&](u32 lane) { return self.statuses[lane].error != Error::none; });
     const Error error = failed != 0 ? self.statuses[lowestBit(failed)].error : Error::none;
     DCGN_NO_UNROLL
     for (u32 left = named(warp) & ~bad; left != 0; left &= left - 1) {

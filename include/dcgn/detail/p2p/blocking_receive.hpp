@@ -9,9 +9,10 @@
 namespace dcgn::detail {
 
 /// Posts the blocking receive, or gives its record the status of one that is not usual. Then sets the goal.
-DCGN_OUTLINE void postBlocking(Endpoint& self, Call call, Operation receive, bool isPrivate) {
+DCGN_OUTLINE void postBlocking(Endpoint& self, Call call, Operation receive, bool isPrivate, bool continues) {
   RequestRecord& record = self.records[blockingReceive];
   setGoal(self, call, Goal::record, true, receive.peer, receive.tag, blockingReceive);
+  self.goal.continues = continues;
   if (DCGN_USUALLY(isUsual(self, receive, true))) {
     fill(record, receive, call, true, isPrivate, RequestState::posted);
     return postReceive(self, blockingReceive, receive.context, receive.peer, receive.tag);
@@ -25,8 +26,8 @@ DCGN_OUTLINE void postBlocking(Endpoint& self, Call call, Operation receive, boo
 template <class Group>
 class BlockingReceive {
  public:
-  /// For all of the rank's threads, after a sync.
-  static DCGN_INLINE CommStatus run(Endpoint& self, Call call, const Operation& own) {
+  /// For all of the rank's threads, after a sync. `continues` is as in a Goal.
+  static DCGN_INLINE CommStatus run(Endpoint& self, Call call, const Operation& own, bool continues = false) {
     Receipt receipt{};
     const Arrival arrival =
         Group::announce(self, Group::inWarp(self) ? await(self, own, receipt) : Arrival{});
@@ -48,7 +49,8 @@ class BlockingReceive {
         DCGN_USUALLY(arrival.way == Arrival::nearby) ? sendReceipt(receipt, arrival.epoch != 0)
                                                      : acknowledgeKept(self);
     } else {
-      if (Group::threadRank(self) == 0) postBlocking(self, call, own, Group::isPrivate(own.buffer));
+      if (Group::threadRank(self) == 0)
+        postBlocking(self, call, own, Group::isPrivate(own.buffer), continues);
       Progress<Group>::await(self);
       status = statusOf(self.records[blockingReceive]);
     }
@@ -104,13 +106,13 @@ class BlockingReceive {
       const bool isOwn = allOf(cell.kind == Kind::message, matches(keyOf(cell), keyOf(own)));
       const bool fits = anyOf(cell.length() == own.bytes,
                               allOf(cell.length() < own.bytes, !(own.context & collectiveContext)));
-      if (DCGN_USUALLY(allOf(isOwn, fits, (cell.flags & (inlined | reachable)) != 0,
-                             window.find(self, warp, keyOf(cell)) == 0))) {
+      const bool isTaken = window.find(self, warp, keyOf(cell)) != 0;
+      if (DCGN_USUALLY(allOf(isOwn, fits, (cell.flags & (inlined | reachable)) != 0, !isTaken))) {
         if (own.peer == anySource) sender = self.domain.findInbox(cell.source);
         return take(self, warp, cell, own, sender, receipt);
       }
       reader.advance(1, 0);
-      if (anyOf(isOwn, !reader.canPass(), reader.isClogged())) break;
+      if (anyOf(isOwn, isTaken, !reader.canPass(self), reader.isClogged())) break;
     }
     warp.set([&] { reader.save(self); });
     return {};

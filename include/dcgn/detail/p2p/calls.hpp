@@ -18,7 +18,8 @@ DCGN_INLINE u32 checkSend(Endpoint& self, Call call, const Operation& send) {
   return 0;
 }
 
-DCGN_INLINE void fillReceive(Endpoint& self, RequestRecord& record, const Operation& receive, bool isPrivate) {
+DCGN_INLINE void fillReceive(Endpoint& self, RequestRecord& record, const Operation& receive,
+                             bool isPrivate) {
   fill(record, receive, Call::irecv, true, isPrivate, RequestState::posted);
   if (DCGN_RARELY(allOf(isPrivate, receive.bytes != 0))) tieToKernel(self, record);
 }
@@ -26,10 +27,11 @@ DCGN_INLINE void fillReceive(Endpoint& self, RequestRecord& record, const Operat
 /// The first step of an irecv, short enough to be part of each call. Returns the handle, or 0 if the receive
 /// does not belong in the window.
 DCGN_INLINE u32 postInWindow(Endpoint& self, const Operation& receive, bool isPrivate) {
-  const bool isReady = allOf(isUsual(self, receive, true), self.freeInWindow != 0, !(self.alerts & (hasFailed | isTraced)));
+  const bool isReady =
+      allOf(isUsual(self, receive, true), self.freeInWindow != 0, !(self.alerts & (hasFailed | isTraced)));
   if (DCGN_RARELY(anyOf(!isReady, (self.unexpectedCount | self.queuedCount) != 0)) &&
       !(isReady && passesQueues(self, keyOf(receive))))
-    return 0;
+    return allOf(isForNobody(receive, true), self.alerts == 0) ? settledBit | fromNoRankBit : 0;
   const u32 window = self.window | (self.freeInWindow & (0 - self.freeInWindow));
   RequestRecord& record = self.records[lowestBit(self.freeInWindow)];
   const u32 handle = takeFromWindow(self);
@@ -118,7 +120,8 @@ struct Calls {
       u32 posted = leads(self) && postOnCredit(self, send) ? 1 : 0;
       agree(self, call, signature, posted);
       if (DCGN_USUALLY(posted != 0)) return settledBit;
-    } else if (!Group::onHost && isBuffered(self, call, send, Group::isPrivate(send.buffer), true, Group::threadCount(self))) {
+    } else if (!Group::onHost && self.domain.findInbox(send.peer) != nullptr &&
+               isBuffered(self, call, send, Group::isPrivate(send.buffer), true, Group::threadCount(self))) {
       const u32 posted = postPackets(self, call, send, signature);
       // A request's buffer is the library's until the wait, which syncs.
       if (DCGN_USUALLY(posted != 0) && blocks) Group::sync(self);
@@ -140,7 +143,6 @@ struct Calls {
   static DCGN_INLINE u32 startReceive(Endpoint& self, const Operation& receive, u32 signature) {
     gather(self, Call::irecv, signature);
     u32 handle = leads(self) ? postInWindow(self, receive, Group::isPrivate(receive.buffer)) : 0;
-    if (Group::spansBlocks && isForNobody(receive, true)) return settledBit | fromNoRankBit;  // saves a grid barrier
     agree(self, Call::irecv, signature, handle);
     if (DCGN_USUALLY(handle != 0)) return handle;
     const Started started = open(self, receive, signature);
@@ -149,8 +151,10 @@ struct Calls {
   }
 
   static DCGN_INLINE CommStatus receive(Endpoint& self, Call call, const Operation& receive) {
-    if (Group::spansBlocks && isForNobody(receive, true))
-      return {noRank, anyTag, 0, Error::none};  // saves a grid barrier
+    if (Group::spansBlocks && isForNobody(receive, true)) {
+      Group::syncBlocks(self);  // in place of a second grid barrier
+      return {noRank, anyTag, 0, Error::none};
+    }
     return BlockingReceive<Group>::run(self, call, receive);
   }
 
@@ -170,7 +174,7 @@ struct Calls {
       Group::sync(self);
       side.buffer = self.scratch.data;
     }
-    const CommStatus status = BlockingReceive<Group>::run(self, call, side);
+    const CommStatus status = BlockingReceive<Group>::run(self, call, side, handle == blockingSend);
     if (DCGN_RARELY(handle == blockingSend)) run(self, [&] { setRecordGoal(self, call, blockingSend); });
     if (DCGN_RARELY(staged)) copy(self, in.buffer, self.scratch.data, status.bytes);
     return status;
@@ -178,7 +182,9 @@ struct Calls {
 
   /// wait and test. Returns whether the request is complete; its status is then the endpoint's first.
   static DCGN_INLINE bool finish(Endpoint& self, Call call, Request* request, CommStatus* status) {
-    if (!(WarpWait<Group>::run(self, call, nullptr, leads(self) ? request->handle : 0, true) & isReached)) return false;
+    if (!(WarpWait<Group>::run(self, call, nullptr, leads(self) ? request->handle : 0, wantsStatuses) &
+          isReached))
+      return false;
     output(self, request, Request{});
     output(self, status, self.statuses[0]);
     syncOutputs(self, request, status);
@@ -194,7 +200,9 @@ struct Calls {
     DCGN_NO_UNROLL
     for (auto left = static_cast<u32>(count);;) {
       const u32 some = lesser(most, left);
-      const u32 step = WarpWait<Group>::run(self, call, requests, some, statuses != nullptr);
+      const u32 step = WarpWait<Group>::run(
+          self, call, requests, some,
+          (statuses != nullptr ? u32{wantsStatuses} : 0) | (some != left ? u32{hasMoreRequests} : 0));
       if (error == 0) error = step >> errorShift;
       outputEach(self, requests, some, [](u32) { return Request{}; });
       if (statuses != nullptr) outputEach(self, statuses, some, [&](u32 i) { return self.statuses[i]; });
@@ -307,7 +315,8 @@ struct Calls {
     return true;
   }
 
-  /// The first step of `post` for a payload that goes to a neighbour in packets. Returns 1 once the caller has stored its part of them.
+  /// The first step of `post` for a payload that goes to a neighbour in packets. Returns 1 once the caller
+  /// has stored its part of them.
   DCGN_OUTLINE u32 postPackets(Endpoint& self, Call call, Operation send, u32 signature) {
     struct Chunks {
       u32 offset, epoch;
@@ -319,7 +328,7 @@ struct Calls {
     if (leads(self)) {
       inbox = self.domain.findInbox(send.peer);
       free = freeChunks(pool, send.bytes);
-      if (DCGN_USUALLY(allOf(isUsual(self, send, false), !(self.alerts & (hasFailed | isTraced)), inbox != nullptr,
+      if (DCGN_USUALLY(allOf(isUsual(self, send, false), !(self.alerts & (hasFailed | isTraced)),
                              pool.holdsPackets(), free != 0, (pool.stale & free) == 0))) {
         chunks = {lowestBit(free) * pool.chunkStride, self.epoch + 1};
         // A grid's blocks may be far apart, and no ticket is to wait for them.
@@ -330,7 +339,8 @@ struct Calls {
     agree(self, call, signature, chunks);
     if (DCGN_RARELY(chunks.epoch == 0)) return 0;
     if (leads(self)) {
-      const Cell envelope = envelopeOf(self, send, {settledBit, free, chunks.offset, chunks.epoch, bounced | reachable | packed});
+      const Cell envelope = envelopeOf(
+          self, send, {settledBit, free, chunks.offset, chunks.epoch, bounced | reachable | packed});
       self.epoch = chunks.epoch;
       pool.taken ^= free;
       pool.returned = returned;
@@ -381,6 +391,7 @@ struct Calls {
         plan.needsEngine = 1;
         setGoal(self, call, awaitsRecord ? Goal::record : Goal::nothing, awaitsRecord, send.peer, send.tag,
                 blockingSend);
+        self.goal.continues = !endsCall;
         if (awaitsRecord) plan.handle = settledBit;
       }
       if (postsFirst && DCGN_USUALLY(reserved.handle != 0)) postEnvelope();

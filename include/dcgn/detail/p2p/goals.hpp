@@ -32,11 +32,12 @@ DCGN_INLINE bool findsMessage(Endpoint& self) {
 }
 
 DCGN_OUTLINE bool isGoalReached(Endpoint& self) {
-  const Goal& goal = self.goal;
+  Goal& goal = self.goal;
   if (goal.until == Goal::record) return isDone(self, goal.value);
   if (goal.until == Goal::anyRequest || goal.until == Goal::allRequests) {
     const bool any = goal.until == Goal::anyRequest;
     const u32 found = self.result = findRequest(self, any);
+    goal.continues = any ? found != allNull : goal.value != 0;  // to retire them
     return any ? found != noneComplete : found >= noneComplete;
   }
   switch (goal.until) {

@@ -1,5 +1,6 @@
 // The progress engine's general loop. The leader moves all of the rank's traffic until its goal is reached,
-// and whenever there is a copy to make, the rank's threads share it. Most waits start and end before it: see blocking_receive.hpp and warp_wait.hpp.
+// and whenever there is a copy to make, the rank's threads share it. Most waits start and end before it: see
+// blocking_receive.hpp and warp_wait.hpp.
 #pragma once
 
 #include "dcgn/detail/p2p/goals.hpp"
@@ -22,7 +23,8 @@ DCGN_INLINE bool isLeaderBusy(const Endpoint& self) {
   return anyOf((self.alerts | self.activeSchedules | self.holds) != 0, hasLeftBehind(self));
 }
 
-/// A poll of pinned memory crosses the bus, so such a downlink is read rarely unless a cell is expected there.
+/// A poll of pinned memory crosses the bus, so such a downlink is read rarely unless a cell is expected
+/// there.
 DCGN_INLINE bool watchesDownlink(Endpoint& self) {
   if (allOf(self.domain.domainCount == 1, (self.relayedCount | self.holds) == 0)) return false;
   if (!self.domain.sectorStrided) return true;
@@ -43,7 +45,8 @@ DCGN_OUTLINE bool pollRings(Endpoint& self) {
   RawCell raw;
   DCGN_NO_UNROLL
   for (u32 polls = 1;
-       !reader.poll(self, polls, [&](auto placeOf) { return loadCell<Scope::system>(placeOf(0), raw); }); ++polls)
+       !reader.poll(self, polls, [&](auto placeOf) { return loadCell<Scope::system>(placeOf(0), raw); });
+       ++polls)
     if (!reader.turn(2)) return false;
   self.goal.spins = 0;
   acquirePayload(self.arrived[0] = raw.decoded());
@@ -68,7 +71,8 @@ DCGN_OUTLINE bool backOff(Endpoint& self) {
 
 DCGN_OUTLINE u32 endWait(Endpoint& self, u32 step) {
   withdrawWaitRecord(self);
-  if (allOf((self.alerts & isTraced) != 0, (step & isOver) != 0))
+  if (allOf((self.alerts & isTraced) != 0, (step & isOver) != 0,
+            !(self.goal.continues && (step & isReached))))
     recordCallEnd(self, (step & isReached) != 0);
   if (!isFailed(self)) return step;
   if (self.failure.what != Failure::none) postFailure(self, self.failure);
@@ -127,7 +131,8 @@ class Progress {
     if (self.pendingWork != 0) return self.pendingWork;
     const bool isBounded = self.holds == 0 && (!self.goal.blocks || self.goal.drains);
     if (DCGN_RARELY(endsBatch(self))) return releasesBatch;
-    if ((isBounded && ++self.goal.cells > mostCells) || !pollRings(self)) return backOff(self) ? 0 : u32{isOver};
+    if ((isBounded && ++self.goal.cells > mostCells) || !pollRings(self))
+      return backOff(self) ? 0 : u32{isOver};
     if ((self.arrivedFor[0] = self.arrived[0].kind == Kind::message ? claimPosted(self) : nil) != nil)
       deliverKept<Group>(self);
     else

@@ -34,7 +34,7 @@ DCGN_INLINE void tellSender(Endpoint& self, const Cell& envelope) {
 enum Delivery : u32 {
   hasWork = 1,    ///< it has filled its work item
   forLeader = 2,  ///< see finishMatch
-  needsAll = 4    ///< of the rank's threads for its item
+  needsAll = 4    ///< its item needs all of the rank's threads
 };
 
 /// The bits whose flip gives a neighbour its bounce memory back, or completes its request.
@@ -197,7 +197,7 @@ DCGN_OUTLINE void serveArrivals(Endpoint& self) {
   }
 }
 
-/// For a record that has been filled. Its buffer is not written before the progress engine runs.
+/// For a record that has been filled. Its buffer is not written before a wait.
 DCGN_INLINE void postReceive(Endpoint& self, u32 index, u64 context, int source, int tag) {
   if (const u32 entry =
           DCGN_RARELY(self.unexpectedCount != 0) ? findUnexpected(self, context, source, tag) : nil) {

@@ -51,7 +51,8 @@ DCGN_INLINE u32 takeFromWindow(Endpoint& self) {
   return handle;
 }
 
-/// Returns its handle. It leaves the window to receives for as long as it can. At the limit, it ends the job and returns 0.
+/// Returns its handle. It leaves the window to receives for as long as it can. At the limit, it ends the job
+/// and returns 0.
 DCGN_INLINE u32 takeRecord(Endpoint& self, Call call) {
   u32 index = self.freeRecords;
   if (DCGN_USUALLY(index != nil)) {
@@ -103,7 +104,7 @@ DCGN_INLINE void setGoal(Endpoint& self, Call call, Goal::Until until, bool bloc
   goal.until = until;
   goal.call = call;
   goal.blocks = blocks;
-  goal.drains = false;
+  goal.drains = goal.continues = false;
   goal.value = record;
   goal.peer = peer;
   goal.tag = tag;

@@ -37,9 +37,11 @@ DCGN_INLINE bool paysToBuffer(const Endpoint& self, Call call, const Operation& 
 }
 
 /// Whether a send's payload is to wait in that pool, if it has room.
-DCGN_INLINE bool isBuffered(const Endpoint& self, Call call, const Operation& send, bool isPrivate, bool near, u32 threads) {
-  return allOf(send.bytes > inlineBytes, send.bytes <= self.bounces[near].mostBytes, !isSynchronous(call),
-               anyOf(!near, isPrivate, call == Call::sendRecvReplace, paysToBuffer(self, call, send, threads)));
+DCGN_INLINE bool isBuffered(const Endpoint& self, Call call, const Operation& send, bool isPrivate, bool near,
+                            u32 threads) {
+  return allOf(
+      send.bytes > inlineBytes, send.bytes <= self.bounces[near].mostBytes, !isSynchronous(call),
+      anyOf(!near, isPrivate, call == Call::sendRecvReplace, paysToBuffer(self, call, send, threads)));
 }
 
 /// The first free ones that hold the payload, as a mask.
@@ -126,7 +128,8 @@ DCGN_INLINE Reservation reserve(Endpoint& self, Call call, const Operation& send
     // It needs a record at any size.
   } else if (send.bytes <= inlineBytes) {
     if (DCGN_USUALLY(findsCredit(self))) return spendCredit(self);
-  } else if (const BouncePool& pool = self.bounces[near]; isBuffered(self, call, send, isPrivate, near, self.threads)) {
+  } else if (const BouncePool& pool = self.bounces[near];
+             isBuffered(self, call, send, isPrivate, near, self.threads)) {
     if (const u32 chunks = takeChunks(self, near, send.bytes); DCGN_USUALLY(chunks != 0)) {
       const u32 offset = lowestBit(chunks) * pool.chunkStride;
       if (!pool.holdsPackets())
@@ -139,7 +142,8 @@ DCGN_INLINE Reservation reserve(Endpoint& self, Call call, const Operation& send
 }
 
 /// Without `withPayload`, inlineKept must follow for a payload that goes in the envelope.
-DCGN_INLINE Cell envelopeOf(const Endpoint& self, const Operation& send, const Reservation& reserved, bool withPayload = true) {
+DCGN_INLINE Cell envelopeOf(const Endpoint& self, const Operation& send, const Reservation& reserved,
+                            bool withPayload = true) {
   const u8 flags = reserved.flags;
   Body body{{send.bytes, toWord(send.buffer), reserved.epoch, 0}};
   if (withPayload && (flags & inlined)) {
@@ -192,7 +196,7 @@ DCGN_INLINE void addWork(Endpoint& self, const WorkItem& item, u32 position = 0)
   self.pendingWork |= 1U << position;
 }
 
-/// Leaves the copy to the bounce memory for the progress engine. The envelope is in `self.arrived[0]`.
+/// Leaves the copy to the bounce memory for the leader's loop. The envelope is in `self.arrived[0]`.
 DCGN_INLINE void addBounceWork(Endpoint& self, const Operation& send, const Reservation& reserved) {
   const bool first = reserved.copiesFirst();
   addWork(self, {self.bounces[(reserved.flags & reachable) != 0].memory + reserved.offset, send.buffer,

@@ -9,7 +9,7 @@ namespace dcgn::detail {
 enum class Path : u8 { withinDomain, direct, withinProcess, throughMpi };
 inline constexpr int pathCount = 4;
 
-/// A call comes after the messages that it sent and matched, and after the table in which it sat.
+/// A call comes after the messages that it sent and matched, and after the table that it joined.
 struct TraceEvent {
   enum What : u8 { called, sent, matched, joinedTable };
 

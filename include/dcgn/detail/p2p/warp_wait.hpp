@@ -1,6 +1,6 @@
 // A wait for requests, as the leader's warp makes it. Each lane loads an envelope, the window's vote finds a
-// receive for each, and the lanes deliver them all at once. The warp loads the rank's state once, and stores it
-// once. Whatever else turns up, it leaves to the leader's general loop.
+// receive for each, and the lanes deliver them all at once. The warp loads the rank's state once, and stores
+// it once. Whatever else turns up, it leaves to the leader's general loop.
 #pragma once
 
 #include "dcgn/detail/p2p/awaited.hpp"
@@ -9,16 +9,23 @@
 
 namespace dcgn::detail {
 
+enum WaitOption : u32 {
+  wantsStatuses = 1,   ///< in Endpoint::statuses
+  hasMoreRequests = 2  ///< the call goes on with another wait
+};
+
 template <class Group>
 class WarpWait {
  public:
-  /// For all of the rank's threads, after a sync. AwaitedRequests explains `list` and `value`. Returns a Step.
-  static DCGN_INLINE u32 run(Endpoint& self, Call call, const Request* list, u32 value, bool wantsStatuses) {
+  /// For all of the rank's threads, after a sync. AwaitedRequests explains `list` and `value`. Returns a
+  /// Step.
+  static DCGN_INLINE u32 run(Endpoint& self, Call call, const Request* list, u32 value, u32 options) {
     DCGN_NO_UNROLL
     for (;; Group::sync(self)) {
-      u32 step = receive(self, call, list, value, wantsStatuses);
+      u32 step = receive(self, call, list, value, options);
       if (step & workItems) {
-        (step & needsWholeTile) ? Work<Group>::template run<true>(self, step) : Work<Group>::unpackApart(self, step & workItems);
+        (step & needsWholeTile) ? Work<Group>::template run<true>(self, step)
+                                : Work<Group>::unpackApart(self, step & workItems);
         Group::sync(self);
         if (Group::inWarp(self)) Work<Group>::finishTogether(self, step);
       }
@@ -27,7 +34,7 @@ class WarpWait {
       if (step & (releasesBatch | hasMoved)) continue;
       Group::sync(self);
       if (!(step & needsEngine)) {
-        step = settle(self, call, list, value);
+        step = settle(self, call, list, value, options);
         if (!(step & needsEngine)) return step;
         Group::sync(self);
       }
@@ -48,13 +55,13 @@ class WarpWait {
   };
 
   /// Takes the messages for those of the requests that are in the window. That ends most waits.
-  DCGN_OUTLINE u32 receive(Endpoint& self, Call call, const Request* list, u32 value, bool wantsStatuses) {
+  DCGN_OUTLINE u32 receive(Endpoint& self, Call call, const Request* list, u32 value, u32 options) {
     converge<Group>();
-    return Group::announce(self, Group::inWarp(self) ? match(self, call, list, value, wantsStatuses) : 0);
+    return Group::announce(self, Group::inWarp(self) ? match(self, call, list, value, options) : 0);
   }
 
   /// Ends the wait for any requests that are all complete, or else sets the goal of the first that is not.
-  DCGN_OUTLINE u32 settle(Endpoint& self, Call call, const Request* list, u32 value) {
+  DCGN_OUTLINE u32 settle(Endpoint& self, Call call, const Request* list, u32 value, u32 options) {
     converge<Group>();
     u32 step = 0;
     if (Group::inWarp(self)) {
@@ -71,17 +78,20 @@ class WarpWait {
         requests.writeStatuses(self, warp, bad);
         step = isReached | static_cast<u32>(requests.retire(self, warp, call, bad)) << errorShift;
       }
+      const RequestRecord& shown = self.records[index != nil ? index : requests.soleRecord(warp, bad)];
       warp.set([&] {
-        if (allOf(index == nil, !isFailed(self), !hasLeftBehind(self))) return;
-        setGoal(self, call, index != nil ? Goal::record : Goal::nothing, call != Call::test, self.records[index].peer,
-                self.records[index].tag, index);
+        if (allOf(index == nil, !(self.alerts & (hasFailed | isTraced)), !hasLeftBehind(self))) return;
+        const bool hasPeer = &shown != self.records;
+        setGoal(self, call, index != nil ? Goal::record : Goal::nothing, call != Call::test,
+                hasPeer ? shown.peer : noRank, hasPeer ? shown.tag : anyTag, index);
+        self.goal.continues = anyOf(index != nil, (options & hasMoreRequests) != 0);
         step |= needsEngine;
       });
     }
     return Group::announce(self, Group::inWarp(self) ? Group::warpOf(self).first(step) : 0);
   }
 
-  static DCGN_INLINE u32 match(Endpoint& self, Call call, const Request* list, u32 value, bool wantsStatuses) {
+  static DCGN_INLINE u32 match(Endpoint& self, Call call, const Request* list, u32 value, u32 options) {
     const Warp warp = Group::warpOf(self);
     const bool hasBusiness = anyOf(endsBatch(self), isLeaderBusy(self), !Window<Warp>::fits(self, warp));
     u32 pending = self.window;
@@ -95,7 +105,7 @@ class WarpWait {
     }
     const u32 step = passes.step;
     if (DCGN_USUALLY(allOf(pending == 0, !(step & needsEngine), requests.areUsual()))) {
-      if (wantsStatuses) requests.writeStatuses(self, warp, 0);
+      if (options & wantsStatuses) requests.writeStatuses(self, warp, 0);
       requests.retireUsual(self, warp);
       return step | isReached;
     }
@@ -106,7 +116,8 @@ class WarpWait {
       });
       return needsEngine;
     }
-    if (passes.used == mostWorkItems) return step | hasMoved;
+    if (allOf(pending != 0, anyOf(passes.used == mostWorkItems, (step & needsWholeTile) != 0)))
+      return step | hasMoved;
     if (pending == 0 || !requests.areUsual()) return step;
     const RequestRecord& first = self.records[lowestBit(pending)];
     warp.set([&] { setGoal(self, call, Goal::match, call != Call::test, first.peer, first.tag, pending); });
@@ -125,28 +136,35 @@ class WarpWait {
   }
 
   /// One pass: waits for a cell, and takes those that have come. Returns whether another pass may take more.
-  static DCGN_INLINE bool takeCells(Endpoint& self, const Warp& warp, bool blocks, u32& pending, Passes& passes) {
+  static DCGN_INLINE bool takeCells(Endpoint& self, const Warp& warp, bool blocks, u32& pending,
+                                    Passes& passes) {
     Reader reader(self, passes.left);
     Window<Warp> window(self, warp);
     reader.watch(ringsFor(self, warp, pending));
-    const u32 most = blocks ? self.domain.spinLimit : 1, used = passes.used;
+    // A sender may be waiting for the work so far.
+    const u32 most =
+                  allOf(blocks, !(passes.step & (needsWholeTile | needsEngine))) ? self.domain.spinLimit : 1,
+              used = passes.used;
     const u32 width = lesser(lesser(bitCount(pending), mostWorkItems - used), warp.size());
-    Each<RawCell> cells;
+    Each<RawCell> cells{};
     u32 arrived = 0;
     const auto look = [&](auto placeOf) {
-      arrived = warp.vote(~0U, [&](u32 lane) { return loadCell<Scope::system>(placeOf(lesser(lane, width - 1)), cells[lane]); });
+      arrived = warp.vote(~0U, [&](u32 lane) {
+        return loadCell<Scope::system>(placeOf(lesser(lane, width - 1)), cells[lane]);
+      });
       return (arrived & 1) != 0;
     };
     DCGN_NO_UNROLL
     while (DCGN_RARELY(!reader.poll(self, most, look)))
       if (!reader.turn(most)) return false;
 
+    const bool canPass = reader.canPass(self);
     const u32 seen = arrived & ~(arrived + 1) & lanesBelow(width), fresh = seen & ~reader.takenAhead();
-    Each<u32> receives = matchCells(self, warp, window, cells, fresh, reader.canPass());
+    Each<u32> receives = matchCells(self, warp, window, cells, fresh, canPass);
     const u32 taken = warp.vote(~0U, [&](u32 lane) { return receives[lane] != 0; });
     reader.advance(seen, taken);
     reader.catchUp();
-    const bool isStuck = anyOf(reader.isClogged(), allOf(!reader.canPass(), taken != fresh));
+    const bool isStuck = anyOf(reader.isClogged(), allOf(!canPass, taken != fresh));
     passes.left = reader.left();
     pending &= window.posted();
     warp.set([&] {
@@ -168,7 +186,8 @@ class WarpWait {
       return warp.vote(~0U, [&](u32 lane) { return (left[lane] & bits) != 0; }) << used;
     };
     const u32 items = having(hasWork), forLeaders = having(forLeader);
-    passes.step |= items | (having(needsAll) != 0 ? u32{needsWholeTile} : 0) | (forLeaders != 0 ? u32{needsEngine} : 0);
+    passes.step |=
+        items | (having(needsAll) != 0 ? u32{needsWholeTile} : 0) | (forLeaders != 0 ? u32{needsEngine} : 0);
     if ((items | forLeaders) != 0) passes.used = highestBit(items | forLeaders) + 1;
     if (DCGN_RARELY(forLeaders != 0)) warp.set([&] { self.alerts |= forLeaders << arrivalsShift; });
     warp.sync();

@@ -40,8 +40,12 @@ struct Work {
   DCGN_OUTLINE void unpackApart(Endpoint& self, u32 items) {
     constexpr u32 each = Group::warpThreads;
     const Tile all = everyone(self);
-    const u32 shift = items == 1 ? 0 : lesser(highestBit(highestBit(items)) + 1, highestBit(all.size / each | 1));
-    const Tile tile = shift == 0 ? all : Tile{(all.index / each >> shift) * each + all.index % each, (all.size / each >> shift) * each};
+    const u32 shift =
+        items == 1 ? 0 : lesser(highestBit(highestBit(items)) + 1, highestBit(all.size / each | 1));
+    const Tile tile = shift == 0 ? all
+                                 : Tile{(all.index / each >> shift) * each + all.index % each,
+                                        (all.size / each >> shift) * each};
+    // The warps form 1, 2, 4 or 8 tiles, and each takes every item, every second one, and so on.
     items &= (0x011155ffU >> 8 * shift & 0xff) << (all.index / each & lanesBelow(shift));
     DCGN_NO_UNROLL
     for (; items != 0; items &= items - 1) {
@@ -69,7 +73,12 @@ struct Work {
 
   /// For the leader's warp, after items that only neighbours are to hear of.
   static DCGN_INLINE void finishTogether(Endpoint& self, u32 step) {
-    Group::warpOf(self).each(step & workItems, [&](u32 lane) { tellNeighbour(self.work[lane]); });
+    const auto warp = Group::warpOf(self);
+    warp.each(lanesBelow(mostWorkItems), [&](u32 lane) {
+      DCGN_NO_UNROLL
+      for (u32 i = lane; i < mostWorkItems; i += warp.size())
+        if (step >> i & 1) tellNeighbour(self.work[i]);
+    });
   }
 
   /// For the leader, after `run`. Returns whether the envelope in `self.arrived[0]` is to be posted now.
@@ -92,7 +101,8 @@ struct Work {
   DCGN_OUTLINE void reduceItem(Endpoint& self) {
     const WorkItem& item = self.work[0];
     const Tile all = everyone(self);
-    // Each turn loads the item again, since what the compiler would work out before the loop takes a dozen registers.
+    // Each turn loads the item again, since what the compiler would work out before the loop takes a dozen
+    // registers.
     DCGN_NO_UNROLL
     for (u32 element = all.index;; element += all.size) {
       const auto how = bitCast<BuiltIn>(item.epoch);
@@ -115,7 +125,8 @@ struct Work {
   }
 
   static DCGN_INLINE void tellNeighbour(const WorkItem& item) {
-    if (item.then == WorkItem::tellNeighbour) sendReceipt({item.word, item.bits}, item.how == WorkItem::unpack);
+    if (item.then == WorkItem::tellNeighbour)
+      sendReceipt({item.word, item.bits}, item.how == WorkItem::unpack);
   }
 };
 

@@ -32,7 +32,8 @@ DCGN_OUTLINE void overflow(Endpoint& self, int destination, u32 ticket) {
   }
 }
 
-/// Has `storeAt(place)` store a neighbour's cell, and leaves that for its owner if the ticket lies past the ring's end.
+/// Has `storeAt(place)` store a neighbour's cell, and leaves that for its owner if the ticket lies past the
+/// ring's end.
 template <class Store>
 DCGN_INLINE void postTo(Endpoint& self, Inbox& inbox, int destination, Ticket ticket, Store storeAt) {
   // One acquire covers all of the cells that a head gives back. It pairs with the release in releaseBatch.
@@ -49,7 +50,8 @@ DCGN_INLINE void postTo(Endpoint& self, Inbox& inbox, int destination, Ticket ti
 }
 
 DCGN_INLINE void postTo(Endpoint& self, Inbox& inbox, Ticket ticket, const Cell& cell) {
-  postTo(self, inbox, cell.destination, ticket, [&](Place<u64> place) { storeCell<Scope::system>(place, cell); });
+  postTo(self, inbox, cell.destination, ticket,
+         [&](Place<u64> place) { storeCell<Scope::system>(place, cell); });
 }
 
 /// Waits for the ticket's holder, which is between two stores. Nil if the job is ending.
@@ -100,7 +102,7 @@ DCGN_OUTLINE void releaseBatches(Endpoint& self) {
                far = ((self.downlinkHead ^ self.downlinkReleased) & ringBatch) != 0;
     if ((near ? head : self.downlinkHead) % cellsPerCheck < ringBatch) noticeAbort(self);
     // A flood in one ring must not starve the other.
-    if (self.domain.domainCount != 1 &&
+    if (anyOf(self.domain.domainCount != 1, self.relayedCount != 0) &&
         Reader(self).watch(near ? fromDownlink : fromInbox).seesCell(self))
       self.alerts |= owesTurn;
     // These pair with the comm thread's load of the head, and with the acquire in postTo.

@@ -36,8 +36,9 @@ class Reader {
     return cellBegun<Scope::system>(placeIn(ring(self), ringCells, position(), isStrided(self)));
   }
 
-  /// Calls `look(placeOf)` until that finds a cell, or this ring's turn is over, or it has made `most` polls in
-  /// vain. `placeOf(0)` is the first cell that has not been passed. The ring that had the last cell has the longer turns.
+  /// Calls `look(placeOf)` until that finds a cell, or this ring's turn is over, or it has made `most` polls
+  /// in vain. `placeOf(0)` is the first cell that has not been passed. The ring that had the last cell has
+  /// the longer turns.
   template <class Look>
   DCGN_INLINE bool poll(const Endpoint& self, u32 most, Look look) {
     constexpr u32 longTurn = 4;
@@ -66,8 +67,8 @@ class Reader {
   /// Which of the cells from `place` on were taken before.
   DCGN_INLINE u32 takenAhead() const { return down_ ? 0 : passed_ >> ahead_; }
 
-  /// Only the inbox can keep a cell that a reader passes.
-  DCGN_INLINE bool canPass() const { return down_ == 0; }
+  /// Only the inbox can keep a cell that a reader passes, and a queued receive might be waiting for it.
+  DCGN_INLINE bool canPass(const Endpoint& self) const { return (down_ | self.queuedCount) == 0; }
 
   /// Goes past the `seen` cells from `place` on, and is done with the `taken` ones among them.
   DCGN_INLINE void advance(u32 seen, u32 taken) {
@@ -122,7 +123,7 @@ class Reader {
   u32 inboxHead_, downlinkHead_;
   u32 taken_, passed_;  ///< from the inbox's head on; the latter has those that it has left too
   u32 last_;            ///< 1 if the last cell was in the downlink
-  u32 ahead_;       ///< of the head, to the first cell that has not been passed
+  u32 ahead_;           ///< of the head, to the first cell that has not been passed
   u32 down_ = 0;        ///< 1 if the next poll is of the downlink
   u32 spins_ = 0;
   bool both_ = false;
@@ -130,7 +131,8 @@ class Reader {
 
 /// Whether a whole batch of cells has been read, and is to be given back.
 DCGN_INLINE bool endsBatch(const Endpoint& self) {
-  return (((self.inboxHead ^ self.inboxReleased) | (self.downlinkHead ^ self.downlinkReleased)) & ringBatch) != 0;
+  return (((self.inboxHead ^ self.inboxReleased) | (self.downlinkHead ^ self.downlinkReleased)) &
+          ringBatch) != 0;
 }
 
 }  // namespace dcgn::detail

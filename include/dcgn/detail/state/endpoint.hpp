@@ -140,6 +140,7 @@ struct alignas(16) Goal {
   int peer, tag;
   u32 spins;            ///< polls in vain since anything moved
   u32 cells;            ///< that a call which does not block has taken
+  bool continues;       ///< the call has another goal after this one
   const void* watched;  ///< an entry's stamp, or the requests
   u64 amount;           ///< the bytes of scratch, or a message's context
 };

@@ -1,6 +1,6 @@
 // The memory that ranks share with one another and with the comm thread. A domain is a set of ranks that
-// share atomics: one GPU's slots, or one process's CPU ranks. docs/architecture.md says who reads and writes
-// each part.
+// share atomics: one GPU's slots, or one process's CPU ranks. docs/architecture.md follows a message
+// through it.
 #pragma once
 
 #include "dcgn/detail/platform/cell.hpp"
@@ -122,7 +122,8 @@ struct alignas(16) PeerMapping {
   }
   /// Any rank has an address here, but only those that it holds have an inbox.
   DCGN_INLINE Inbox* inboxAt(int rank) const {
-    return reinterpret_cast<Inbox*>(inboxes + u64{inboxStride} * (static_cast<u32>(rank) - static_cast<u32>(firstRank)));
+    return reinterpret_cast<Inbox*>(inboxes + u64{inboxStride} *
+                                                  (static_cast<u32>(rank) - static_cast<u32>(firstRank)));
   }
   DCGN_INLINE Inbox& inboxOf(int rank) const { return *inboxAt(rank); }
 };
