@@ -81,8 +81,8 @@ void measureRegisters([[maybe_unused]] Report& report) {
 void describeStructures(Report& report) {
   const dcgn::Config config;
   namespace detail = dcgn::detail;
-  const auto perSlot = 1 + detail::eagerCredits + 2 * detail::bounceBuffers + config.slotRequests;
-  report.add({"structures"}, {{"node_bytes", "Unmatched", sizeof(detail::Node), 0},
+  const auto perSlot = 1 + detail::eagerCredits + 2 * detail::bounceChunks + config.slotRequests;
+  report.add({"structures"}, {{"node_bytes", "Unmatched", sizeof(detail::QueueEntry), 0},
                               {"unmatched_per_slot", "For each slot", static_cast<double>(perSlot), 0},
                               {"most_unmatched", "At most", static_cast<double>(config.maxUnmatched), 0}});
 }

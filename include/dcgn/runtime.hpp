@@ -51,7 +51,7 @@ class StreamComm;
 class Gpu {
  public:
   /// For the runtime.
-  Gpu(detail::GpuWorker& worker, Slots slots) : worker_(&worker), slots_(slots) {}
+  Gpu(detail::GpuWorker& worker, const Slots& slots) : worker_(&worker), slots_(slots) {}
 
   int device() const;
   int firstRank() const;

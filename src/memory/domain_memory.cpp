@@ -59,6 +59,7 @@ Allocation DomainMemory::allocate(std::size_t bytes) const {
 
 template <class T>
 T* DomainMemory::own(std::size_t count) {
+  // NOLINTNEXTLINE(bugprone-sizeof-expression): the elements may be pointers
   return reinterpret_cast<T*>(allocations_.emplace_back(allocate(count * sizeof(T))).get());
 }
 
@@ -79,7 +80,7 @@ void DomainMemory::upload(void* to, const void* from, std::size_t bytes) const {
 template <class T>
 T* DomainMemory::ownCopy(const std::vector<T>& values) {
   T* copy = own<T>(values.size());
-  upload(copy, values.data(), values.size() * sizeof(T));
+  upload(copy, values.data(), values.size() * sizeof(T));  // NOLINT(bugprone-sizeof-expression): as in own
   return copy;
 }
 
@@ -107,31 +108,31 @@ void DomainMemory::mapWindows() {
   }
 }
 
-void DomainMemory::layOutSite(const RankMap& ranks) {
+void DomainMemory::layOutPeerMapping(const RankMap& ranks) {
   const auto count = static_cast<std::size_t>(plan_.rankCount);
-  PeerMapping& site = domain_;
-  site.firstRank = plan_.firstRank;
-  site.rankCount = plan_.rankCount;
+  PeerMapping& mapping = domain_;
+  mapping.firstRank = plan_.firstRank;
+  mapping.rankCount = plan_.rankCount;
   domain_.recordsEach = std::max(windowSize, firstUserRecord + domain_.mostRequests + domain_.mostSchedules);
-  site.inboxStride = static_cast<u32>(sizeof(Inbox) + (domain_.recordsEach + 1023) / 1024 * 128);
-  site.maxUnmatched = static_cast<u32>(std::min<u64>(ranks.mostUnmatched(), plan_.maxUnmatched));
-  site.entryCount = static_cast<u32>(1 + site.maxUnmatched + (count - 1) * cachedEntries);
+  mapping.inboxStride = static_cast<u32>(sizeof(Inbox) + (domain_.recordsEach + 1023) / 1024 * 128);
+  mapping.maxUnmatched = static_cast<u32>(std::min<u64>(ranks.mostUnmatched(), plan_.maxUnmatched));
+  mapping.entryCount = static_cast<u32>(1 + mapping.maxUnmatched + (count - 1) * cachedEntries);
 
   std::size_t end = 0;
   const auto reserve = [&](std::size_t bytes) { return std::exchange(end, (end + bytes + 255) / 256 * 256); };
   const bool exported = onGpu() && !plan_.gpu->aloneOnNode;
-  const std::size_t inboxes = reserve(count * site.inboxStride), counters = reserve(sizeof(Counters));
+  const std::size_t inboxes = reserve(count * mapping.inboxStride), counters = reserve(sizeof(Counters));
   const std::size_t table = reserve(tableBytes(mostInTable));
   const std::size_t bounces = reserve(count * bounceGroups * nearBounceStride_), zeroed = end;
-  const std::size_t nodes = reserve(site.entryCount * sizeof(QueueEntry));
+  const std::size_t entries = reserve(mapping.entryCount * sizeof(QueueEntry));
   const std::size_t staging = reserve(exported ? BlockPool::slabBytes : 0);
   siteMemory_ = exported ? gpu()->allocateExportable(end) : allocate(end);
   char* const start = siteMemory_.get();
   if (onGpu()) gpu()->zero(start, zeroed);
-  site.inboxes = start + inboxes;
-  site.counters = reinterpret_cast<Counters*>(start + counters);
-  site.entries = reinterpret_cast<QueueEntry*>(start + nodes);
-  site.table = reinterpret_cast<u64*>(start + table);
+  mapping.inboxes = start + inboxes;
+  mapping.counters = reinterpret_cast<Counters*>(start + counters);
+  mapping.entries = reinterpret_cast<QueueEntry*>(start + entries);
+  mapping.table = reinterpret_cast<u64*>(start + table);
   nearBounces_ = start + bounces;
   if (exported) peerStaging_ = start + staging;
 }
@@ -173,7 +174,7 @@ DomainMemory::DomainMemory(const DomainPlan& plan, const RankMap& ranks, const C
   domain_.mostRequests = plan_.requests;
   domain_.mostSchedules = plan_.collectives != 0 ? plan_.collectives : defaultSchedules(plan_.rankCount);
   mapWindows();
-  layOutSite(ranks);
+  layOutPeerMapping(ranks);
   domain_.worldSize = ranks.size();
   domain_.domainCount = static_cast<int>(ranks.domainStarts().size()) - 1;
   domain_.processFirst = ranks.firstRank(ranks.processOf(plan_.firstRank));
@@ -219,8 +220,8 @@ std::vector<u32> DomainMemory::callsLeftBehind() const {
 }
 
 const PeerMapping* DomainMemory::peerWith(int rank) const {
-  const auto peer =
-      std::find_if(peers_.begin(), peers_.end(), [&](const PeerMapping& site) { return site.holds(rank); });
+  const auto peer = std::find_if(peers_.begin(), peers_.end(),
+                                 [&](const PeerMapping& mapping) { return mapping.holds(rank); });
   return peer == peers_.end() ? nullptr : &*peer;
 }
 

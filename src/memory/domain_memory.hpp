@@ -77,12 +77,12 @@ class DomainMemory {
 
   Endpoint* endpoints() const { return endpoints_; }
   const TraceBuffer* traceBuffers() const { return traceBuffers_; }
-  const PeerMapping& site() const { return domain_; }
+  const PeerMapping& peerMapping() const { return domain_; }
   /// The one allocation that holds all that peers address.
   char* siteMemory() const { return siteMemory_.get(); }
   /// Null unless the direct route reaches the rank.
   const PeerMapping* peerWith(int rank) const;
-  /// A BlockPool's slab in the site's memory, or null if there can be no peers.
+  /// A BlockPool's slab in the memory that peers map, or null if there can be no peers.
   char* peerStaging() const { return peerStaging_; }
 
   const MappedBuffer& uplink() const { return uplink_; }
@@ -124,7 +124,7 @@ class DomainMemory {
   void upload(void* to, const void* from, std::size_t bytes) const;
   MappedBuffer window(Transfer method, std::size_t bytes) const;
   void mapWindows();
-  void layOutSite(const RankMap& ranks);
+  void layOutPeerMapping(const RankMap& ranks);
   void startCounters();
   void listPeers();
   void makeTraceBuffers();

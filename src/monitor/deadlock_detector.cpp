@@ -12,7 +12,7 @@ constexpr std::chrono::milliseconds quietTime{1000};
 }  // namespace
 
 void DeadlockDetector::send(int process, MessageType type, const Sums& sums) {
-  Cell cell = makeCell(Kind::census, 0, 0);
+  Cell cell = makeCell(Kind::deadlockQuery, 0, 0);
   cell.request = type;
   static_assert(sizeof sums <= sizeof cell.body);
   std::memcpy(cell.body, &sums, sizeof sums);
@@ -24,7 +24,7 @@ bool DeadlockDetector::snapshot(const DomainChannel& channel, bool closing, Snap
   // A CPU rank may have queued a kernel of the program's own since the wait began.
   const bool programWaits = closing || (launchState_.programWaits() && !memory.isUserLaunched());
   result.echoed = result.echoed && channel.settled(round_);
-  for (int rank = memory.firstRank(); memory.site().holds(rank); ++rank) {
+  for (int rank = memory.firstRank(); memory.peerMapping().holds(rank); ++rank) {
     const std::optional<WaitRecord> record = channel.waitRecord(rank);
     result.sums.signature += channel.streakOf(rank);  // after the echo, so that it is no older
     if (!record && (!programWaits || launchState_.isLaunched(memory.workerOf(rank)))) return false;

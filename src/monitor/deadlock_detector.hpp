@@ -24,7 +24,7 @@ class DeadlockDetector {
         launchState_(launchState),
         stateDump_(stateDump) {}
 
-  /// A Kind::census from any process. This and `step` throw what StateDump::request throws.
+  /// A Kind::deadlockQuery from any process. This and `step` throw what StateDump::request throws.
   void handle(const Cell& cell);
   /// Every tenth of a second or so. `closing`: the runtime's destructor is waiting for the other processes.
   void step(Clock::time_point now, bool closing, u64 cellsRead);

@@ -21,14 +21,14 @@ struct Findings {
   std::string example;
 };
 
-std::optional<Cell> firstUnreceived(const Endpoint& rank, const char* inbox, const DomainChannel& port) {
+std::optional<Cell> firstUnreceived(const Endpoint& rank, const char* inbox, const DomainChannel& channel) {
   for (const List& list : rank.unexpected)
-    if (list.first != nil) return port.memory().read(&rank.domain.entries[list.first].cell).front();
+    if (list.first != nil) return channel.memory().read(&rank.domain.entries[list.first].cell).front();
   const auto ring = std::make_unique<Inbox>();
   std::memcpy(ring.get(), inbox, sizeof(Inbox));
   if (Cell cell{}; loadCell<Scope::system>(placeIn(ring->cells, ringCells, rank.inboxHead), cell))
     return cell;
-  return port.firstUnread(rank.rank, rank.downlinkHead);
+  return channel.firstUnread(rank.rank, rank.downlinkHead);
 }
 
 std::optional<RequestRecord> firstIncomplete(const DomainMemory& memory, const Endpoint& rank) {
@@ -39,13 +39,13 @@ std::optional<RequestRecord> firstIncomplete(const DomainMemory& memory, const E
   return std::nullopt;
 }
 
-void search(const DomainChannel& port, Findings& messages, Findings& requests) {
-  const DomainMemory& memory = port.memory();
-  const std::size_t stride = memory.site().inboxStride;
-  const std::vector<char> inboxes = memory.read(memory.site().inboxes, memory.rankCount() * stride);
+void search(const DomainChannel& channel, Findings& messages, Findings& requests) {
+  const DomainMemory& memory = channel.memory();
+  const std::size_t stride = memory.peerMapping().inboxStride;
+  const std::vector<char> inboxes = memory.read(memory.peerMapping().inboxes, memory.rankCount() * stride);
   for (const Endpoint& rank : memory.read(memory.endpoints(), memory.rankCount())) {
     if (const std::optional<Cell> cell =
-            firstUnreceived(rank, &inboxes[(rank.rank - memory.firstRank()) * stride], port))
+            firstUnreceived(rank, &inboxes[(rank.rank - memory.firstRank()) * stride], channel))
       messages.add(rank.rank,
                    fmt::format("rank {} sent rank {} {}", cell->source, rank.rank,
                                (cell->context & collectiveContext) != 0
@@ -61,11 +61,11 @@ void search(const DomainChannel& port, Findings& messages, Findings& requests) {
 
 }  // namespace
 
-void checkAtFinalize(Router& switchboard) {
+void checkAtFinalize(Router& router) {
   Findings messages, requests;
-  for (const DomainChannel& port : switchboard.channels()) {
+  for (const DomainChannel& channel : router.channels()) {
     try {
-      search(port, messages, requests);
+      search(channel, messages, requests);
     } catch (const std::runtime_error&) {
       // A global runtime can outlive CUDA, and its job has not failed for that.
     }

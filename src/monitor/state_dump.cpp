@@ -29,7 +29,7 @@ struct ReplyTrailer {
 }  // namespace
 
 void StateDump::send(int process, MessageType type, int number, const void* body, std::size_t bytes) {
-  Cell cell = makeCell(Kind::inquest, 0, 0);
+  Cell cell = makeCell(Kind::stateQuery, 0, 0);
   cell.request = type;
   cell.tag = number;
   if (bytes != 0) std::memcpy(cell.body, body, bytes);

@@ -27,7 +27,7 @@ class StateDump {
 
   // Each of these throws JobFailure with a report that ends the job.
   void request(const Request& request);
-  /// A Kind::inquest from any process.
+  /// A Kind::stateQuery from any process.
   void handle(const Cell& cell, int process);
   /// Every tenth of a second or so: it stops waiting for processes that do not answer.
   void step(Clock::time_point now);

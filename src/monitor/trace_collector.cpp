@@ -98,16 +98,16 @@ void TraceCollector::write(const std::string& text) {
 
 void TraceCollector::writeOwnTables(const std::vector<std::vector<TraceBuffer>>& traceBuffers) {
   std::vector<int> cut;
-  write(processTable(world_.rank()));
+  write(processRow(world_.rank()));
   for (std::size_t domain = 0; domain < traceBuffers.size(); ++domain) {
     const DomainMemory& memory = *domains_[domain];
     clocks_[domain].last = readClock(memory);
     int rank = memory.firstRank();
     for (const TraceBuffer& traceBuffer : traceBuffers[domain]) {
       if (traceBuffer.count > traceBuffer.capacity) cut.push_back(rank);
-      write(rankTable(rank++, ranks_,
-                      memory.read(traceBuffer.events, std::min(traceBuffer.count, traceBuffer.capacity)),
-                      clocks_[domain]));
+      write(rankRow(rank++, ranks_,
+                    memory.read(traceBuffer.events, std::min(traceBuffer.count, traceBuffer.capacity)),
+                    clocks_[domain]));
     }
   }
   if (!cut.empty())

@@ -16,9 +16,9 @@ std::string microseconds(std::int64_t nanoseconds) {
   return fmt::format("{}.{:03}", nanoseconds / 1000, nanoseconds % 1000);
 }
 
-class Table {
+class Row {
  public:
-  Table(int rank, const RankMap& ranks, const ClockMap& clock)
+  Row(int rank, const RankMap& ranks, const ClockMap& clock)
       : rank_(rank),
         clock_(clock),
         place_(fmt::format(R"("pid":{},"tid":{})", ranks.processOf(rank) + 1, rank + 1)) {
@@ -101,18 +101,18 @@ std::int64_t ClockMap::operator()(std::int64_t time) const {
 }
 
 // Perfetto takes 0 for the idle process, so the numbers start at 1.
-std::string processTable(int process) {
+std::string processRow(int process) {
   return fmt::format(
       ",\n"
       R"({{"ph":"M","name":"process_name","pid":{},"args":{{"name":"process {}"}}}})",
       process + 1, process);
 }
 
-std::string rankTable(int rank, const RankMap& ranks, const std::vector<TraceEvent>& events,
-                      const ClockMap& clock) {
-  Table table(rank, ranks, clock);
-  for (const TraceEvent& event : events) table.add(event);
-  return table.finish();
+std::string rankRow(int rank, const RankMap& ranks, const std::vector<TraceEvent>& events,
+                    const ClockMap& clock) {
+  Row row(rank, ranks, clock);
+  for (const TraceEvent& event : events) row.add(event);
+  return row.finish();
 }
 
 }  // namespace dcgn::detail

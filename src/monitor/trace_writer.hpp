@@ -21,8 +21,8 @@ struct ClockMap {
 };
 
 /// Each of these returns JSON objects, each preceded by a comma.
-std::string processTable(int process);
-std::string rankTable(int rank, const RankMap& ranks, const std::vector<TraceEvent>& events,
-                      const ClockMap& clock);
+std::string processRow(int process);
+std::string rankRow(int rank, const RankMap& ranks, const std::vector<TraceEvent>& events,
+                    const ClockMap& clock);
 
 }  // namespace dcgn::detail

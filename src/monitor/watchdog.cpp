@@ -6,7 +6,7 @@ void Watchdog::check(Clock::time_point now) {
   Wait longest{};
   double seconds = 0;
   for (const DomainChannel& channel : router_.channels()) {
-    for (int rank = channel.memory().firstRank(); channel.memory().site().holds(rank); ++rank) {
+    for (int rank = channel.memory().firstRank(); channel.memory().peerMapping().holds(rank); ++rank) {
       std::optional<WaitRecord> record = channel.waitRecord(rank);
       if (const u32 meeting = channel.meetingOf(rank); !record && meeting != 0)
         record = {{rank, Call::sync, noRank, anyTag, noRank, anyTag}, meeting, 0};

@@ -117,7 +117,7 @@ void CommThread::scan() {
   if (Signals::askedToEnd() != 0) endOnSignal();
   relay_.checkRefusals();
   for (const auto& [cell, process] : relay_.takeMonitorCells())
-    cell.kind == Kind::census ? deadlockDetector_.handle(cell) : stateDump_.handle(cell, process);
+    cell.kind == Kind::deadlockQuery ? deadlockDetector_.handle(cell) : stateDump_.handle(cell, process);
   const Clock::time_point now = Clock::now();
   if (now < nextScan_) return;
   nextScan_ = now + scanPeriod;

@@ -88,7 +88,7 @@ void Relay::fromProcess(Cell cell, const char* payload, int process) {
   if (cell.kind == Kind::copied) return pipeline_.handle(cell);
   if (cell.kind == Kind::split) return commSplit_.collect(cell);
   if (cell.kind == Kind::roster) return commSplit_.handle(cell, process);
-  if (cell.kind == Kind::census || cell.kind == Kind::inquest) {
+  if (cell.kind == Kind::deadlockQuery || cell.kind == Kind::stateQuery) {
     monitorCells_.emplace_back(cell, process);
     return;
   }

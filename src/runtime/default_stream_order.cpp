@@ -45,32 +45,34 @@ class Question {
   /// The slots that have polled in vain since the question, with no cell or transfer on its way to them.
   std::vector<Awaited> answers(Relay& relay) const {
     std::vector<Awaited> all;
-    if (port_ == nullptr || !port_->settled(round_)) return all;
-    for (int slot = 0; slot < port_->memory().rankCount(); ++slot)
-      if (const std::optional<Awaited> awaited = port_->awaitedSince(slot, round_)) all.push_back(*awaited);
+    if (channel_ == nullptr || !channel_->settled(round_)) return all;
+    for (int slot = 0; slot < channel_->memory().rankCount(); ++slot)
+      if (const std::optional<Awaited> awaited = channel_->awaitedSince(slot, round_))
+        all.push_back(*awaited);
     relay.drainUplinks();  // a slot may have asked for a transfer before it answered
     const auto hasNews = [&](const Awaited& awaited) {
-      const int slot = awaited.rank - port_->memory().firstRank();
-      return relay.transferring() || port_->cellsPosted(slot) != cellsPosted_[slot];
+      const int slot = awaited.rank - channel_->memory().firstRank();
+      return relay.transferring() || channel_->cellsPosted(slot) != cellsPosted_[slot];
     };
     all.erase(std::remove_if(all.begin(), all.end(), hasNews), all.end());
     return all;
   }
 
-  void ask(Relay& relay, DeadlockDetector& census) {
-    for (DomainChannel& port : relay.router().channels())
-      if (port.memory().isUserLaunched() && port.memory().gpu()->number() == device_) port_ = &port;
-    if (port_ == nullptr) return;
-    round_ = census.newRound();
-    port_->askRanks(round_);
+  void ask(Relay& relay, DeadlockDetector& detector) {
+    for (DomainChannel& channel : relay.router().channels())
+      if (channel.memory().isUserLaunched() && channel.memory().gpu()->number() == device_)
+        channel_ = &channel;
+    if (channel_ == nullptr) return;
+    round_ = detector.newRound();
+    channel_->askRanks(round_);
     cellsPosted_.clear();
-    for (int slot = 0; slot < port_->memory().rankCount(); ++slot)
-      cellsPosted_.push_back(port_->cellsPosted(slot));
+    for (int slot = 0; slot < channel_->memory().rankCount(); ++slot)
+      cellsPosted_.push_back(channel_->cellsPosted(slot));
   }
 
  private:
   int device_;
-  DomainChannel* port_ = nullptr;
+  DomainChannel* channel_ = nullptr;
   u32 round_ = 0;
   std::vector<u64> cellsPosted_;
 };
@@ -108,7 +110,7 @@ void DefaultStreamOrder::await(int device, const Caller& caller, const std::func
     // The first answer's last cells reach the caller only afterwards, and may start a transfer.
     if (const bool seems = isAwaited(); seems && isAwaited()) return;
     if (now >= nextQuestion) {
-      commThread_.catchUp([&](Relay& relay, DeadlockDetector& census) { question.ask(relay, census); });
+      commThread_.catchUp([&](Relay& relay, DeadlockDetector& detector) { question.ask(relay, detector); });
       nextQuestion = now + (now - start) / 2 + 20 * shortestLook;
     }
     const double waited = std::chrono::duration<double>(now - start).count();

@@ -182,7 +182,7 @@ std::string Gpu::missingFor(Transfer transfer) const {
 std::string Gpu::describeTransfers() const { return describe(worker_->memory().methods()); }
 
 bool Gpu::reachesDirectly(int rank) const {
-  return worker_->memory().site().holds(rank) || worker_->memory().peerWith(rank) != nullptr;
+  return worker_->memory().peerMapping().holds(rank) || worker_->memory().peerWith(rank) != nullptr;
 }
 
 MovedBytes Gpu::moved() const {

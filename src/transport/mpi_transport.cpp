@@ -37,7 +37,7 @@ void cancel(MPI_Request& request) {
 }
 
 /// The deadlock detector's and the state dump's own cells do not count as progress of the job.
-bool isTraffic(const Cell& cell) { return cell.kind != Kind::census && cell.kind != Kind::inquest; }
+bool isTraffic(const Cell& cell) { return cell.kind != Kind::deadlockQuery && cell.kind != Kind::stateQuery; }
 
 }  // namespace
 

@@ -60,7 +60,7 @@ class Barrier {
 /// The stacks lie side by side, and the threads run the same code, so a local variable has the same
 /// offset in each: as on a GPU, one address names every thread's copy.
 struct Team {
-  Team(Slots ofGpu, int index, int threads, const std::function<void(TeamComm&)>& work)
+  Team(const Slots& ofGpu, int index, int threads, const std::function<void(TeamComm&)>& work)
       : slots(ofGpu),
         slot(index),
         body(work),

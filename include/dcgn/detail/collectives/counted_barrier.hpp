@@ -1,4 +1,4 @@
-// A straight-line attempt at a barrier whose one table lies within a GPU, by the group's front. It posts what
+// The first step of a barrier whose one table lies within a GPU, for the leader's warp. It posts what
 // table_exchange.hpp would, which can take over, but it polls only the table's counter. It is compiled into
 // each call.
 #pragma once
@@ -11,12 +11,12 @@ template <class Group>
 struct CountedBarrier {
   /// After a sync.
   static DCGN_INLINE bool attempt(Endpoint& self, Member& member, u64 context) {
-    const Tile front = Calls<Group>::lanesOf(self);
-    return Group::tell(self, front.index < front.size && meet(self, member, context, front));
+    const Tile lanes = Calls<Group>::lanesOf(self);
+    return Group::tell(self, lanes.index < lanes.size && meet(self, member, context, lanes));
   }
 
  private:
-  static DCGN_INLINE bool meet(Endpoint& self, Member& member, u64 context, Tile front) {
+  static DCGN_INLINE bool meet(Endpoint& self, Member& member, u64 context, Tile lanes) {
     // The last barrier has emptied the L1 cache, so all loads start together, and before the fence.
     const TableSlot tableSlot = member.tables[0];
     const u64 evenTotal = member.totals[0], oddTotal = member.totals[1];
@@ -24,7 +24,7 @@ struct CountedBarrier {
     const bool declines = declinesTable(self, member, context, tableSlot);
     release<Scope::domain>();  // pairs with the acquire below, or in TableExchange
     if (DCGN_RARELY(declines)) return false;
-    if (front.index == 0) {
+    if (lanes.index == 0) {
       add(counterOf(tableSlot), weightOf(sequence));
       storeEntry(tableSlot.table, tableSlot, tableSlot.index, tableSlot.round,
                  entryOf(barrierHeader(), sequence, tableSlot.round));
@@ -35,9 +35,9 @@ struct CountedBarrier {
     DCGN_NO_UNROLL
     for (u32 spins = 0; !over && spins != spinLimit; ++spins) {
       if (!onGpu && spins != 0) sleepAfter(self.domain, spins);
-      over = allAmong(front, load<Scope::system>(counterOf(tableSlot)) == total);
+      over = allAmong(lanes, load<Scope::system>(counterOf(tableSlot)) == total);
     }
-    if (front.index == 0) {
+    if (lanes.index == 0) {
       member.totals[tableSlot.round % 2] = total;
       if (DCGN_USUALLY(over))
         leaveTable(member, tableSlot, sequence);

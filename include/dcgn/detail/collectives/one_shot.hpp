@@ -1,4 +1,4 @@
-// A straight-line attempt at an allReduce of one element, or a barrier among peers, where one table is the
+// The first step of an allReduce of one element, or a barrier among peers, where one table is the
 // whole communicator and the rank has a warp to read it. It posts what table_exchange.hpp would, which can
 // take over.
 #pragma once

@@ -14,7 +14,7 @@ DCGN_INLINE u32 tableSpinLimit(const Endpoint& self) {
   return hasTraffic(self) || self.alerts != 0 ? 0 : self.domain.spinLimit;
 }
 
-/// Whether a straight line must leave this round of a sole table to TableExchange.
+/// Whether a first step must leave this round of a sole table to TableExchange.
 DCGN_INLINE bool declinesTable(const Endpoint& self, const Member& member, u64 context,
                                const TableSlot& tableSlot) {
   return anyOf(member.context != context, member.released, hasTraffic(self), self.alerts != 0,

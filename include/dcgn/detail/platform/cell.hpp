@@ -26,9 +26,9 @@ enum class Kind : u8 {
   leave,     ///< up: {the Member} is done with
   failure,   ///< up: end the job; the body is a FailureRecord
   chunk,     ///< between processes: send {bytes, address} under MPI tag `tag`, or copy it to a {stage}
-  census,    ///< between processes: the search for deadlock; see DeadlockDetector
-  inquest,   ///< between processes: where the ranks are; see StateDump
-  abort,     ///< between processes: the job is ending with exit status `tag`
+  deadlockQuery,  ///< between processes: the search for deadlock; see DeadlockDetector
+  stateQuery,     ///< between processes: where the ranks are; see StateDump
+  abort,          ///< between processes: the job is ending with exit status `tag`
 };
 
 enum Flag : u8 {
