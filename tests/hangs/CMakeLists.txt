@@ -48,7 +48,7 @@ add_hang(slot-leaves 2 "outside the library, or polling: rank 3$" ARGUMENTS last
 add_hang(forgotten-kind 0 "never launches them, set Config::kinds to Kinds::cpuOnly$" ARGUMENTS ring/none --gpus 1)
 
 set(some_threads "^dcgn: rank 0 .*: only some of the rank's threads make this call")
-set(partial_calls returnsEarly leaderAlone leaderFirst leaderSyncs warpSyncs peersDiffer)
+set(partial_calls returnsEarly leaderAlone leaderFirst leaderSyncs warpSyncs peersDiffer countsDiffer)
 foreach(scene IN LISTS partial_calls)
   add_hang(${scene} 0 "${some_threads}" ARGUMENTS ${scene} ${slots} 2)
 endforeach()

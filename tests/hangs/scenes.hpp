@@ -11,7 +11,7 @@
   X(computes) X(computesLong) X(passesSlowly) X(launchesLate) X(frees) X(usesCuda)      \
   X(asked) X(interrupted) X(firstStops) X(lastStops) X(dies) X(strays) X(exhausts) X(awaitsLast)    \
   X(returnsEarly) X(leaderAlone) X(leaderFirst) X(leaderSyncs) X(warpSyncs) X(peersDiffer) X(blocksReturn)         \
-  X(leavesReceive) X(leavesSend) X(leavesCollective)
+  X(countsDiffer) X(leavesReceive) X(leavesSend) X(leavesCollective)
 // clang-format on
 
 namespace hangs {
@@ -61,6 +61,8 @@ DCGN_RANK bool misuse(Comm& world, Scene scene, char* large) {
   } else if (scene == Scene::leavesCollective) {
     static_cast<void>(world.iallReduce(local, local, sizeof local, dcgn::Sum{}));
     world.send(last, large, 8);
+  } else if (scene == Scene::countsDiffer) {
+    world.send(last, large, thread < dcgn::detail::lesser(32, threads - 1) ? 8 : largeBytes);
   } else {
     const int calling = scene == Scene::returnsEarly   ? threads - 1
                         : scene == Scene::blocksReturn ? threads / 2

@@ -137,6 +137,15 @@ inline findInWindow() {
 #endif
 }
 
+/* The blocking receive is the youngest, so one search covers it and the queues. */
+inline findPosted() {
+  findInWindow();
+  if
+  :: receive == NIL -> FIND(receive, made, posted[i] >= QUEUED && FITS(message, i))
+  :: else
+  fi
+}
+
 inline leaveToLeader() {
   byLeader = true;
 #ifndef LEADER_SKIPS_LEFT
@@ -149,7 +158,7 @@ inline warpWaits() {
   nextCell();
   if
   :: message != NIL ->
-    findInWindow();
+    findPosted();
     if
     :: receive != NIL -> deliver()
     :: else -> passed = message
@@ -177,16 +186,12 @@ inline warpReceives() {
   fi
 }
 
-/* pollRings and claimPosted. The blocking receive is the youngest, so one search covers it and the queues. */
+/* pollRings and claimPosted. */
 inline leaderPolls() {
   nextCell();
   if
   :: message != NIL ->
-    findInWindow();
-    if
-    :: receive == NIL -> FIND(receive, made, posted[i] >= QUEUED && FITS(message, i))
-    :: else
-    fi;
+    findPosted();
     if
     :: receive != NIL -> deliver()
     :: else -> assert(owedTo[message] == NIL); places[message] = UNEXPECTED

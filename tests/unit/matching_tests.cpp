@@ -410,5 +410,25 @@ TEST_CASE("an envelope passes no queued receive of another communicator or sourc
   CHECK(claimPosted(self) == nil);
 }
 
+TEMPLATE_TEST_CASE("a wait for the last of more messages than the inbox holds takes them all", "", LoneThread,
+                   WideThread<32>) {
+  using Rank = BareCalls<TestType>;
+  constexpr int count = 3 * ringCells / 2;
+  BarePlan plan;
+  plan.ranks = 3;
+  plan.requests = count;
+  BareDomain domain(plan);
+  std::vector<std::vector<char>> buffers(count, std::vector<char>(1));
+  Request last;
+  for (int i = 0; i < count; ++i) last = Rank::irecv(domain[0], {0, 1 + i % 2, 0}, buffers[i]);
+  for (int i = 0; i < count; ++i) {
+    const int sender = 1 + i % 2;
+    REQUIRE(Rank::test(domain[sender], Rank::isend(domain[sender], {0, 0, 0}, {static_cast<char>(i)})));
+  }
+  int tests = 0;
+  while (!Rank::test(domain[0], last)) REQUIRE(++tests < count);
+  for (int i = 0; i < count; ++i) REQUIRE(buffers[i][0] == static_cast<char>(i));
+}
+
 }  // namespace
 }  // namespace dcgn::detail

@@ -1,8 +1,8 @@
 // One collective call, as all of a rank's threads make it: the steps from which each is built.
 #pragma once
 
+#include "dcgn/detail/collectives/blocking_schedule.hpp"
 #include "dcgn/detail/collectives/table_exchange.hpp"
-#include "dcgn/detail/p2p/calls.hpp"
 
 namespace dcgn::detail {
 
@@ -62,16 +62,13 @@ class Collective {
             false};
   }
 
-  /// Returns early, with Step::reducesInCall, when the caller is to reduce the first work item and then
-  /// `resume`.
-  DCGN_INLINE u32 schedule(const Header& own, const SchedulePlan& what) const {
+  /// Returns true early, when the caller is to reduce the first work item and then `resume`.
+  DCGN_INLINE bool schedule(const Header& own, const SchedulePlan& what) const {
     return (what.parts & SchedulePlan::checks) && member.tableCount != 0
                ? runOnTables(self, member, own, what)
                : runSchedule(self, member, own, what);
   }
-  DCGN_INLINE u32 resume() const {
-    return Calls::run(self, [] {});
-  }
+  DCGN_INLINE bool resume() const { return BlockingSchedule<Group>::run(self); }
 
   /// Starts a schedule that later calls advance.
   DCGN_INLINE Request start(const Header& own, const SchedulePlan& what) const {
@@ -90,9 +87,11 @@ class Collective {
   }
 
   // Messages of this collective, after the check. Peers are world ranks, and lengths must match.
-  DCGN_INLINE void send(int to, const void* data, u64 bytes) const { sendTo(self, side(to, data, bytes)); }
+  DCGN_INLINE void send(int to, const void* data, u64 bytes) const {
+    BlockingSchedule<Group>::send(self, side(to, data, bytes));
+  }
   DCGN_INLINE void receive(int from, void* data, u64 bytes) const {
-    receiveFrom(self, side(from, data, bytes));
+    BlockingSchedule<Group>::receive(self, side(from, data, bytes));
   }
   DCGN_INLINE void swap(int peer, const void* out, u64 outBytes, void* in, u64 inBytes) const {
     swapWith(self, side(peer, out, outBytes), side(peer, in, inBytes));
@@ -121,27 +120,26 @@ class Collective {
 
   // Each of these is compiled once, however many collectives a kernel calls.
 
-  DCGN_OUTLINE u32 runSchedule(Endpoint& self, Member& member, const Header& own, const SchedulePlan& what) {
+  DCGN_OUTLINE bool runSchedule(Endpoint& self, Member& member, const Header& own, const SchedulePlan& what) {
     Group::sync(self);
     if (Calls::leads(self)) {
-      setGoal(self, own.call, Goal::schedule, true);
       self.collective = own.call;
       self.collectiveOn = member.context;
       self.schedules->own = own;
-      beginSchedule(self, *self.schedules, member, what);
+      beginSchedule(*self.schedules, member, what);
     }
-    return Calls::awaitGoal(self);
+    return BlockingSchedule<Group>::run(self);
   }
 
-  static DCGN_INLINE u32 deliver(Endpoint& self, const SchedulePlan& what) {
+  static DCGN_INLINE bool deliver(Endpoint& self, const SchedulePlan& what) {
     if (what.bytes != 0 && what.out != nullptr)
       Calls::copy(self, what.out, reinterpret_cast<const char*>(self.schedules->own.payload), what.bytes);
-    return 0;
+    return false;
   }
 
   /// Every blocking collective starts with the tables, so that ranks which disagree about it meet there.
   /// Where they end short of the whole communicator, the domains' first ranks go on in the tree.
-  DCGN_OUTLINE u32 runOnTables(Endpoint& self, Member& member, const Header& own, const SchedulePlan& what) {
+  DCGN_OUTLINE bool runOnTables(Endpoint& self, Member& member, const Header& own, const SchedulePlan& what) {
     TableExchange<Group>::fanIn(self, member, own, what);
     const bool rides = fitsHeaderWithCode(what);
     // A functor reduces on the tree; and between domains, a larger collective needs no result.
@@ -174,7 +172,7 @@ class Collective {
       if (what.bytes != 0 && (what.inPrivate || what.outPrivate))
         tieToKernel(self, self.records[taken->request]);
       taken->own = own;
-      beginSchedule(self, *taken, member, what);
+      beginSchedule(*taken, member, what);
       self.result = self.records[taken->request].handle;
     };
     Calls::run(self, begin);
@@ -185,16 +183,9 @@ class Collective {
     if (own != theirs) Calls::run(self, [&] { failOnCount(self, self.collective, peer, own, theirs); });
   }
 
-  DCGN_OUTLINE void sendTo(Endpoint& self, Operation send) { Calls::send(self, Call::send, send, 0); }
-
-  DCGN_OUTLINE void receiveFrom(Endpoint& self, Operation receive) {
-    Group::sync(self);
-    expect(self, receive.peer, receive.bytes, Calls::receive(self, Call::recv, receive).bytes);
-  }
-
   DCGN_OUTLINE void swapWith(Endpoint& self, Operation send, Operation receive) {
     const Call call = send.buffer == receive.buffer ? Call::sendRecvReplace : Call::sendRecv;
-    expect(self, receive.peer, receive.bytes, Calls::sendReceive(self, call, send, receive, 0).bytes);
+    Calls::sendReceive(self, call, send, receive, 0);
   }
 
   DCGN_OUTLINE char* reserve(Endpoint& self, u64 bytes) {

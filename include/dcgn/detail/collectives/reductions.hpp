@@ -57,7 +57,7 @@ struct Reductions {
   static DCGN_INLINE void schedule(const Collective& c, const Header& header, const SchedulePlan& what,
                                    Op& op) {
     DCGN_NO_UNROLL
-    for (u32 step = c.schedule(header, what); step & reducesInCall; step = c.resume()) {
+    for (bool reduces = c.schedule(header, what); reduces; reduces = c.resume()) {
       const WorkItem& item = c.self.work[0];
       applyOp(c.self, op, item.to, item.to, item.from, item.bytes);
     }

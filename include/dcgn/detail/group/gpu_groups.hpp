@@ -123,6 +123,7 @@ struct Signed {
 };
 
 struct BlockGroup : SeveralThreads {
+  static constexpr bool isWholeBlocks = true;
   static DCGN_GPU bool inWarp(const GroupState&) { return threadInBlock() < 32; }
   static DCGN_GPU int threadRank(const GroupState&) { return threadInBlock(); }
   static DCGN_GPU int threadCount(const GroupState&) { return threadsPerBlock(); }
@@ -232,7 +233,7 @@ struct BlockGroup : SeveralThreads {
 };
 
 struct GridGroup : SeveralThreads {
-  static constexpr bool spansBlocks = true;
+  static constexpr bool isWholeBlocks = true, spansBlocks = true;
   static DCGN_GPU bool inWarp(const GroupState& self) { return threadInBlock() < 32 && block(self) == 0; }
   static DCGN_GPU void syncBlocks(GroupState&) { syncBlock(); }
   template <class Refuse>

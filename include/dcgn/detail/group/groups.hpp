@@ -13,6 +13,7 @@
 //   isPrivate(p)                 whether other ranks cannot address p
 //   isReplicated(p)              whether p names a different object in some of its threads
 //   isOneThread, spansBlocks     whether it is always one thread, and whether it may be several blocks
+//   isWholeBlocks                whether it has all threads of its blocks
 //   Warp, warpOf, inWarp         the leader's warp, which runs the engine, and whether the caller is in it
 //   hasWarp                      whether that warp is whole
 //   warpThreads                  the fewest threads that are worth a part of their own in a copy
@@ -32,7 +33,7 @@ namespace dcgn::detail {
 
 /// What CpuGroup and ThreadGroup have in common.
 struct LoneThread {
-  static constexpr bool onHost = false, isOneThread = true, spansBlocks = false;
+  static constexpr bool onHost = false, isOneThread = true, isWholeBlocks = false, spansBlocks = false;
   static constexpr u32 warpThreads = 1;
   using Warp = SerialWarp<1>;
   static DCGN_INLINE Warp warpOf(const GroupState&) { return Warp(); }
@@ -86,15 +87,6 @@ struct LoneThread {
 struct CpuGroup : LoneThread {
   static constexpr bool onHost = true;
 };
-
-/// Starts a function that is not inlined, and that all of the group's threads call. Unless ptxas knows that they
-/// have converged, it puts two more instructions before each access to memory.
-template <class Group>
-DCGN_INLINE void converge() {
-#ifdef __CUDA_ARCH__
-  if (!Group::isOneThread) syncWarp();
-#endif
-}
 
 /// The same group, but a type of this file's own under -rdc, and so then is each function that is made for
 /// it.

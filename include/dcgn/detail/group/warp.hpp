@@ -8,11 +8,13 @@
 //   join()              the same at less cost, where no such loop has run since the last sync
 //   set(f)              lane 0 runs f(), which has no such loop, between two joins
 //   any(condition)      whether it holds in some lane
+//   unite(f)            the union of the sets f(lane)
 //   first(value)        lane 0's
 //   from(values, lane)  that lane's value
+//   write(to, body, bytes)  stores the start of a body that all lanes have
 #pragma once
 
-#include "dcgn/detail/platform/primitives.hpp"
+#include "dcgn/detail/platform/copy.hpp"
 
 namespace dcgn::detail {
 
@@ -49,6 +51,12 @@ class SerialWarp {
     return votes;
   }
   DCGN_INLINE bool any(bool condition) const { return condition; }
+  template <class F>
+  DCGN_INLINE u32 unite(F f) const {
+    u32 all = 0;
+    each(~0U, [&](u32 lane) { all |= f(lane); });
+    return all;
+  }
   DCGN_INLINE u32 first(u32 value) const { return value; }
   DCGN_INLINE void sync() const {}
   DCGN_INLINE void join() const {}
@@ -60,6 +68,7 @@ class SerialWarp {
   DCGN_INLINE T from(Each<T>& values, u32 lane) const {
     return values[lane];
   }
+  DCGN_INLINE void write(char* to, const Body& body, u32 bytes) const { writeInline(to, body, bytes); }
 
  private:
   u32 size_;
@@ -100,6 +109,17 @@ class GpuWarp {
   }
   __device__ __forceinline__ u32 first(u32 value) const { return __shfl_sync(allLanes, value, 0); }
   __device__ __forceinline__ bool any(bool condition) const { return __any_sync(allLanes, condition) != 0; }
+  template <class F>
+  __device__ __forceinline__ u32 unite(F f) const {
+    const u32 own = f(lane_);
+#if __CUDA_ARCH__ >= 800
+    return __reduce_or_sync(allLanes, own);
+#else
+    u32 all = 0;
+    for (u32 lane = 0; lane < size_; ++lane) all |= __shfl_sync(allLanes, own, lane);
+    return all;
+#endif
+  }
   __device__ __forceinline__ void sync() const { syncWarp(); }
   __device__ __forceinline__ void join() const { __syncwarp(); }
   template <class F>
@@ -111,6 +131,16 @@ class GpuWarp {
   template <class T>
   __device__ __forceinline__ T from(Each<T>& values, u32 lane) const {
     return shuffleWords(values.value, [=](u32 word) { return __shfl_sync(allLanes, word, lane); });
+  }
+  /// A byte from each lane, which costs the same at any length and alignment.
+  __device__ __forceinline__ void write(char* to, const Body& body, u32 bytes) const {
+    const u64* const words = body.words;
+    u32 at = lane_;
+    DCGN_NO_UNROLL
+    do {
+      const u64 word = at < 16 ? (at < 8 ? +words[0] : +words[1]) : (at < 24 ? +words[2] : +words[3]);
+      if (at < bytes) to[at] = static_cast<char>(word >> at % 8 * 8);
+    } while (DCGN_RARELY((at += size_) - lane_ < bytes));
   }
 
  private:

@@ -3,6 +3,7 @@
 
 #include "dcgn/detail/group/warp.hpp"
 #include "dcgn/detail/p2p/requests.hpp"
+#include "dcgn/detail/ring/reader.hpp"
 
 namespace dcgn::detail {
 
@@ -16,23 +17,46 @@ class AwaitedRequests {
   DCGN_INLINE AwaitedRequests(const Endpoint& self, const Warp& warp, const Request* list, u32 value)
       : count_(list != nullptr ? value : 1) {
     const RequestRecord* const records = self.records;
-    const u32 window = self.window;
+    const u32 recordCount = self.domain.recordsEach;
     loadHandles(warp, list, value);
+    typename Warp::template Each<bool> isPosted{};
     const u32 unusual = warp.vote(~0U, [&](u32 lane) {
-      const u32 handle = handles_[lane], bit = windowBit(handle & (indexMask | settledBit));
-      const RequestRecord& record = records[bit != 0 ? indexAt(lane) : nil];
+      const u32 handle = handles_[lane], index = handle & (indexMask | settledBit);
+      const RequestRecord& record = records[index < recordCount ? index : nil];
+      isPosted[lane] = allOf(record.handle == handle, record.state == RequestState::posted);
       const bool isGood =
-          anyOf((window & bit) != 0, allOf(record.state == RequestState::done, record.error == Error::none));
-      const bool isOpen = allOf(record.handle == handle, isGood);
-      return !anyOf(isOpen, (handle & (settledBit | 0xff)) == settledBit);
+          allOf(record.handle == handle, record.state == RequestState::done, record.error == Error::none);
+      return !anyOf(isPosted[lane], isGood, (handle & (settledBit | 0xff)) == settledBit);
     });
+    posted_ = warp.vote(~0U, [&](u32 lane) { return isPosted[lane]; });
     areUsual_ = allOf(unusual == 0, bitCount(named(warp)) == bitCount(inWindow_));
   }
 
-  /// Their records in the window.
-  DCGN_INLINE u32 inWindow() const { return inWindow_; }
+  /// The lanes whose requests are receives that have not matched.
+  DCGN_INLINE u32 posted() const { return posted_; }
 
-  /// Whether each is complete with no error, or a receive of the window that is; and none is there twice.
+  DCGN_INLINE void noticeMatches(const Endpoint& self, const Warp& warp) {
+    posted_ = warp.vote(posted_, [&](u32 lane) { return at(self, lane).state == RequestState::posted; });
+  }
+
+  /// The rings by which the messages for those may come.
+  DCGN_INLINE u32 rings(const Endpoint& self, const Warp& warp) {
+    if (DCGN_USUALLY(self.domain.domainCount == 1)) return fromInbox;
+    typename Warp::template Each<u32> rings{};
+    warp.each(posted_, [&](u32 lane) { rings[lane] = ringsFrom(self.domain, at(self, lane).peer); });
+    const auto ifUsed = [&](u32 ring) {
+      return warp.vote(~0U, [&](u32 lane) { return (rings[lane] & ring) != 0; }) != 0 ? ring : 0;
+    };
+    return ifUsed(fromInbox) | ifUsed(fromDownlink);
+  }
+
+  /// The record of the first of those lanes, or nil.
+  DCGN_INLINE u32 firstOf(const Warp& warp, u32 lanes) {
+    return lanes != 0 ? warp.from(handles_, lowestBit(lanes)) & indexMask : nil;
+  }
+
+  /// Whether each is complete with no error, or a posted receive; and each record is there once, and in the
+  /// window.
   DCGN_INLINE bool areUsual() const { return areUsual_; }
 
   /// Frees the records of usual requests that are complete.
@@ -40,10 +64,10 @@ class AwaitedRequests {
     const u32 free = self.freeInWindow | inWindow_;
     const bool mayBeTied = self.privateKernel != 0;
     const u32 lanes = named(warp);
-    warp.each(lanes, [&](u32 lane) { self.records[indexAt(lane)].handle = 0; });
+    warp.each(lanes, [&](u32 lane) { at(self, lane).handle = 0; });
     warp.set([&] { self.freeInWindow = free; });
     if (DCGN_USUALLY(!mayBeTied)) return;
-    const u32 tied = warp.vote(lanes, [&](u32 lane) { return self.records[indexAt(lane)].needsKernel; });
+    const u32 tied = warp.vote(lanes, [&](u32 lane) { return at(self, lane).needsKernel; });
     warp.set([&] { untieFromKernel(self, bitCount(tied)); });
   }
 
@@ -75,13 +99,13 @@ class AwaitedRequests {
 
   /// The record of the first that is not complete, or nil.
   DCGN_INLINE u32 findPending(Endpoint& self, const Warp& warp, u32 bad) {
-    const u32 pending = warp.vote(named(warp) & ~bad, [&](u32 lane) { return !isDone(self, indexAt(lane)); });
-    return pending != 0 ? warp.from(handles_, lowestBit(pending)) & indexMask : nil;
+    return firstOf(warp,
+                   warp.vote(named(warp) & ~bad, [&](u32 lane) { return !isDone(self, indexAt(lane)); }));
   }
 
   /// Nil unless the wait is for one request, which has a record.
   DCGN_INLINE u32 soleRecord(const Warp& warp, u32 bad) {
-    return allOf(count_ == 1, named(warp) > bad) ? warp.from(handles_, 0) & indexMask : nil;
+    return firstOf(warp, count_ == 1 ? named(warp) & ~bad : 0);
   }
 
   /// Frees the records of any requests that are complete, once their statuses have been written. Returns the
@@ -93,7 +117,7 @@ class AwaitedRequests {
     const Error error = failed != 0 ? self.statuses[lowestBit(failed)].error : Error::none;
     DCGN_NO_UNROLL
     for (u32 left = named(warp) & ~bad; left != 0; left &= left - 1) {
-      const u32 index = warp.from(handles_, lowestBit(left)) & indexMask;
+      const u32 index = firstOf(warp, left);
       warp.each(1, [&](u32) { freeRecord(self, index); });
     }
     // Any other error has been rejected before.
@@ -108,26 +132,27 @@ class AwaitedRequests {
   }
 
   DCGN_INLINE u32 indexAt(u32 lane) { return handles_[lane] & indexMask; }
+  DCGN_INLINE RequestRecord& at(const Endpoint& self, u32 lane) { return self.records[indexAt(lane)]; }
 
   /// Where each thread has a list of its own, the leader's counts.
   DCGN_INLINE void loadHandles(const Warp& warp, const Request* list, u32 value) {
-    const auto note = [&](u32 place, u32 own) {
-      const u32 handle = warp.first(own);
-      inWindow_ |= windowBit(handle & (indexMask | settledBit));
-      warp.each(1U << place, [&](u32 lane) { handles_[lane] = handle; });
-    };
-    if (list == nullptr) note(0, value);
+    if (list == nullptr) warp.each(1, [&](u32 lane) { handles_[lane] = value; });
     DCGN_NO_UNROLL
     for (u32 first = 0; list != nullptr && first < value; first += 4) {
       DCGN_UNROLL
-      for (u32 i = first; i < first + 4; ++i) note(i, i < value ? list[i].handle : 0);
+      for (u32 i = 0; i < 4; ++i) {
+        const u32 handle = warp.first(first + i < value ? list[first + i].handle : 0);
+        warp.each(~0U, [&](u32 lane) { handles_[lane] = lane - first == i ? handle : handles_[lane]; });
+      }
     }
-    inWindow_ &= ~windowBit(nil);
+    inWindow_ = warp.unite([&](u32 lane) { return windowBit(handles_[lane] & (indexMask | settledBit)); }) &
+                ~windowBit(nil);
   }
 
   typename Warp::template Each<u32> handles_{};
   u32 count_;
-  u32 inWindow_ = 0;
+  u32 inWindow_ = 0;  ///< a bit for each of their records there
+  u32 posted_;
   bool areUsual_ = false;
 };
 

@@ -35,8 +35,9 @@ class BlockingReceive {
     const auto bytes = static_cast<u32>(arrival.bytes);
     if (DCGN_USUALLY(arrival.way == Arrival::small)) {
       if (Group::isReplicated(own.buffer)) {
-        writeInline(own.buffer, {{arrival.word}},
-                    lesser<u32>(bytes, lesser<u64>(own.bytes, sizeof arrival.word)));
+        const u32 length = inlineLength(own, bytes);
+        DCGN_ASSUME(length <= sizeof arrival.word);
+        writeInline(own.buffer, {{arrival.word}}, length);
         Group::syncBlocks(self);  // the buffer may be a block's
       }
     } else if (DCGN_USUALLY(arrival.way != Arrival::none)) {
@@ -75,6 +76,11 @@ class BlockingReceive {
     u64 bytes;
   };
 
+  /// The length, which fits. Where the count is a constant, this shows the compiler how long it can be.
+  static DCGN_INLINE u32 inlineLength(const Operation& own, u32 length) {
+    return lesser<u32>(length, lesser<u64>(own.bytes, inlineBytes));
+  }
+
   static DCGN_INLINE Arrival await(Endpoint& self, const Operation& own, Receipt& receipt) {
     // What can be worked out before the message comes adds nothing to its latency.
     const Warp warp = Group::warpOf(self);
@@ -87,12 +93,15 @@ class BlockingReceive {
     Inbox* sender = self.domain.findInbox(own.peer == anySource ? self.rank : own.peer);
     if (DCGN_RARELY(hasBusiness)) {
       if (endsBatch(self)) releaseBatches<Group>(self);
+      if (allOf(isForNobody(own, true), self.alerts == 0)) return {Arrival::small, 0, 0, noRank, anyTag, 0};
       if (!isPlain || isLeaderBusy(self) || !passesQueues(self, keyOf(own))) return {};
     }
     Window<Warp> window(self, warp);
+    window.addBlocking(warp, keyOf(own));
     reader.watch(own.peer == anySource ? ringsFrom(self.domain, anySource)
                  : sender != nullptr   ? fromInbox
                                        : fromDownlink);
+    const u32 wordsEnd = endOfWords(own, sender);
     DCGN_NO_UNROLL
     for (;;) {
       warp.set([&] { reader.afterNext().save(self); });
@@ -103,45 +112,60 @@ class BlockingReceive {
         break;
       }
       const Cell cell = raw.decoded();
-      const bool isOwn = allOf(cell.kind == Kind::message, matches(keyOf(cell), keyOf(own)));
+      const u32 takers = window.find(self, warp, keyOf(cell));
+      if (DCGN_USUALLY(allOf(takers == blockingLane, raw.hasWordsOnCredit(), cell.inlineLength < wordsEnd)))
+        return takeWords(warp, cell, own, *sender);
       const bool fits = anyOf(cell.length() == own.bytes,
                               allOf(cell.length() < own.bytes, !(own.context & collectiveContext)));
-      const bool isTaken = window.find(self, warp, keyOf(cell)) != 0;
-      if (DCGN_USUALLY(allOf(isOwn, fits, (cell.flags & (inlined | reachable)) != 0, !isTaken))) {
-        if (own.peer == anySource) sender = self.domain.findInbox(cell.source);
+      if (DCGN_USUALLY(allOf(takers == blockingLane, cell.kind == Kind::message, fits,
+                             (cell.flags & (inlined | reachable)) != 0))) {
+        if (DCGN_RARELY(own.peer == anySource)) sender = self.domain.findInbox(cell.source);
         return take(self, warp, cell, own, sender, receipt);
       }
       reader.advance(1, 0);
-      if (anyOf(isOwn, isTaken, !reader.canPass(self), reader.isClogged())) break;
+      if (anyOf(takers != 0, self.queuedCount != 0, !reader.canPass(), reader.isClogged())) break;
     }
     warp.set([&] { reader.save(self); });
     return {};
   }
 
+  /// The least length that takeWords cannot take, which is 0 if it can take none.
+  static DCGN_INLINE u32 endOfWords(const Operation& own, const Inbox* sender) {
+    const u64 most = Group::isReplicated(own.buffer) ? sizeof(Arrival::word) : inlineBytes;
+    return allOf(own.peer != anySource, sender != nullptr, toWord(own.buffer) % 4 == 0,
+                 !(own.context & collectiveContext))
+               ? static_cast<u32>(lesser(own.bytes, most)) + 1
+               : 0;
+  }
+
+  /// The first step of `take`, for what Calls::postOnCredit sends to a neighbour.
+  static DCGN_INLINE Arrival takeWords(const Warp& warp, const Cell& cell, const Operation& own,
+                                       Inbox& sender) {
+    warp.each(1, [&](u32) {
+      increment(&sender.creditsReturned);
+      const u32 bytes = inlineLength(own, cell.inlineLength);
+      DCGN_ASSUME((toWord(own.buffer) | bytes) % 4 == 0);
+      if (!Group::isReplicated(own.buffer)) writeInline(own.buffer, cell.payload(), bytes);
+    });
+    return {Arrival::small, 0, cell.body[0], cell.origin, cell.tag, cell.inlineLength};
+  }
+
   static DCGN_INLINE Arrival take(Endpoint& self, const Warp& warp, const Cell& cell, const Operation& own,
                                   Inbox* sender, Receipt& receipt) {
     const bool replicated = Group::isReplicated(own.buffer);
-    const u32 length =
-        lesser<u32>(cell.inlineLength, lesser<u64>(own.bytes, inlineBytes));  // may be a constant
+    const u32 length = inlineLength(own, cell.inlineLength);
     Arrival arrival{Arrival::small, 0, cell.body[0], cell.origin, cell.tag, cell.length()};
     const bool isSmall =
         allOf((cell.flags & onCredit) != 0, anyOf(!replicated, length <= sizeof arrival.word));
-    if (DCGN_USUALLY(allOf(isSmall, sender != nullptr))) {
-      warp.each(1, [&](u32) {
-        increment(&sender->creditsReturned);
-        if (!replicated) writeInline(own.buffer, cell.payload(), length);
-      });
-    } else if (DCGN_USUALLY(allOf(!(cell.flags & inlined), sender != nullptr))) {
+    if (DCGN_USUALLY(allOf(!(cell.flags & inlined), sender != nullptr))) {
       acquirePayload(cell);
       receipt = receiptFor(*sender, cell);
       arrival.way = Arrival::nearby;
       arrival.epoch = static_cast<u32>(cell.body[2]);
       arrival.word = toWord(payloadOf(cell, sender));
-    } else if (isSmall && mayKeepCredit(self, cell)) {
-      warp.set([&] {
-        ++self.creditsOwed;
-        if (!replicated) writeInline(own.buffer, cell.payload(), length);
-      });
+    } else if (isSmall && (sender != nullptr || mayKeepCredit(self, cell))) {
+      warp.set([&] { sender != nullptr ? increment(&sender->creditsReturned) : void(++self.creditsOwed); });
+      warp.write(own.buffer, cell.payload(), replicated ? 0 : length);
     } else {
       acquirePayload(cell);
       warp.each(1, [&](u32) { self.arrived[0] = cell; });

@@ -113,21 +113,23 @@ struct Calls {
   /// Returns the handle of an isend or issend, and else a settled one, or blockingSend for a sendRecv to
   /// complete.
   static DCGN_INLINE u32 startSend(Endpoint& self, Call call, const Operation& send, u32 signature) {
-    gather(self, call, signature);
     const bool blocks = call != Call::isend && call != Call::issend;
-    if (allOf(!Group::spansBlocks, !isSynchronous(call), send.bytes <= inlineBytes,
-              !onGpu || (toWord(send.buffer) | send.bytes) % 4 == 0)) {
+    if (allOf(!Group::spansBlocks, !isSynchronous(call), send.bytes <= inlineBytes)) {
+      gather(self, call, signature);
       u32 posted = leads(self) && postOnCredit(self, send) ? 1 : 0;
       agree(self, call, signature, posted);
       if (DCGN_USUALLY(posted != 0)) return settledBit;
     } else if (!Group::onHost && self.domain.findInbox(send.peer) != nullptr &&
                isBuffered(self, call, send, Group::isPrivate(send.buffer), true, Group::threadCount(self))) {
+      gather(self, call, signature);
       const u32 posted = postPackets(self, call, send, signature);
       // A request's buffer is the library's until the wait, which syncs.
       if (DCGN_USUALLY(posted != 0) && blocks) Group::sync(self);
       if (DCGN_USUALLY(posted != 0)) return settledBit;
     }
-    const Started started = post(self, call, send, signature);
+    gather(self, call, signature);
+    // No further barrier may come here, where threads with other arguments are in the `agree` above.
+    const Started started = outlined<Group, post>(self, call, send, signature);
     if (DCGN_RARELY(started.needsEngine != 0))
       awaitGoal(self);
     else if (Group::spansBlocks && allOf(call < Call::sendRecv, send.peer != noRank))
@@ -145,7 +147,7 @@ struct Calls {
     u32 handle = leads(self) ? postInWindow(self, receive, Group::isPrivate(receive.buffer)) : 0;
     agree(self, Call::irecv, signature, handle);
     if (DCGN_USUALLY(handle != 0)) return handle;
-    const Started started = open(self, receive, signature);
+    const Started started = callTogether<Group, open>(self, receive, signature);
     if (started.needsEngine != 0) awaitGoal(self);
     return started.handle;
   }
@@ -294,13 +296,10 @@ struct Calls {
     Group::agree(self, signature, leaders, [&] { refuseThreads<Group>(self, call); });
   }
 
-  /// The first step of `post` for a payload of whole words that fits the envelope, short enough to be part of
+  /// The first step of `post` for a payload that fits the envelope, short enough to be part of
   /// each call.
   static DCGN_INLINE bool postOnCredit(Endpoint& self, Operation send) {
-    send.bytes %= 2 * inlineBytes;  // these two only show the compiler what the caller has found
-#ifdef __CUDA_ARCH__
-    __builtin_assume((toWord(send.buffer) | send.bytes) % 4 == 0);
-#endif
+    send.bytes %= 2 * inlineBytes;  // this only shows the compiler what the caller has found
     Inbox* const inbox = self.domain.findInbox(send.peer);
     const bool isReady = allOf(isUsual(self, send, false), !(self.alerts & (hasFailed | isTraced)));
     if (DCGN_RARELY(!allOf(isReady, !collectsCredits(self))) && !(isReady && findsCredit(self))) return false;
@@ -351,7 +350,7 @@ struct Calls {
   }
 
   /// Any send, after a gather.
-  DCGN_OUTLINE Started post(Endpoint& self, Call call, Operation send, u32 signature) {
+  static DCGN_INLINE Started post(Endpoint& self, Call call, Operation send, u32 signature) {
     // A grid has its one barrier after the leader has decided, and only then is the buffer ready.
     constexpr bool postsFirst = !Group::spansBlocks, takesTicketFirst = onGpu && postsFirst;
     const bool blocks = call != Call::isend && call != Call::issend;
@@ -401,8 +400,7 @@ struct Calls {
     return plan;
   }
 
-  DCGN_OUTLINE Started open(Endpoint& self, Operation receive, u32 signature) {
-    converge<Group>();
+  static DCGN_INLINE Started open(Endpoint& self, Operation receive, u32 signature) {
     Started started{};
     if (leads(self)) {
       started.handle = openRequest(self, receive, Group::isPrivate(receive.buffer));

@@ -41,8 +41,7 @@ DCGN_OUTLINE bool isGoalReached(Endpoint& self) {
     return any ? found != noneComplete : found >= noneComplete;
   }
   switch (goal.until) {
-    case Goal::match: return (self.window & goal.value) != goal.value;
-    case Goal::schedule: return self.schedules->phase == Schedule::idle;
+    case Goal::match: return postedCount(self) != goal.value;
     case Goal::entry:
       return ((load<Scope::system>(static_cast<const u32*>(goal.watched)) ^ goal.value) & 1) == 0;
     case Goal::joined: return self.joined != nullptr;

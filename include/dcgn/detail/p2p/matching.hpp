@@ -72,13 +72,16 @@ DCGN_INLINE void withdrawPosted(Endpoint& self, u32 index) {
   self.queuedWildcards -= receive.peer == anySource ? 1 : 0;
 }
 
-DCGN_INLINE u32 claimQueued(Endpoint& self, u64 context, int source, int tag) {
+DCGN_INLINE u32 postedCount(const Endpoint& self) { return bitCount(self.window) + self.queuedCount; }
+
+/// Takes out the earliest queued receive that takes the envelope; or nil.
+DCGN_INLINE u32 claimQueued(Endpoint& self, const Key& envelope) {
   const RequestRecord* records = self.records;
-  const auto fits = [&](u32 index) { return tagFits(records[index].tag, tag); };
-  auto queue = postedQueue(self, context, source);
+  const auto fits = [&](u32 index) { return tagFits(records[index].tag, envelope.tag); };
+  auto queue = postedQueue(self, envelope.context, envelope.source);
   auto found = queue.find(fits);
   if (self.queuedWildcards != 0) {
-    const auto wildcards = postedQueue(self, context, anySource);
+    const auto wildcards = postedQueue(self, envelope.context, anySource);
     const auto wildcard = wildcards.find(fits);
     if (wildcard.index != nil &&
         (found.index == nil || records[wildcard.index].order < records[found.index].order)) {
@@ -99,8 +102,7 @@ DCGN_OUTLINE u32 claimPosted(Endpoint& self) {
   const Key envelope = keyOf(self.arrived[0]);
   u32 index = oldestAmong(self, self.window, envelope);
   self.window &= ~(1U << index);
-  if (index == nil && self.queuedCount != 0)
-    index = claimQueued(self, envelope.context, envelope.source, envelope.tag);
+  if (index == nil && self.queuedCount != 0) index = claimQueued(self, envelope);
   const RequestRecord& blocking = self.records[blockingReceive];
   return allOf(index == nil, blocking.state == RequestState::posted, matches(envelope, keyOf(blocking)))
              ? blockingReceive
@@ -118,7 +120,7 @@ DCGN_INLINE List& unexpectedList(Endpoint& self, u64 context) {
 
 DCGN_INLINE void keepUnexpected(Endpoint& self, const Cell& envelope) {
   const u32 entry = takeEntry(self, self.domain, self.rank);
-  if (entry == nil) return fail(self, self.goal.call, Failure::tooManyUnmatched, self.domain.maxUnmatched);
+  if (entry == nil) return fail(self, currentCall(self), Failure::tooManyUnmatched, self.domain.maxUnmatched);
   self.domain.entries[entry].cell = envelope;
   append(unexpectedList(self, envelope.context), self.domain.entries, entry);
   unexpectedQueue(self, envelope.context, envelope.source).append(entry);

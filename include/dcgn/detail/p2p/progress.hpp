@@ -5,6 +5,7 @@
 
 #include "dcgn/detail/p2p/goals.hpp"
 #include "dcgn/detail/p2p/schedule.hpp"
+#include "dcgn/detail/p2p/together.hpp"
 #include "dcgn/detail/ring/reader.hpp"
 
 namespace dcgn::detail {
@@ -32,8 +33,7 @@ DCGN_INLINE bool watchesDownlink(Endpoint& self) {
   const bool relayed = goal.until == Goal::record ? self.records[goal.value].state == RequestState::awaitsHost
                                                   : self.relayedCount != 0;
   return anyOf(relayed, self.holds != 0, !goal.blocks, goal.drains, (self.alerts & owesTurn) != 0,
-               self.activeSchedules > (goal.until == Goal::schedule ? 1U : 0U),
-               ++self.polls % coldPollPeriod == 0) ||
+               self.activeSchedules != 0, ++self.polls % coldPollPeriod == 0) ||
          (goal.peer >= 0 ? self.domain.findInbox(goal.peer) == nullptr : self.lastCameDown != 0);
 }
 
@@ -85,7 +85,10 @@ class Progress {
  public:
   /// Waits for the goal that the leader has set since the last sync. Returns the last Step, with all threads
   /// synced since any data has moved. They stop here once the leader has noticed that the job is ending.
-  DCGN_OUTLINE u32 await(Endpoint& self) {
+  static DCGN_INLINE u32 await(Endpoint& self) { return callTogether<Group, serve>(self); }
+
+ private:
+  static DCGN_INLINE u32 serve(Endpoint& self) {
     DCGN_NO_UNROLL
     for (;;) {
       const u32 step = Group::tell(self, Group::threadRank(self) == 0 ? advance(self) : 0);
@@ -101,7 +104,6 @@ class Progress {
     }
   }
 
- private:
   /// Runs until the wait is over, or the rank's other threads are needed.
   DCGN_OUTLINE u32 advance(Endpoint& self) {
     failOnLeftBehind(self);
@@ -121,9 +123,11 @@ class Progress {
         deliverKept<Group>(self);
       }
       if (self.alerts >> arrivalsShift != 0) serveArrivals(self);
-      const u32 step = stepSchedules(self);
-      if (step == hasMoved && startTransfer(self)) postKept(self);
-      if (step != 0) return step == hasMoved ? 0 : step;
+      if (isFailed(self)) return stopsRank;
+      if (Schedule* const ready = self.pendingWork == 0 ? readySchedule(self) : nullptr) {
+        if (startTransfer(self, stepSchedule(self, *ready))) postKept(self);
+        return 0;
+      }
     }
     // No call ends while the comm thread holds the rank.
     if (allOf(self.holds == 0, !self.goal.drains) && isGoalReached(self))

@@ -94,6 +94,10 @@ DCGN_INLINE void fill(RequestRecord& record, const Operation& side, Call call, b
   record.needsKernel = false;
 }
 
+DCGN_INLINE Operation operationOf(const RequestRecord& record) {
+  return {record.context, record.buffer, record.bytes, record.peer, record.tag, record.origin};
+}
+
 DCGN_INLINE CommStatus statusOf(const RequestRecord& receive) {
   return {receive.origin, receive.tag, receive.bytes, receive.error};
 }

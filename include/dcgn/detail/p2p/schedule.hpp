@@ -1,4 +1,5 @@
-// A pass over a communicator's tree, as phases that the progress engine advances inside any call.
+// A pass over a communicator's tree, as phases. A blocking collective takes them in its call, and the
+// progress engine advances a nonblocking one inside any call.
 //
 // It checks that all ranks agree, reduces, and broadcasts, or does only some of these. The check always
 // uses the same tree, whatever the ranks believe the collective or its root to be, so a parent
@@ -245,18 +246,37 @@ DCGN_INLINE Message broadcastStep(Endpoint& self, Schedule& schedule) {
   }
 }
 
-/// Takes one step, and leaves in `schedule.transfer` a record to start, if any.
-DCGN_INLINE void stepSchedule(Endpoint& self, Schedule& schedule) {
+/// The comm thread frees a communicator's table when its last user in the domain has left.
+DCGN_INLINE void leave(Endpoint& self, Member& member) {
+  if (--member.users != 0) return;
+  release<Scope::system>();  // the memory goes to others; pairs with the acquire in acquirePayload
+  tellHost(self, Kind::leave, self.rank, nil, toWord(&member));
+}
+
+DCGN_INLINE bool lacksScratch(const Endpoint& self, const Schedule& schedule) {
+  return schedule.scratchWanted > scratchOf(self, schedule).bytes;
+}
+
+/// Takes one step. Returns a record that describes a message to send or receive, or nil.
+DCGN_OUTLINE u32 stepSchedule(Endpoint& self, Schedule& schedule) {
+  self.goal.spins = 0;
+  schedule.transfer = nil;
+  if (schedule.phase == Schedule::end) {
+    schedule.phase = Schedule::idle;
+    --self.activeSchedules;
+    self.records[schedule.request].state = RequestState::done;
+    leave(self, *schedule.member);
+    return nil;
+  }
   const Message next = schedule.phase < Schedule::prepare  ? checkStep(self, schedule)
                        : schedule.phase < Schedule::fanOut ? reduceStep(self, schedule)
                                                            : broadcastStep(self, schedule);
-  schedule.transfer = nil;
-  if (next.peer == noRank) return;
-  schedule.transfer = self.domain.recordsEach - static_cast<u32>(&schedule - self.schedules);
-  if (isBlocking(self, schedule)) {
-    schedule.transfer = next.receives ? blockingReceive : blockingSend;
-    self.goal.peer = next.peer;
+  const auto number = static_cast<u32>(&schedule - self.schedules);
+  if (next.peer == noRank) {
+    if (lacksScratch(self, schedule)) askScratch(self, number, schedule.scratchWanted);
+    return nil;
   }
+  schedule.transfer = isBlocking(self, schedule) ? blockingSend : self.domain.recordsEach - number;
   // A send never writes its buffer.
   const Operation operation{next.bulk ? bulkContext : schedule.member->context | collectiveContext,
                             const_cast<char*>(static_cast<const char*>(next.buffer)),
@@ -265,33 +285,21 @@ DCGN_INLINE void stepSchedule(Endpoint& self, Schedule& schedule) {
                             schedule.tag,
                             0};
   fill(self.records[schedule.transfer], operation, schedule.own.call, next.receives, next.isPrivate,
-       next.receives ? RequestState::posted : RequestState::done);
+       RequestState::done);
+  return schedule.transfer;
 }
 
-DCGN_INLINE void askForBulk(Endpoint& self, u32 index) {
+/// Starts the record that a nonblocking schedule has filled, if any. Returns whether the envelope in
+/// `self.arrived[0]` is to be posted now.
+DCGN_OUTLINE bool startTransfer(Endpoint& self, u32 index) {
+  if (index == nil) return false;
   RequestRecord& record = self.records[index];
-  record.state = RequestState::awaitsHost;
-  ++self.relayedCount;
-  release<Scope::system>();  // pairs with the acquire in UplinkReader::take
-  Cell& cell =
-      composeCell(self, Kind::bulk, record.peer, index, record.isPrivate ? privateFrom | privateTo : 0);
-  cell.body[0] = record.bytes;
-  cell.body[1] = toWord(record.buffer);
-  postUp(self);
-}
-
-/// Starts the record that a step has filled, if any. Returns whether the envelope in `self.arrived[0]` is to
-/// be posted now.
-DCGN_OUTLINE bool startTransfer(Endpoint& self) {
-  const u32 index = self.startingRecord;
-  const RequestRecord& record = self.records[index];
-  if (index == nil || record.context == bulkContext || record.isReceive) {
-    if (index != nil)
-      record.context == bulkContext ? askForBulk(self, index)
-                                    : postReceive(self, index, record.context, record.peer, record.tag);
+  if (record.isReceive) {
+    record.state = RequestState::posted;
+    postReceive(self, index, record.context, record.peer, record.tag);
     return false;
   }
-  const Operation send{record.context, record.buffer, record.bytes, record.peer, record.tag, record.origin};
+  const Operation send = operationOf(record);
   const Reservation reserved =
       reserve(self, record.call, send, record.isPrivate, self.domain.findInbox(send.peer) != nullptr, index);
   self.arrived[0] = envelopeOf(self, send, reserved, false);
@@ -302,61 +310,21 @@ DCGN_OUTLINE bool startTransfer(Endpoint& self) {
   return !reserved.copiesFirst();
 }
 
-/// The first schedule that can take a step, or null.
+/// The first nonblocking schedule that can take a step, or null.
 DCGN_INLINE Schedule* readySchedule(Endpoint& self) {
-  Schedule* schedule = self.schedules;
+  Schedule* schedule = self.schedules + 1;
   DCGN_NO_UNROLL
   for (u32 left = self.activeSchedules; left != 0; ++schedule) {
     if (schedule->phase == Schedule::idle) continue;
     --left;
-    if (schedule->transfer != nil ? isDone(self, schedule->transfer)
-                                  : schedule->scratchWanted <= scratchOf(self, *schedule).bytes)
+    if (schedule->transfer != nil ? isDone(self, schedule->transfer) : !lacksScratch(self, *schedule))
       return schedule;
   }
   return nullptr;
 }
 
-/// The comm thread frees a communicator's table when its last user in the domain has left.
-DCGN_INLINE void leave(Endpoint& self, Member& member) {
-  if (--member.users != 0) return;
-  release<Scope::system>();  // the memory goes to others; pairs with the acquire in acquirePayload
-  tellHost(self, Kind::leave, self.rank, nil, toWord(&member));
-}
-
-DCGN_INLINE void endSchedule(Endpoint& self, Schedule& schedule) {
-  schedule.phase = Schedule::idle;
-  --self.activeSchedules;
-  if (isBlocking(self, schedule)) return;
-  self.records[schedule.request].state = RequestState::done;
-  leave(self, *schedule.member);
-}
-
-/// Takes a step of the first schedule that can, and then returns hasMoved; else another Step, or nothing.
-DCGN_OUTLINE u32 stepSchedules(Endpoint& self) {
-  if (isFailed(self)) return stopsRank;
-  if (self.pendingWork != 0) {
-    if (self.work[0].how != WorkItem::reduceInCall || !(self.pendingWork & 1)) return 0;
-    self.pendingWork = 0;
-    return reducesInCall;
-  }
-  Schedule* const ready = readySchedule(self);
-  if (ready == nullptr) return 0;
-  Schedule& schedule = *ready;
-  self.goal.spins = 0;
-  self.startingRecord = nil;
-  if (schedule.phase == Schedule::end) {
-    endSchedule(self, schedule);
-    return hasMoved;
-  }
-  stepSchedule(self, schedule);
-  self.startingRecord = schedule.transfer;
-  if (schedule.scratchWanted > scratchOf(self, schedule).bytes)
-    askScratch(self, static_cast<u32>(&schedule - self.schedules), schedule.scratchWanted);
-  return hasMoved;
-}
-
 /// A schedule without a check belongs to the collective before it, and keeps its tag.
-DCGN_INLINE void beginSchedule(Endpoint& self, Schedule& schedule, Member& member, const SchedulePlan& plan) {
+DCGN_INLINE void beginSchedule(Schedule& schedule, Member& member, const SchedulePlan& plan) {
   const bool checks = plan.parts & SchedulePlan::checks;
   if (checks) schedule.tag = static_cast<int>(member.sequence++ & maxTag);
   schedule.plan = plan;
@@ -364,7 +332,6 @@ DCGN_INLINE void beginSchedule(Endpoint& self, Schedule& schedule, Member& membe
   schedule.transfer = nil;
   schedule.scratchWanted = 0;
   schedule.phase = checks ? Schedule::begin : Schedule::prepare;
-  ++self.activeSchedules;
 }
 
 /// For a nonblocking collective. Null, and the job ends, at a limit.
@@ -379,6 +346,7 @@ DCGN_INLINE Schedule* takeSchedule(Endpoint& self) {
   }
   Schedule& schedule = self.schedules[index];
   schedule.request = request;
+  ++self.activeSchedules;
   fill(self.records[request], {0, nullptr, 0, noRank, anyTag, 0}, self.goal.call, false, false,
        RequestState::awaitsSchedule);
   return &schedule;

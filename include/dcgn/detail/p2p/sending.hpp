@@ -32,7 +32,7 @@ DCGN_INLINE bool findsCredit(Endpoint& self) {
 /// Past these sizes the receiver's one copy is the faster, or those that the comm threads arrange.
 DCGN_INLINE bool paysToBuffer(const Endpoint& self, Call call, const Operation& send, u32 threads) {
   const bool own = self.domain.holds(send.peer);
-  const u32 each = !own ? 1024 : call == Call::isend ? 128 : 512;  // a blocking send would wait for that copy
+  const u32 each = !own ? 1024 : call == Call::isend ? 128 : 256;  // a blocking send would wait for that copy
   return anyOf(send.bytes <= (own ? 1024 : 16 * 1024), send.bytes <= u64{threads} * each);
 }
 
@@ -177,7 +177,8 @@ DCGN_INLINE void releasePayload(const Endpoint& self, u8 flags, int destination)
 DCGN_OUTLINE void inlineKept(Endpoint& self) {
   Cell& envelope = self.arrived[0];
   const Body body = readInline(toAddress(envelope.body[1]), envelope.inlineLength);
-  copyAligned(envelope.body, body.words, sizeof body);
+  DCGN_UNROLL
+  for (u32 i = 0; i < 4; ++i) envelope.body[i] = body.words[i];
 }
 
 /// Posts the envelope in `self.arrived[0]`.
@@ -186,7 +187,7 @@ DCGN_OUTLINE void postKept(Endpoint& self) {
   releasePayload(self, envelope.flags, envelope.destination);
   const auto storeAt = [&](Place<u64> place) { storeCellFromMemory<Scope::system>(place, envelope); };
   if (Inbox* const inbox = self.domain.findInbox(envelope.destination))
-    postTo(self, *inbox, envelope.destination, Ticket::of(*inbox), storeAt);
+    postTo(self, *inbox, envelope.destination, Ticket::of(*inbox), 0, storeAt);
   else
     storeAt(placeIn(*self.domain.uplink, takeUplinkTicket(self)));
 }

@@ -22,7 +22,7 @@ class WarpWait {
   static DCGN_INLINE u32 run(Endpoint& self, Call call, const Request* list, u32 value, u32 options) {
     DCGN_NO_UNROLL
     for (;; Group::sync(self)) {
-      u32 step = receive(self, call, list, value, options);
+      u32 step = callTogether<Group, receive>(self, call, list, value, options);
       if (step & workItems) {
         (step & needsWholeTile) ? Work<Group>::template run<true>(self, step)
                                 : Work<Group>::unpackApart(self, step & workItems);
@@ -34,7 +34,7 @@ class WarpWait {
       if (step & (releasesBatch | hasMoved)) continue;
       Group::sync(self);
       if (!(step & needsEngine)) {
-        step = settle(self, call, list, value, options);
+        step = callTogether<Group, settle>(self, call, list, value, options);
         if (!(step & needsEngine)) return step;
         Group::sync(self);
       }
@@ -54,15 +54,13 @@ class WarpWait {
     u32 left;  ///< the cells in the inbox that no receive takes
   };
 
-  /// Takes the messages for those of the requests that are in the window. That ends most waits.
-  DCGN_OUTLINE u32 receive(Endpoint& self, Call call, const Request* list, u32 value, u32 options) {
-    converge<Group>();
+  /// Takes the messages for the receives among the requests. That ends most waits.
+  static DCGN_INLINE u32 receive(Endpoint& self, Call call, const Request* list, u32 value, u32 options) {
     return Group::announce(self, Group::inWarp(self) ? match(self, call, list, value, options) : 0);
   }
 
   /// Ends the wait for any requests that are all complete, or else sets the goal of the first that is not.
-  DCGN_OUTLINE u32 settle(Endpoint& self, Call call, const Request* list, u32 value, u32 options) {
-    converge<Group>();
+  static DCGN_INLINE u32 settle(Endpoint& self, Call call, const Request* list, u32 value, u32 options) {
     u32 step = 0;
     if (Group::inWarp(self)) {
       const Warp warp = Group::warpOf(self);
@@ -94,15 +92,14 @@ class WarpWait {
   static DCGN_INLINE u32 match(Endpoint& self, Call call, const Request* list, u32 value, u32 options) {
     const Warp warp = Group::warpOf(self);
     const bool hasBusiness = anyOf(endsBatch(self), isLeaderBusy(self), !Window<Warp>::fits(self, warp));
-    u32 pending = self.window;
     AwaitedRequests<Group> requests(self, warp, list, value);
     if (DCGN_RARELY(hasBusiness)) return endsBatch(self) ? u32{releasesBatch} : 0;
 
-    pending &= requests.inWindow();
     Passes passes{};
     DCGN_NO_UNROLL
-    while (pending != 0 && takeCells(self, warp, call != Call::test, pending, passes)) {
-    }
+    for (bool goesOn = true; allOf(goesOn, requests.posted() != 0); requests.noticeMatches(self, warp))
+      goesOn = takeCells(self, warp, call != Call::test, requests, passes);
+    const u32 pending = requests.posted();
     const u32 step = passes.step;
     if (DCGN_USUALLY(allOf(pending == 0, !(step & needsEngine), requests.areUsual()))) {
       if (options & wantsStatuses) requests.writeStatuses(self, warp, 0);
@@ -116,36 +113,29 @@ class WarpWait {
       });
       return needsEngine;
     }
-    if (allOf(pending != 0, anyOf(passes.used == mostWorkItems, (step & needsWholeTile) != 0)))
+    if (allOf(pending != 0,
+              anyOf(passes.used == mostWorkItems, (step & needsWholeTile) != 0, endsBatch(self))))
       return step | hasMoved;
-    if (pending == 0 || !requests.areUsual()) return step;
-    const RequestRecord& first = self.records[lowestBit(pending)];
-    warp.set([&] { setGoal(self, call, Goal::match, call != Call::test, first.peer, first.tag, pending); });
+    if (pending == 0) return step;
+    const RequestRecord& first = self.records[requests.firstOf(warp, pending)];
+    warp.set([&] {
+      setGoal(self, call, Goal::match, call != Call::test, first.peer, first.tag, postedCount(self));
+    });
     return step | needsEngine;
   }
 
-  static DCGN_INLINE u32 ringsFor(const Endpoint& self, const Warp& warp, u32 receives) {
-    if (DCGN_USUALLY(self.domain.domainCount == 1)) return fromInbox;
-    if constexpr (!Warp::isWide) return ringsFrom(self.domain, self.records[lowestBit(receives)].peer);
-    Each<u32> rings{};
-    warp.each(receives, [&](u32 lane) { rings[lane] = ringsFrom(self.domain, self.records[lane].peer); });
-    const auto ifUsed = [&](u32 ring) {
-      return warp.vote(~0U, [&](u32 lane) { return (rings[lane] & ring) != 0; }) != 0 ? ring : 0;
-    };
-    return ifUsed(fromInbox) | ifUsed(fromDownlink);
-  }
-
   /// One pass: waits for a cell, and takes those that have come. Returns whether another pass may take more.
-  static DCGN_INLINE bool takeCells(Endpoint& self, const Warp& warp, bool blocks, u32& pending,
-                                    Passes& passes) {
+  static DCGN_INLINE bool takeCells(Endpoint& self, const Warp& warp, bool blocks,
+                                    AwaitedRequests<Group>& requests, Passes& passes) {
     Reader reader(self, passes.left);
     Window<Warp> window(self, warp);
-    reader.watch(ringsFor(self, warp, pending));
+    reader.watch(requests.rings(self, warp));
     // A sender may be waiting for the work so far.
     const u32 most =
                   allOf(blocks, !(passes.step & (needsWholeTile | needsEngine))) ? self.domain.spinLimit : 1,
               used = passes.used;
-    const u32 width = lesser(lesser(bitCount(pending), mostWorkItems - used), warp.size());
+    const u32 wanted = passes.left != 0 ? mostWorkItems : bitCount(requests.posted());
+    const u32 width = lesser(lesser(wanted, mostWorkItems - used), warp.size());
     Each<RawCell> cells{};
     u32 arrived = 0;
     const auto look = [&](auto placeOf) {
@@ -158,15 +148,14 @@ class WarpWait {
     while (DCGN_RARELY(!reader.poll(self, most, look)))
       if (!reader.turn(most)) return false;
 
-    const bool canPass = reader.canPass(self);
+    const bool canPass = reader.canPass();
     const u32 seen = arrived & ~(arrived + 1) & lanesBelow(width), fresh = seen & ~reader.takenAhead();
     Each<u32> receives = matchCells(self, warp, window, cells, fresh, canPass);
-    const u32 taken = warp.vote(~0U, [&](u32 lane) { return receives[lane] != 0; });
+    const u32 taken = warp.vote(~0U, [&](u32 lane) { return receives[lane] != nil; });
     reader.advance(seen, taken);
     reader.catchUp();
     const bool isStuck = anyOf(reader.isClogged(), allOf(!canPass, taken != fresh));
     passes.left = reader.left();
-    pending &= window.posted();
     warp.set([&] {
       reader.save(self);
       self.window = window.posted();
@@ -175,7 +164,7 @@ class WarpWait {
     Each<u32> left{};
     warp.each(taken, [&](u32 lane) {
       const Cell cell = cells[lane].decoded();
-      const u32 index = lowestBit(receives[lane]), position = used + lane;
+      const u32 index = receives[lane], position = used + lane;
       acquirePayload(cell);
       left[lane] = deliver<Group>(self, self.records[index], cell, position, [&] {
         self.arrived[position] = cell;
@@ -191,11 +180,11 @@ class WarpWait {
     if ((items | forLeaders) != 0) passes.used = highestBit(items | forLeaders) + 1;
     if (DCGN_RARELY(forLeaders != 0)) warp.set([&] { self.alerts |= forLeaders << arrivalsShift; });
     warp.sync();
-    return allOf(!isStuck, passes.used != mostWorkItems);
+    return allOf(!isStuck, passes.used != mostWorkItems, !endsBatch(self));
   }
 
-  /// For each of the `fresh` lanes in their order, the bit of the receive that takes its cell.
-  static DCGN_INLINE Each<u32> matchCells(const Endpoint& self, const Warp& warp, Window<Warp>& window,
+  /// For each of the `fresh` lanes in their order, the receive that takes its cell, or nil.
+  static DCGN_INLINE Each<u32> matchCells(Endpoint& self, const Warp& warp, Window<Warp>& window,
                                           Each<RawCell>& cells, u32 fresh, bool canPass) {
     Each<Key> keys{};
     warp.each(~0U, [&](u32 lane) {
@@ -203,13 +192,23 @@ class WarpWait {
       keys[lane] = keyOf(cell);
       if (cell.kind != Kind::message) keys[lane].context = bulkContext;  // which no receive has
     });
-    Each<u32> receives{};
+    Each<u32> receives{}, holders{};
     DCGN_NO_UNROLL
-    do {
-      const u32 next = lowestBit(fresh), receive = window.take(self, warp, warp.from(keys, next));
-      warp.each(1U << next, [&](u32 lane) { receives[lane] = receive; });
-      fresh = anyOf(receive != 0, canPass) ? fresh & (fresh - 1) : 0;
-    } while (fresh != 0);
+    for (u32 next = 0; fresh != 0; ++next, fresh >>= 1) {
+      if (DCGN_RARELY(!(fresh & 1))) continue;
+      const Key key = warp.from(keys, next);
+      const u32 holder = window.take(self, warp, key);
+      warp.each(~0U, [&](u32 lane) { holders[lane] = lane == next ? holder : holders[lane]; });
+      if (DCGN_USUALLY(holder != 0)) continue;
+      u32 queued = nil;
+      if (self.queuedCount != 0) {
+        warp.set([&] { queued = claimQueued(self, key); });
+        queued = warp.first(queued);
+        warp.each(1U << next, [&](u32 lane) { receives[lane] = queued; });
+      }
+      if (allOf(queued == nil, !canPass)) break;
+    }
+    warp.each(~0U, [&](u32 lane) { receives[lane] |= highestBit(holders[lane] | 1); });
     return receives;
   }
 };

@@ -113,6 +113,13 @@ DCGN_INLINE auto placeIn(Stored* ring, u32 capacity, u32 position, bool sectorSt
                                                        (position & capacity) ? 0U : 1U};
 }
 
+/// The low bits of the cell's later words, for `Cell::epochs`.
+DCGN_INLINE u32 displacedBits(const Cell& cell) {
+  const auto low = [](auto word, u32 place) { return (static_cast<u32>(word) & 1) << place; };
+  return low(cell.source, 1) | low(cell.tag, 2) | low(cell.context, 3) | low(cell.body[0], 4) |
+         low(cell.body[1], 5) | low(cell.body[2], 6) | low(cell.body[3], 7);
+}
+
 template <Scope scope>
 DCGN_INLINE void storeCell(Place<u64> place, const Cell& cell) {
   const u32 epoch = place.epoch;
@@ -129,13 +136,9 @@ DCGN_INLINE void storeCell(Place<u64> place, const Cell& cell) {
       cell.body[1],
       cell.body[2],
       cell.body[3]};
-  u32 epochs = 0;
   DCGN_UNROLL
-  for (int i = 1; i < 8; ++i) {
-    epochs |= (static_cast<u32>(words[i]) & 1) << i;
-    words[i] = (words[i] & ~u64{1}) | epoch;
-  }
-  words[0] = words[0] | withDifference(epochs, epoch, 0);  // the epoch may come last
+  for (int i = 1; i < 8; ++i) words[i] = (words[i] & ~u64{1}) | epoch;
+  words[0] = words[0] | withDifference(displacedBits(cell), epoch, 0);  // the epoch may come last
   DCGN_UNROLL
   for (u32 i = 0; i < 8; i += 2) storePair<scope>(place.words + i / 2 * place.stride, words[i], words[i + 1]);
 }
@@ -168,6 +171,11 @@ struct RawCell {
 
   DCGN_INLINE u32 low(u32 word) const { return (halves[2 * word] & ~1U) | (halves[0] >> word & 1); }
   DCGN_INLINE u64 word(u32 i) const { return u64{halves[2 * i + 1]} << 32 | low(i); }
+
+  /// Whether a message's payload is on credit, and its length a multiple of 4.
+  DCGN_INLINE bool hasWordsOnCredit() const {
+    return (halves[0] & (3U << 24 | u32{onCredit} << 16)) == u32{onCredit} << 16;
+  }
 
   /// Field by field, so that the compiler drops those that nobody reads.
   DCGN_INLINE Cell decoded() const {

@@ -5,52 +5,65 @@
 
 namespace dcgn::detail {
 
+/// The word at `at`, where `left` bytes of the payload remain. What lies past them reads as zero.
+template <bool aligned>
+DCGN_INLINE u32 readWord(const char* at, int left) {
+  u32 word = 0;
+  if constexpr (aligned) {
+    if (left > 0) memcpy(&word, __builtin_assume_aligned(at, 4), 4);
+  } else {
+    DCGN_UNROLL
+    for (int i = 0; i < 4; ++i)
+      if (i < left) word |= u32{static_cast<u8>(at[i])} << 8 * i;
+  }
+  return word;
+}
+
+template <bool aligned>
+DCGN_INLINE void writeWord(char* at, int left, u32 word) {
+  if constexpr (aligned) {
+    if (left > 0) memcpy(__builtin_assume_aligned(at, 4), &word, 4);
+  } else {
+    DCGN_UNROLL
+    for (int i = 0; i < 4; ++i)
+      if (i < left) at[i] = static_cast<char>(word >> 8 * i);
+  }
+}
+
 #ifdef __CUDA_ARCH__
 
 // The loops are unrolled so that the body stays in registers, and reduce away for a constant length.
 
-DCGN_INLINE Body readUnaligned(const char* from, u32 bytes) {
+template <bool aligned>
+DCGN_INLINE Body readWords(const char* from, int bytes) {
   Body body{};
   DCGN_UNROLL
-  for (u32 i = 0; i < 4; ++i) {
-    DCGN_NO_UNROLL
-    for (u32 at = i * 8; at < lesser(bytes, i * 8 + 8); ++at)
-      body.words[i] |= u64{static_cast<u8>(from[at])} << (at % 8 * 8);
+  for (int at = 0; at < static_cast<int>(inlineBytes); at += 4) {
+    if (!aligned && at % 8 == 0 && at >= bytes) break;
+    body.words[at / 8] |= u64{readWord<aligned>(from + at, bytes - at)} << at % 8 * 8;
   }
   return body;
 }
 
-DCGN_INLINE void writeUnaligned(char* to, Body body, u32 bytes) {
+template <bool aligned>
+DCGN_INLINE void writeWords(char* to, const Body& body, int bytes) {
   DCGN_UNROLL
-  for (u32 i = 0; i < 4; ++i) {
-    DCGN_NO_UNROLL
-    for (u32 at = i * 8; at < lesser(bytes, i * 8 + 8); ++at)
-      to[at] = static_cast<char>(body.words[i] >> (at % 8 * 8));
+  for (int at = 0; at < static_cast<int>(inlineBytes); at += 4) {
+    if (at == 8 && at >= bytes) break;
+    writeWord<aligned>(to + at, bytes - at, static_cast<u32>(body.words[at / 8] >> at % 8 * 8));
   }
 }
+
+DCGN_OUTLINE Body readUnaligned(const char* from, u32 bytes) { return readWords<false>(from, bytes); }
 
 DCGN_INLINE Body readInline(const char* from, u32 bytes) {
-  if (DCGN_RARELY((toWord(from) | bytes) % 4 != 0)) return readUnaligned(from, bytes);
-  u32 halves[inlineBytes / 4] = {};
-  DCGN_UNROLL
-  for (u32 i = 0; i < inlineBytes / 4; ++i) {
-    if (i == 2 && bytes <= 8) break;
-    if (i * 4 < bytes) memcpy(halves + i, __builtin_assume_aligned(from + i * 4, 4), 4);
-  }
-  Body body;
-  DCGN_UNROLL
-  for (u32 i = 0; i < 4; ++i) body.words[i] = u64{halves[2 * i + 1]} << 32 | halves[2 * i];
-  return body;
+  return DCGN_USUALLY((toWord(from) | bytes) % 4 == 0) ? readWords<true>(from, bytes)
+                                                       : readUnaligned(from, bytes);
 }
 
 DCGN_INLINE void writeInline(char* to, const Body& body, u32 bytes) {
-  if (DCGN_RARELY((toWord(to) | bytes) % 4 != 0)) return writeUnaligned(to, body, bytes);
-  DCGN_UNROLL
-  for (u32 i = 0; i < inlineBytes / 4; ++i) {
-    if (i == 2 && bytes <= 8) return;
-    const auto half = static_cast<u32>(body.words[i / 2] >> (i % 2 * 32));
-    if (i * 4 < bytes) memcpy(__builtin_assume_aligned(to + i * 4, 4), &half, 4);
-  }
+  DCGN_USUALLY((toWord(to) | bytes) % 4 == 0) ? writeWords<true>(to, body, bytes)
+                                              : writeWords<false>(to, body, bytes);
 }
 
 /// Four loads are in flight before the first store, since latency bounds a small tile.

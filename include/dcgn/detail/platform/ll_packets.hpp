@@ -38,31 +38,6 @@ struct Deal {
   }
 };
 
-/// The word at `at`, where `left` bytes of the payload remain. What lies past them reads as zero.
-template <bool aligned>
-DCGN_INLINE u32 readWord(const char* at, int left) {
-  u32 word = 0;
-  if constexpr (aligned) {
-    if (left > 0) memcpy(&word, __builtin_assume_aligned(at, 4), 4);
-  } else {
-    DCGN_UNROLL
-    for (int i = 0; i < 4; ++i)
-      if (i < left) word |= u32{static_cast<u8>(at[i])} << 8 * i;
-  }
-  return word;
-}
-
-template <bool aligned>
-DCGN_INLINE void writeWord(char* at, int left, u32 word) {
-  if constexpr (aligned) {
-    if (left > 0) memcpy(__builtin_assume_aligned(at, 4), &word, 4);
-  } else {
-    DCGN_UNROLL
-    for (int i = 0; i < 4; ++i)
-      if (i < left) at[i] = static_cast<char>(word >> 8 * i);
-  }
-}
-
 /// Stores the packets from `begin`, which starts a stripe, up to those of the payload's end.
 template <bool aligned, u32 inFlight>
 DCGN_INLINE void packWith(Tile tile, Packet* packets, const char* from, u32 begin, u32 bytes, u32 epoch) {
@@ -117,8 +92,9 @@ DCGN_INLINE void unpackWith(Tile tile, char* to, const Packet* packets, u32 begi
   }
 }
 
-/// Calls `work(aligned, inFlight, begin, bytes)` for what must go byte by byte, which is the last stripe of an odd length or all at an odd address, and then for the whole words. A thread with one packet is quickest with
-/// short code.
+/// Calls `work(aligned, inFlight, begin, bytes)` for what must go byte by byte, which is the last stripe of
+/// an odd length or all at an odd address, and then for the whole words. A thread with one packet is quickest
+/// with short code.
 template <class Work>
 DCGN_INLINE void inParts(Tile tile, const char* payload, u32 bytes, Work work) {
   using One = std::integral_constant<u32, 1>;

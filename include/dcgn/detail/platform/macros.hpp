@@ -19,9 +19,11 @@
 #define DCGN_RARELY(condition) __builtin_expect(static_cast<bool>(condition), false)
 
 #ifdef __CUDA_ARCH__
+#define DCGN_ASSUME(condition) __builtin_assume(condition)
 #define DCGN_UNROLL _Pragma("unroll")
 #define DCGN_NO_UNROLL _Pragma("unroll 1")
 #else
+#define DCGN_ASSUME(condition)
 #define DCGN_UNROLL
 #define DCGN_NO_UNROLL
 #endif

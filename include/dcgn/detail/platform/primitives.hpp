@@ -180,8 +180,15 @@ DCGN_INLINE u32 withDifference(u32 bits, u32 a, u32 b) {
 /// them vote and combine their atomics first, which costs a lone leader about 100 cycles each time.
 DCGN_INLINE u32 zeroOfLane() {
   u32 zero;
-  asm volatile("{ mov.u32 %0, %%tid.x; shr.u32 %0, %0, 20; }" : "=r"(zero));
+  asm("{ mov.u32 %0, %%tid.x; shr.u32 %0, %0, 20; }" : "=r"(zero));
   return zero;
+}
+
+/// `value`, which ptxas cannot use until it has worked out `earlier`. A thread stalls at the first use of an
+/// atomic's result, and ptxas would otherwise put that ahead of the work that could fill the wait.
+DCGN_INLINE u64 usedAfter(u64 value, u32 earlier) {
+  const u64 zero = earlier & zeroOfLane();
+  return value | zero << 32 | zero;
 }
 
 inline constexpr u32 allLanes = ~0U;
@@ -341,6 +348,8 @@ DCGN_INLINE void storePacket(Packet* at, const Packet& packet) {
 }
 
 DCGN_INLINE u32 withDifference(u32 bits, u32 a, u32 b) { return bits | (a ^ b); }
+
+DCGN_INLINE u64 usedAfter(u64 value, u32) { return value; }
 
 DCGN_INLINE void syncAmong(Tile) {}
 

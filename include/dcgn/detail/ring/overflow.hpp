@@ -33,12 +33,15 @@ DCGN_OUTLINE void overflow(Endpoint& self, int destination, u32 ticket) {
 }
 
 /// Has `storeAt(place)` store a neighbour's cell, and leaves that for its owner if the ticket lies past the
-/// ring's end.
+/// ring's end. What `prepared` depends on is done while the ticket is on its way.
 template <class Store>
-DCGN_INLINE void postTo(Endpoint& self, Inbox& inbox, int destination, Ticket ticket, Store storeAt) {
+DCGN_INLINE void postTo(Endpoint& self, Inbox& inbox, int destination, Ticket ticket, u32 prepared,
+                        Store storeAt) {
   // One acquire covers all of the cells that a head gives back. It pairs with the release in releaseBatch.
   Bucket& seen = self.buckets[destination & self.bucketMask];
-  if (DCGN_RARELY(anyOf(seen.destination != ~destination, seen.head != ticket.head()))) {
+  const u32 otherRank = seen.destination ^ ~destination, head = seen.head;
+  ticket = {usedAfter(ticket.headAndTail, prepared | otherRank | head)};
+  if (DCGN_RARELY(anyOf(otherRank != 0, head != ticket.head()))) {
     acquire<Scope::system>();
     seen.destination = ~destination;  // zeroed memory names no rank
     seen.head = ticket.head();
@@ -50,7 +53,9 @@ DCGN_INLINE void postTo(Endpoint& self, Inbox& inbox, int destination, Ticket ti
 }
 
 DCGN_INLINE void postTo(Endpoint& self, Inbox& inbox, Ticket ticket, const Cell& cell) {
+  const u64 body = cell.body[0] | cell.body[1] | cell.body[2] | cell.body[3];
   postTo(self, inbox, cell.destination, ticket,
+         displacedBits(cell) ^ static_cast<u32>(body >> 32) ^ cell.request,
          [&](Place<u64> place) { storeCell<Scope::system>(place, cell); });
 }
 

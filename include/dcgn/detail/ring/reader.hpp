@@ -67,8 +67,8 @@ class Reader {
   /// Which of the cells from `place` on were taken before.
   DCGN_INLINE u32 takenAhead() const { return down_ ? 0 : passed_ >> ahead_; }
 
-  /// Only the inbox can keep a cell that a reader passes, and a queued receive might be waiting for it.
-  DCGN_INLINE bool canPass(const Endpoint& self) const { return (down_ | self.queuedCount) == 0; }
+  /// Only the inbox can keep a cell that a reader passes.
+  DCGN_INLINE bool canPass() const { return down_ == 0; }
 
   /// Goes past the `seen` cells from `place` on, and is done with the `taken` ones among them.
   DCGN_INLINE void advance(u32 seen, u32 taken) {
@@ -81,10 +81,10 @@ class Reader {
 
   DCGN_INLINE u32 left() const { return passed_ ^ taken_; }
 
-  /// Whether the cells that it has left are too many or too old, so that the leader should take them.
+  /// Whether a cell that it has left is so far behind that the leader should take it.
   DCGN_INLINE bool isClogged() const {
-    constexpr u32 mostLeft = 4, mostAhead = 16;
-    return allOf(left() != 0, anyOf(bitCount(left()) > mostLeft, passed_ >> mostAhead != 0));
+    constexpr u32 mostAhead = 16;
+    return allOf(left() != 0, passed_ >> mostAhead != 0);
   }
 
   /// Moves the head past the cells that have been taken.

@@ -119,24 +119,13 @@ struct alignas(16) WorkItem {
 
 /// What the call in progress waits for.
 struct alignas(16) Goal {
-  enum Until : u8 {
-    nothing,
-    record,
-    match,
-    anyRequest,
-    allRequests,
-    schedule,
-    entry,
-    joined,
-    scratch,
-    message
-  };
+  enum Until : u8 { nothing, record, match, anyRequest, allRequests, entry, joined, scratch, message };
 
   Until until;
   Call call;
   bool blocks;
   bool drains;  ///< the rings are to be empty first
-  u32 value;    ///< the record, records of the window, an entry's stamp, or the number of requests
+  u32 value;    ///< the record, an entry's stamp, or the number of posted receives or of requests
   int peer, tag;
   u32 spins;            ///< polls in vain since anything moved
   u32 cells;            ///< that a call which does not block has taken
@@ -176,8 +165,7 @@ enum Step : u32 {
   isOver = 1U << 10,         ///< the wait ends with this step
   isReached = 1U << 11,      ///< and what it was for has happened
   stopsRank = 1U << 12,
-  reducesInCall = 1U << 13,  ///< the caller applies its functor to the first item, and waits again
-  hasMoved = 1U << 14,       ///< some traffic, and there may be more
+  hasMoved = 1U << 14,  ///< some traffic, and there may be more
   releasesBatch = 1U << 15,
   needsEngine = 1U << 16,  ///< the warp has left something to the leader, and set a goal
   errorShift = 24          ///< of the first Error among the requests
@@ -192,9 +180,9 @@ struct TraceBuffer;
 /// lies together, so that it takes few loads.
 struct alignas(128) Endpoint : GroupState {
   alignas(128) u32 alerts;
-  u32 activeSchedules;
-  u32 holds;   ///< while this is not 0, the comm thread has copies on their way and the call stays
-  u32 window;  ///< the records there that are posted receives
+  u32 activeSchedules;  ///< of nonblocking collectives
+  u32 holds;            ///< while this is not 0, the comm thread has copies on their way and the call stays
+  u32 window;           ///< the records there that are posted receives
   u32 inboxHead, downlinkHead;
   u32 inboxTaken;    ///< a bit for each cell from the head on that has been taken ahead of its turn
   u32 lastCameDown;  ///< 1 if the last cell came from the downlink
@@ -227,7 +215,6 @@ struct alignas(128) Endpoint : GroupState {
   /// [1] is for neighbours, in the domain's memory; [0] is in host memory that the whole process can read.
   alignas(128) BouncePool bounces[2];
   u32 claimedEntry;
-  u32 startingRecord;  ///< that a schedule has filled, or nil
   Goal goal;
 
   u64 uplinkRoom;  ///< tickets below this are known to be free
@@ -251,13 +238,13 @@ struct alignas(128) Endpoint : GroupState {
   u64 inUse;  ///< 1 while a CPU thread is in a call or a StreamComm's kernel has the slot; cpu_progress.cpp
               ///< has more
 
+  Cell composed;  ///< for the uplink
   WorkItem work[mostWorkItems];
   Cell arrived[mostWorkItems];    ///< those that the leader or the work item needs
   u32 arrivedFor[mostWorkItems];  ///< the receive, or nil
 
   u32 result;                            ///< of the last goal
   CommStatus statuses[requestsPerWait];  ///< of the last wait
-  Cell composed;                         ///< for the uplink
   StoredCell leaving;                    ///< the cell that is overflowing
   u32 overflowed[ringCells];             ///< queue entries taken from Inbox::overflow
   List unexpected[contextLists];         ///< in the order of arrival
