@@ -101,7 +101,7 @@ class BlockingReceive {
     reader.watch(own.peer == anySource ? ringsFrom(self.domain, anySource)
                  : sender != nullptr   ? fromInbox
                                        : fromDownlink);
-    const u32 wordsEnd = endOfWords(own, sender);
+    const u32 wordsEnd = warp.first(endOfWords(own, sender));  // no buffer may divide the lanes
     DCGN_NO_UNROLL
     for (;;) {
       warp.set([&] { reader.afterNext().save(self); });

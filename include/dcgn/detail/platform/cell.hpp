@@ -172,9 +172,10 @@ struct RawCell {
   DCGN_INLINE u32 low(u32 word) const { return (halves[2 * word] & ~1U) | (halves[0] >> word & 1); }
   DCGN_INLINE u64 word(u32 i) const { return u64{halves[2 * i + 1]} << 32 | low(i); }
 
-  /// Whether a message's payload is on credit, and its length a multiple of 4.
+  /// Whether it is a message on credit, whose length is a multiple of 4.
   DCGN_INLINE bool hasWordsOnCredit() const {
-    return (halves[0] & (3U << 24 | u32{onCredit} << 16)) == u32{onCredit} << 16;
+    constexpr u32 wanted = u32{onCredit} << 16 | static_cast<u32>(Kind::message) << 8;
+    return (halves[0] & (3U << 24 | u32{onCredit} << 16 | 0xff00)) == wanted;
   }
 
   /// Field by field, so that the compiler drops those that nobody reads.
