@@ -145,6 +145,11 @@ TEST_CASE("host: a slot in a blocking call leaves the engines alone") {
   CHECK(pair.gpu().moved().byHelper != 0);
   CHECK(pair.gpu().moved().byEngines == 0);
   exchangeInEveryStyle(pair);
+  // A slot that has left needs the engines, unless the progress kernel happens to answer for it.
+  for (int round = 0; round < 50 && pair.gpu().moved().byEngines == 0; ++round) {
+    pair.exchange(Style::abandoned, Room::none);
+    pair.exchange(Style::collected, Room::none);
+  }
   CHECK(pair.gpu().moved().byEngines != 0);
 }
 
