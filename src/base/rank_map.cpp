@@ -32,8 +32,9 @@ RankMap::RankMap(std::vector<Layout> processes) : processes_(std::move(processes
     domainStarts_.push_back(next);
     next += ranks;
     largestDomain_ = std::max(largestDomain_, ranks);
+    // A rank has one route to each domain, and so uses one of its bounce pools for it.
     mostUnmatched_ +=
-        static_cast<u64>(ranks) * (1 + eagerCredits + 2 * bounceChunks + static_cast<u64>(requests));
+        static_cast<u64>(ranks) * (1 + eagerCredits + bounceChunks + static_cast<u64>(requests));
   };
   for (const Layout& process : processes_) {
     processStarts_.push_back(next);

@@ -29,8 +29,10 @@ u32 bounceSize(std::size_t budget, int ranks, std::size_t most) {
 // many, the two budgets below shrink, to keep a job's only GPU within that for each slot and 256 MiB.
 
 u32 nearBounceSize(int ranks, bool onGpu) {
-  return onGpu ? bounceSize((ranks <= 576 ? 72 : 33) * mib, ranks, mib)
-               : bounceSize(72 * mib, ranks, 16 * kib);
+  if (!onGpu) return bounceSize(72 * mib, ranks, 16 * kib);
+  const u32 bytes = bounceSize((ranks <= 576 ? 72 : 33) * mib, ranks, mib);
+  // Packets come in whole stripes, so a small size is rounded down to those that fit it.
+  return bytes > kib ? bytes : std::max(1U, bytes / packedBytes(stripeBytes)) * stripeBytes;
 }
 
 /// `bytes` of payload fit a group of chunks, which takes `stride` bytes.

@@ -214,7 +214,7 @@ TEST_CASE("device-memory", "[.]") {
   };
   startMpi();
   const std::size_t before = freeBytes();
-  for (const int slots : {9, 144, 576, 1024, 2112, 4224, 4843, 8448}) {
+  for (const int slots : {9, 144, 576, 1024, 2112, 4224, 4634, 8448}) {
     const dcgn::Runtime runtime(MPI_COMM_SELF, layout(1, slots));
     CAPTURE(slots);
     CHECK((before - freeBytes()) / 1024 <= 256 * 1024 + slots * 64U);

@@ -4,6 +4,9 @@ add_executable(test_limits limits.cpp)
 target_link_libraries(test_limits PRIVATE dcgn_mock_gpu)
 dcgn_set_up_program(test_limits)
 
+add_mock_gpu_program(memory_tests memory_tests.cpp)
+dcgn_add_test(NAME limits.device-memory PROCESSES 0 COMMAND memory_tests)
+
 set(cpu --cpu-ranks 2)
 set(slot --cpu-ranks 0 --gpus 1 --slots-per-gpu 2)
 

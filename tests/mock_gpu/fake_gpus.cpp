@@ -52,6 +52,13 @@ class Registry {
     return range->second.kind;
   }
 
+  std::size_t bytesOf(Memory kind) {
+    const std::shared_lock lock(mutex_);
+    std::size_t total = 0;
+    for (const auto& [start, range] : ranges_) total += range.kind == kind ? range.bytes : 0;
+    return total;
+  }
+
  private:
   struct Range {
     Allocation memory;
@@ -329,6 +336,8 @@ class FakeSystem final : public detail::GpuSystem {
 void* allocate(Memory kind, std::size_t bytes) { return registry().add(kind, bytes); }
 
 void release(void* memory) { registry().remove(static_cast<char*>(memory)); }
+
+std::size_t allocatedBytes(Memory kind) { return registry().bytesOf(kind); }
 
 void blockQueues(bool blocked) { queuesBlocked = blocked; }
 

@@ -13,6 +13,8 @@ enum class Memory { device, pinned, managed, shared };
 
 void* allocate(Memory kind, std::size_t bytes);
 void release(void* memory);
+/// Of that kind, by the library and by the test.
+std::size_t allocatedBytes(Memory kind);
 
 /// While this is set, a call that starts a copy does not return and no helper starts, as during a cudaFree.
 void blockQueues(bool blocked);

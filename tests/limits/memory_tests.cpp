@@ -1,0 +1,20 @@
+// The device memory that the library asks for, against the bound of docs/settings.md. embedding.device-memory
+// measures the same on a GPU, where the driver rounds each allocation up.
+#include <dcgn/dcgn.hpp>
+
+#include "catch.hpp"
+#include "mock_gpu/team.hpp"
+
+TEST_CASE("a job of one GPU and one CPU rank stays within 64 KiB a slot and 256 MiB") {
+  // Each count is the last before a budget is divided again.
+  const int slots = GENERATE(9, 144, 576, 1024, 2112, 4224, 4634, 8448);
+  dcgn::Config config;
+  config.cpuRanks = 1;
+  config.gpus = 1;
+  config.slotsPerGpu = slots;
+  const dcgn::Runtime runtime(config);
+  const std::size_t kibibytes = dcgn::test::allocatedBytes(dcgn::test::Memory::device) / 1024;
+  CAPTURE(slots);
+  CHECK(kibibytes >= slots * 37U);
+  CHECK(kibibytes <= 256 * 1024 + slots * 64U);
+}
