@@ -1,5 +1,5 @@
 // The device memory that the library asks for, against the bound of docs/settings.md. embedding.device-memory
-// measures the same on a GPU, where the driver rounds each allocation up.
+// measures the same on a GPU, where the drivers add tens of MiB.
 #include <dcgn/dcgn.hpp>
 
 #include "catch.hpp"
@@ -16,5 +16,6 @@ TEST_CASE("a job of one GPU and one CPU rank stays within 64 KiB a slot and 256 
   const std::size_t kibibytes = dcgn::test::allocatedBytes(dcgn::test::Memory::device) / 1024;
   CAPTURE(slots);
   CHECK(kibibytes >= slots * 37U);
-  CHECK(kibibytes <= 256 * 1024 + slots * 64U);
+  constexpr std::size_t leftForDrivers = std::size_t{40} * 1024;
+  CHECK(kibibytes + leftForDrivers <= 256 * 1024 + slots * 64U);
 }
