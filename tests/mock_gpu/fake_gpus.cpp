@@ -139,6 +139,11 @@ class FakeStream {
 /// Made by its first work.
 std::atomic<FakeStream*> defaultStream{nullptr}, otherStream{nullptr};
 
+bool streamsAreIdle() {
+  const auto isIdle = [](FakeStream* stream) { return stream == nullptr || stream->isIdle(); };
+  return isIdle(defaultStream) && isIdle(otherStream);
+}
+
 std::atomic<std::size_t> mappable{SIZE_MAX};
 
 class FakeDevice final : public detail::GpuDevice {
@@ -182,7 +187,9 @@ class FakeDevice final : public detail::GpuDevice {
                   const detail::StreamCall& /*call*/) override {
     throw std::runtime_error("a fake device has no streams");
   }
-  void awaitAllWork() override {}
+  void awaitAllWork() override {
+    while (!streamsAreIdle()) std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
   std::int64_t clockLag() override { return 0; }
 
   detail::u32 multiprocessors() const override { return 2; }
@@ -312,12 +319,7 @@ class FakeSystem final : public detail::GpuSystem {
     return [stream] { return stream->isIdle(); };
   }
 
-  std::function<bool()> markAllStreams(int /*device*/) override {
-    return [] {
-      const auto isIdle = [](FakeStream* stream) { return stream == nullptr || stream->isIdle(); };
-      return isIdle(defaultStream) && isIdle(otherStream);
-    };
-  }
+  std::function<bool()> markAllStreams(int /*device*/) override { return streamsAreIdle; }
 
   int exportDmaBuf(int /*device*/, char* /*memory*/, std::size_t /*bytes*/) override {
     throw std::runtime_error("a fake device exports nothing");
