@@ -16,6 +16,15 @@ namespace {
 
 constexpr long long mib = 1 << 20;
 
+// ThreadSanitizer's own records grow, and take longer to reach their full size.
+#ifdef __SANITIZE_THREAD__
+constexpr long long residentSlack = 64 * mib;
+constexpr int warmUp = 70'000;
+#else
+constexpr long long residentSlack = 4 * mib;
+constexpr int warmUp = 20'000;
+#endif
+
 // DCGN_TEST_DIVISOR shortens a test, for ranks that are slow.
 int scaled(int messages) {
   const char* divisor = std::getenv("DCGN_TEST_DIVISOR");
@@ -55,15 +64,11 @@ void floodSleeper(bool backwards) {
   };
 
   // A lap of the longest ring touches all the memory that a stream of any length should need.
-  stream(job, Case::flood, 20'000, backwards);
+  stream(job, Case::flood, warmUp, backwards);
   const std::optional<std::size_t> freeBefore = freeOnDevice();
   const long long growth =
       residentGrowthDuring([&] { stream(job, Case::flood, scaled(1'000'000), backwards); });
-#ifdef __SANITIZE_THREAD__
-  WARN("skipped the bound on resident memory, since ThreadSanitizer's own records grow");
-#else
-  CHECK(growth < 4 * mib);
-#endif
+  CHECK(growth < residentSlack);
   if (freeBefore) CHECK(*freeOnDevice() + 4 * mib > *freeBefore);
   std::printf("checked %lld messages in process %d, whose resident memory rose by %lld KiB\n",
               job.tally().verified, job.process(), growth / 1024);
