@@ -2,6 +2,7 @@
 #include <sched.h>
 
 #include <array>
+#include <atomic>
 
 #include "everyday/cases.hpp"
 
@@ -9,8 +10,8 @@ int main(int argc, char** argv) {
   dcgn::Runtime runtime(argc, argv, everyday::layout(2, 0));
   std::array<cpu_set_t, 2> cpus{};
   runtime.launchCpu([&](dcgn::CpuComm& world) {
-    int threads = 0;
-#pragma omp parallel num_threads(2) reduction(+ : threads)
+    std::atomic<int> threads{0};  // ThreadSanitizer cannot see the barrier that ends a parallel region
+#pragma omp parallel num_threads(2)
     ++threads;
     REQUIRE(threads == 2 && sched_getaffinity(0, sizeof cpus[0], &cpus[world.rank()]) == 0);
   });
