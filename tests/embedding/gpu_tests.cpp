@@ -6,6 +6,7 @@
 #include "catch.hpp"
 #include "embedding/kernels.hpp"
 #include "embedding/mpi_start.hpp"
+#include "limits/memory_bound.hpp"
 
 #define CUDA(call) REQUIRE((call) == cudaSuccess)
 
@@ -204,8 +205,7 @@ TEST_CASE("the library copies while the program captures a graph") {
   CHECK((received == countingFrom(0, count)));
 }
 
-// Apart from the rest, since it needs the GPU to itself. The counts are the last before a budget is divided
-// again.
+// Apart from the rest, since it needs the GPU to itself.
 TEST_CASE("device-memory", "[.]") {
   const auto freeBytes = [] {
     std::size_t free = 0, total = 0;
@@ -214,10 +214,10 @@ TEST_CASE("device-memory", "[.]") {
   };
   startMpi();
   const std::size_t before = freeBytes();
-  for (const int slots : {9, 144, 576, 1024, 2112, 4224, 4634, 8448}) {
+  for (const int slots : limits::tightestSlotCounts) {
     const dcgn::Runtime runtime(MPI_COMM_SELF, layout(1, slots));
     CAPTURE(slots);
-    CHECK((before - freeBytes()) / 1024 <= 256 * 1024 + slots * 64U);
+    CHECK((before - freeBytes()) / 1024 <= limits::mostKibibytes(slots));
   }
 }
 

@@ -3,11 +3,11 @@
 #include <dcgn/dcgn.hpp>
 
 #include "catch.hpp"
+#include "limits/memory_bound.hpp"
 #include "mock_gpu/team.hpp"
 
 TEST_CASE("a job of one GPU and one CPU rank stays within 64 KiB a slot and 256 MiB") {
-  // Each count is the last before a budget is divided again.
-  const int slots = GENERATE(9, 144, 576, 1024, 2112, 4224, 4634, 8448);
+  const int slots = GENERATE(from_range(limits::tightestSlotCounts));
   dcgn::Config config;
   config.cpuRanks = 1;
   config.gpus = 1;
@@ -17,5 +17,5 @@ TEST_CASE("a job of one GPU and one CPU rank stays within 64 KiB a slot and 256 
   CAPTURE(slots);
   CHECK(kibibytes >= slots * 37U);
   constexpr std::size_t leftForDrivers = std::size_t{40} * 1024;
-  CHECK(kibibytes + leftForDrivers <= 256 * 1024 + slots * 64U);
+  CHECK(kibibytes + leftForDrivers <= limits::mostKibibytes(slots));
 }
