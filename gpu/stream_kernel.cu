@@ -40,7 +40,9 @@ __global__ void __launch_bounds__(1024)
   }
   if (leads) checkIn(self, call.launch, Group::threadCount(self));
   Group::sync(self);
+  recordCall<Group>(self, call.call, false);
   const CommStatus status = make(self, call);
+  recordCall<Group>(self, call.call, true);
   Group::sync(self);
   if (!leads) return;
   if (call.status != nullptr) *call.status = status;

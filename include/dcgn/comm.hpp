@@ -174,7 +174,10 @@ class BasicComm {
   /// Returns the index of the request that completed, or -1 if all are null.
   DCGN_INLINE int waitAny(Request* requests, std::size_t count, CommStatus* status = nullptr) const {
     const Scope scope = enter(Call::waitAny);
-    return static_cast<int>(Calls::finishAny(*self_, Call::waitAny, requests, count, nullptr, status));
+    int index = -1;
+    Calls::finishAny(*self_, Call::waitAny, requests, count, index, status);
+    Group::sync(*self_);
+    return index;
   }
 
   DCGN_INLINE bool test(Request& request, CommStatus* status = nullptr) const {
@@ -192,7 +195,11 @@ class BasicComm {
   DCGN_INLINE bool testAny(Request* requests, std::size_t count, int* index,
                            CommStatus* status = nullptr) const {
     const Scope scope = enter(Call::testAny);
-    return Calls::finishAny(*self_, Call::testAny, requests, count, index, status) != detail::noneComplete;
+    int found = -1;
+    const bool isComplete = Calls::finishAny(*self_, Call::testAny, requests, count, found, status);
+    Calls::output(*self_, index, found);
+    Group::sync(*self_);
+    return isComplete;
   }
 
   /// Withdraws and nulls a receive that has not matched. Otherwise the request must still be completed.
@@ -204,7 +211,7 @@ class BasicComm {
   DCGN_INLINE CommStatus probe(int src, int tag = anyTag) const {
     const Scope scope = enter(Call::probe, {noRank, src}, tag, 0);
     Calls::probe(*self_, Call::probe, side(src, tag, Out<void>(nullptr), 0), nullptr);
-    return self_->statuses[0];
+    return detail::statusOf(self_->records[detail::blockingReceive]);
   }
 
   DCGN_INLINE bool iprobe(int src, int tag = anyTag, CommStatus* status = nullptr) const {
@@ -402,6 +409,7 @@ class BasicComm {
     size_ = slots.worldSize_;
     firstSlot_ = slots.endpoints_;
     fromSlots_ = true;
+    traced_ = slots.traced_;
     if (index >= slots.count_) return;
     self_ = slots.endpoints_ + index;
     rank_ = slots.firstRank_ + index;
@@ -432,7 +440,7 @@ class BasicComm {
   template <class Result = Scope, class... Pointers>
   DCGN_INLINE Result enter(Call call, detail::Peers peers = {}, detail::u32 tagOrRoot = 0,
                            std::size_t count = 0, Pointers... buffers) const {
-    return Result(endpoint(call), member_, call, peers, tagOrRoot, count, buffers...);
+    return Result(endpoint(call), member_, traced_, call, peers, tagOrRoot, count, buffers...);
   }
 
   DCGN_INLINE detail::Member& member() const { return member_ != nullptr ? *member_ : self_->world; }
@@ -496,7 +504,7 @@ class BasicComm {
   detail::u64 context_ = detail::worldContext;
   int rank_ = noRank, size_ = 0, slot_ = -1;
   detail::SoleTable soleTable_ = detail::SoleTable::none;
-  bool fromSlots_ = false;
+  bool fromSlots_ = false, traced_ = false;
 };
 
 using CpuComm = BasicComm<detail::CpuGroup>;

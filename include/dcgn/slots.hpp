@@ -31,13 +31,20 @@ class Slots {
  public:
   Slots() = default;
   /// For the runtime.
-  DCGN_RANK Slots(detail::Endpoint* endpoints, int count, int firstRank, int worldSize, detail::Launch launch)
-      : endpoints_(endpoints), count_(count), firstRank_(firstRank), worldSize_(worldSize), launch_(launch) {}
+  DCGN_RANK Slots(detail::Endpoint* endpoints, int count, int firstRank, int worldSize, bool traced,
+                  detail::Launch launch)
+      : endpoints_(endpoints),
+        count_(count),
+        firstRank_(firstRank),
+        worldSize_(worldSize),
+        traced_(traced),
+        launch_(launch) {}
 
 #ifndef __CUDA_ARCH__
   /// The copy that `<<<>>>` passes to a kernel knows that kernel's stream.
   __attribute__((always_inline)) DCGN_RANK Slots(const Slots& other)
-      : Slots(other.endpoints_, other.count_, other.firstRank_, other.worldSize_, other.launch_) {
+      : Slots(other.endpoints_, other.count_, other.firstRank_, other.worldSize_, other.traced_,
+              other.launch_) {
     if (launch_.number == detail::ownLaunch) detail::noteOwnLaunch(launch_, detail::defaultStream);
   }
   Slots& operator=(const Slots&) = default;
@@ -52,6 +59,7 @@ class Slots {
   // No initialisers, so that a Slots can be __shared__.
   detail::Endpoint* endpoints_;
   int count_, firstRank_, worldSize_;
+  bool traced_;
   detail::Launch launch_;
 };
 

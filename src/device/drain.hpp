@@ -20,7 +20,9 @@ DCGN_INLINE bool hasWorkWaiting(Endpoint& self) {
 /// of the group's threads call it. Traces show it as `call`.
 template <class Group>
 DCGN_INLINE void drain(Endpoint& self, Call call = Call::test) {
+  recordCall<Group>(self, call, false);
   Calls<Group>::drain(self, call);
+  recordCall<Group>(self, call, true);
 }
 
 }  // namespace dcgn::detail

@@ -72,7 +72,8 @@ class DomainMemory {
   bool sectorStrided() const { return onGpu() && methods().downlink == Transfer::hpin; }
   int domainCount() const { return domain_.domainCount; }
   Slots slots(Launch launch = {0, otherStream, impossibleBytes}) const {
-    return {endpoints_, plan_.rankCount, plan_.firstRank, domain_.worldSize, launch};
+    return {endpoints_,        plan_.rankCount,          plan_.firstRank,
+            domain_.worldSize, traceBuffers_ != nullptr, launch};
   }
 
   Endpoint* endpoints() const { return endpoints_; }

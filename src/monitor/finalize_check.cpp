@@ -22,8 +22,8 @@ struct Findings {
 };
 
 std::optional<Cell> firstUnreceived(const Endpoint& rank, const char* inbox, const DomainChannel& channel) {
-  for (const List& list : rank.unexpected)
-    if (list.first != nil) return channel.memory().read(&rank.domain.entries[list.first].cell).front();
+  for (const u32 entry : rank.unexpected)
+    if (entry != nil) return channel.memory().read(&rank.domain.entries[entry].cell).front();
   const auto ring = std::make_unique<Inbox>();
   std::memcpy(ring.get(), inbox, sizeof(Inbox));
   if (Cell cell{}; loadCell<Scope::system>(placeIn(ring->cells, ringCells, rank.inboxHead), cell))

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <map>
-#include <optional>
 #include <tuple>
 
 #include "base/log.hpp"
@@ -30,43 +29,26 @@ class Row {
 
   void add(const TraceEvent& event) {
     if (event.what != TraceEvent::called) return marks_.push_back(event);
-    // Sequence numbers repeat among communicators, which the collective's own messages and tables tell apart.
-    std::optional<u64> context;
-    for (const TraceEvent& mark : marks_)
-      if ((mark.detail & collectiveContext) != 0 && mark.tag == event.tag) context = mark.detail;
-    const bool goesOn = (!context || !context_ || context == context_) && call_ &&
-                        event.call >= Call::barrier && event.call == call_->call && event.tag == call_->tag &&
-                        event.tag != anyTag;
-    if (!goesOn) {
-      endCall();
-      call_ = event;
-      start_ = next(event.time);
+    const std::int64_t start = next(event.time);
+    std::string arguments;
+    for (const TraceEvent& mark : marks_) {
+      addArrow(mark);
+      if (event.call < Call::barrier && (mark.detail & collectiveContext) == 0)
+        arguments = fmt::format(R"("peer":{},"tag":{})", mark.peer, mark.tag);
     }
-    if (context || !goesOn) context_ = context;
-    for (const TraceEvent& mark : marks_)
-      if (mark.what != TraceEvent::joinedTable) addArrow(mark);
     marks_.clear();
-    next(static_cast<std::int64_t>(event.detail));
+    const std::int64_t end = next(static_cast<std::int64_t>(event.detail));
+    text_ += fmt::format(
+        ",\n"
+        R"({{"ph":"X","cat":"call","name":"{}",{},"ts":{},"dur":{},"args":{{{}}}}})",
+        nameOf(event.call), place_, microseconds(start), microseconds(end - start), arguments);
   }
 
-  std::string finish() {
-    endCall();
-    return std::move(text_);
-  }
+  std::string finish() { return std::move(text_); }
 
  private:
   /// A GPU's clock is coarse, and an arrow must lie strictly inside its call.
   std::int64_t next(std::int64_t time) { return now_ = std::max(now_ + 1, clock_(time)); }
-
-  void endCall() {
-    if (!call_) return;
-    const std::string arguments =
-        call_->peer == noRank ? "" : fmt::format(R"("peer":{},"tag":{})", call_->peer, call_->tag);
-    text_ += fmt::format(
-        ",\n"
-        R"({{"ph":"X","cat":"call","name":"{}",{},"ts":{},"dur":{},"args":{{{}}}}})",
-        nameOf(call_->call), place_, microseconds(start_), microseconds(now_ - start_), arguments);
-  }
 
   /// Messages with one envelope match in the order sent, so both ends arrive at the same number.
   void addArrow(const TraceEvent& mark) {
@@ -84,10 +66,8 @@ class Row {
   int rank_;
   const ClockMap& clock_;
   std::string place_, text_;
-  std::optional<TraceEvent> call_;
-  std::optional<u64> context_;
   std::vector<TraceEvent> marks_;
-  std::int64_t start_ = 0, now_ = 0;
+  std::int64_t now_ = 0;
   std::map<std::pair<std::tuple<int, int, u64, int>, bool>, u64> counts_;
 };
 

@@ -241,7 +241,9 @@ class Traffic {
     } else {
       Request requests[] = {other->request, one->request};
       CommStatus status;
-      retire(Rank::finishAny(self_, Call::waitAny, requests, 2, nullptr, &status) == 0 ? other : one, status);
+      int index = -1;
+      REQUIRE(Rank::finishAny(self_, Call::waitAny, requests, 2, index, &status));
+      retire(index == 0 ? other : one, status);
     }
   }
 
@@ -347,8 +349,8 @@ TEST_CASE("queues that share a bucket each keep their order, and a search sees o
 }
 
 // In the next two tests, the records of other queues are given the key that is sought once they are in place.
-// They are older, so a search that walked them would take one. A queue's last record names it, and is left
-// alone.
+// They are older, so a search that walked them would take one. The records at a queue's ends name it, and
+// are left alone.
 
 constexpr Key sought{2, 1, 5};
 constexpr Key others[] = {{2, 0, 5}, {2, 3, 5}, {0, 1, 5}, {4, 1, 5}, {4, anySource, 5}};
@@ -370,11 +372,16 @@ TEST_CASE("a receive passes no unexpected envelope of another communicator or so
     cell.context = key.context;
     cell.tag = key.tag;
     keepUnexpected(self, cell);
-    return unexpectedList(self, key.context).last;
+    return self.domain.entries[oldestUnexpected(self, key.context)].links.previous;
   };
+  std::vector<Key> keys(std::begin(others), std::end(others));
+  for (u64 context = 6; keys.size() < std::size(others) + 3; context += 2)
+    if (&oldestUnexpected(self, context) == &oldestUnexpected(self, sought.context))
+      keys.push_back({context, sought.source, sought.tag});
   std::vector<u32> decoys;
-  for (const Key& other : others) {
+  for (const Key& other : keys) {
     if (other.source == anySource || (wildcard && other.context == sought.context)) continue;
+    keep(other);
     for (u32 i = 0; i < eachOther; ++i) decoys.push_back(keep(other));
     keep(other);
   }
@@ -383,14 +390,42 @@ TEST_CASE("a receive passes no unexpected envelope of another communicator or so
     self.domain.entries[decoy].cell.context = sought.context;
     self.domain.entries[decoy].cell.source = sought.source;
   }
-  CHECK(findUnexpected(self, sought.context, wildcard ? anySource : sought.source, sought.tag) == own);
+  CHECK(findUnexpected(self, {sought.context, wildcard ? anySource : sought.source, sought.tag}) == own);
+}
+
+TEST_CASE("communicators that share a list of unexpected envelopes each keep their order of arrival") {
+  std::mt19937 random(12);
+  BareDomain domain(withOneBucket());
+  Endpoint& self = domain[0];
+  std::vector<u64> contexts{0};
+  for (u64 context = 2; contexts.size() < 3; context += 2)
+    if (&oldestUnexpected(self, context) == &oldestUnexpected(self, 0)) contexts.push_back(context);
+  std::map<u64, std::vector<int>> model;
+  for (int turn = 0; turn < 20'000; ++turn) {
+    const u64 context = contexts[random() % contexts.size()];
+    std::vector<int>& tags = model[context];
+    const u32 oldest = findUnexpected(self, {context, anySource, anyTag});
+    REQUIRE((tags.empty() ? oldest == nil : self.domain.entries[oldest].cell.tag == tags.front()));
+    if (random() % 4 >= tags.size()) {
+      Cell cell = makeCell(Kind::message, static_cast<int>(random() % 2), 0);
+      cell.context = context;
+      cell.tag = tags.emplace_back(turn);
+      keepUnexpected(self, cell);
+    } else {
+      const auto leaving = tags.begin() + random() % tags.size();
+      const u32 entry = findUnexpected(self, {context, anySource, *leaving});
+      REQUIRE(entry != nil);
+      removeUnexpected(self, entry);
+      tags.erase(leaving);
+    }
+  }
 }
 
 TEST_CASE("an envelope passes no queued receive of another communicator or source") {
   BareDomain domain(withOneBucket());
   Endpoint& self = domain[0];
   const auto post = [&](const Key& key) {
-    return openRequest(self, {key.context, nullptr, 0, key.source, key.tag, 0}, false) & indexMask;
+    return openRequest(self, {key.context, nullptr, 0, key.source, key.tag, 0}, false).handle & indexMask;
   };
   while (self.freeInWindow != 0) post({6, 0, 0});
   std::vector<u32> decoys;
@@ -403,11 +438,8 @@ TEST_CASE("an envelope passes no queued receive of another communicator or sourc
     self.records[decoy].context = sought.context;
     self.records[decoy].peer = sought.source;
   }
-  self.arrived[0] = makeCell(Kind::message, sought.source, 0);
-  self.arrived[0].context = sought.context;
-  self.arrived[0].tag = sought.tag;
-  CHECK(claimPosted(self) == own);
-  CHECK(claimPosted(self) == nil);
+  CHECK(claimQueued(self, sought) == own);
+  CHECK(claimQueued(self, sought) == nil);
 }
 
 TEMPLATE_TEST_CASE("a wait for the last of more messages than the inbox holds takes them all", "", LoneThread,

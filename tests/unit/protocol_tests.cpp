@@ -119,11 +119,11 @@ TEST_CASE("a receive takes the earliest unmatched envelope that fits, wherever t
     const auto earliest = std::find_if(waiting.begin(), waiting.end(), [&](const Cell& each) {
       return matches(keyOf(each), {0, source, tag});
     });
-    self.claimedEntry = findUnexpected(self, 0, source, tag);
-    REQUIRE((self.claimedEntry == nil) == (earliest == waiting.end()));
-    if (self.claimedEntry == nil) continue;
-    takeUnexpected(self);
-    REQUIRE(self.arrived[0].request == earliest->request);
+    const u32 entry = findUnexpected(self, {0, source, tag});
+    REQUIRE((entry == nil) == (earliest == waiting.end()));
+    if (entry == nil) continue;
+    REQUIRE(self.domain.entries[entry].cell.request == earliest->request);
+    removeUnexpected(self, entry);
     waiting.erase(earliest);
   }
 }
@@ -139,8 +139,11 @@ TEST_CASE("an inbox keeps the order through overflows and its counters' wrap") {
   int sent = 0, received = 0;
   for (int round = 0; round < 4; ++round) {
     for (u32 i = 0; i < burst; ++i) postTag(self, sent++);
-    while (pollRings(self)) {
-      REQUIRE(self.arrived[0].tag == received++);
+    Cell cell{};
+    for (Reader reader(self); reader.watch(fromInbox).loadCells(self, SerialWarp<1>(), 1, 1, &cell) != 0;
+         reader = Reader(self)) {
+      REQUIRE(cell.tag == received++);
+      reader.afterNext().save(self);
       if (endsBatch(self)) releaseBatches<LoneThread>(self);
     }
     REQUIRE(received == sent);

@@ -65,10 +65,12 @@ TEST_CASE("readers see each cell in order until one takes it, and only batches t
     }
     takenAhead += bitCount(self.inboxTaken);
 
-    // The leader takes a cell that the readers have left far behind.
+    // A cell that the readers have left far behind is the first that a new one sees.
     if (self.inboxTaken >> 16 != 0) {
-      REQUIRE(pollRings(self));
-      REQUIRE(self.arrived[0].tag == *untaken.begin());
+      Reader reader(self);
+      REQUIRE(
+          look(self, reader.watch(fromInbox), 1, [&](u32, int tag) { REQUIRE(tag == *untaken.begin()); }));
+      reader.afterNext().save(self);
       untaken.erase(untaken.begin());
     }
     const u32 whole = oldest() / ringBatch * ringBatch;
@@ -96,19 +98,24 @@ TEST_CASE("a batch goes back at the poll after its last cell, and the overflow m
   for (u32 tag = ringBatch + 1; tag <= ringCells; ++tag) REQUIRE(receive() == tag);
 }
 
-TEST_CASE("the leader reads two busy rings in turn, and reports the downlink's head through its wrap") {
+TEST_CASE("a wait reads two busy rings in turn, and reports the downlink's head through its wrap") {
   BarePlan plan;
   plan.farRanks = 1;
   BareDomain domain(plan);
   Endpoint& self = domain[0];
   Cell far = makeCell(Kind::message, plan.ranks, 0);
+  far.flags = inlined | onCredit;
+  using Rank = BareCalls<LoneThread>;
+  std::vector<char> none;
   for (int tag = 0; tag < static_cast<int>(6 * ringCells); ++tag) {
     for (; domain.hasRoomDown(0); ++far.tag) domain.postDown(0, far);
     postTag(self, tag);
     for (const int source : {far.source, self.rank}) {
-      REQUIRE(pollRings(self));
-      REQUIRE(self.arrived[0].source == source);
-      REQUIRE(self.arrived[0].tag == tag);
+      Request request = Rank::irecv(self, {0, anySource, anyTag}, none);
+      const u32 record = recordOf(self, request.handle);
+      REQUIRE(Rank::test(self, request));
+      REQUIRE(self.records[record].peer == source);
+      REQUIRE(self.statuses[0].tag == tag);
       if (endsBatch(self)) releaseBatches<LoneThread>(self);
     }
     REQUIRE(self.report->downlinkHead == self.downlinkHead / ringBatch * ringBatch);

@@ -56,9 +56,8 @@ TEST_CASE("a rank can have exactly its limit of requests, whichever are sends an
 
   // The whole call would stop this thread.
   const Operation side = Rank::sideOf(self, {0, 1, tag}, none);
-  REQUIRE(postInWindow(self, side, false) == 0);
   CHECK((lastIsSend ? reserve(self, Call::issend, side, false, true, nil).handle
-                    : openRequest(self, side, false)) == 0);
+                    : openInWindow(self, side, false).handle) == 0);
   CHECK(isFailed(self));
   CHECK(self.failure.what == Failure::tooManyRequests);
   CHECK(self.failure.a == plan.requests);

@@ -39,8 +39,11 @@ class BlockingSchedule {
       else if (next == Next::work)
         Work<Group>::run(self, 1);
       else
-        Calls::awaitGoal(self);
-      if (next == Next::lastGoal) return false;
+        Calls::await(self, self.collective,
+                     next == Next::bulk      ? blockingSend
+                     : next == Next::scratch ? blockingReceive
+                                             : nil);
+      if (next == Next::progress) return false;
     }
   }
 
@@ -55,7 +58,7 @@ class BlockingSchedule {
   }
 
  private:
-  enum class Next : u32 { send, receive, work, functor, goal, lastGoal, end };
+  enum class Next : u32 { send, receive, work, functor, bulk, scratch, progress, end };
 
   static DCGN_INLINE void sendMessage(Endpoint& self, Operation send) {
     Calls::send(self, Call::send, send, 0);
@@ -69,29 +72,20 @@ class BlockingSchedule {
   /// The leader's steps, up to one that needs the rank's threads.
   DCGN_OUTLINE Next plan(Endpoint& self) {
     Schedule& schedule = *self.schedules;
-    const Call call = schedule.own.call;
     DCGN_NO_UNROLL
     while (schedule.phase != Schedule::end && !isFailed(self)) {
       if (const u32 index = stepSchedule(self, schedule); index != nil) {
         const RequestRecord& message = self.records[index];
         if (message.context != bulkContext) return message.isReceive ? Next::receive : Next::send;
-        setGoal(self, call, Goal::record, true, message.peer, message.tag, index);
         askForBulk(self, index);
-        return Next::goal;
+        return Next::bulk;
       }
-      if (self.pendingWork != 0) {
-        self.pendingWork = 0;
+      if (self.hasScheduledWork)
         return self.work[0].how == WorkItem::reduceInCall ? Next::functor : Next::work;
-      }
-      if (lacksScratch(self, schedule)) {
-        setGoal(self, call, Goal::scratch, true);
-        self.goal.amount = schedule.scratchWanted;
-        return Next::goal;
-      }
+      if (lacksScratch(self, schedule)) return Next::scratch;
     }
-    // The general loop reports a failure, keeps the trace, and advances the nonblocking collectives.
-    setGoal(self, call, Goal::nothing, false);
-    return isLeaderBusy(self) ? Next::lastGoal : Next::end;
+    // The progress engine reports a failure, and advances the nonblocking collectives.
+    return isLeaderBusy(self) ? Next::progress : Next::end;
   }
 };
 

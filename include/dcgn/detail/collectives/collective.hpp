@@ -165,8 +165,7 @@ class Collective {
   DCGN_OUTLINE Request startSchedule(Endpoint& self, Member& member, const Header& own,
                                      const SchedulePlan& what) {
     const auto begin = [&] {
-      setGoal(self, own.call, Goal::nothing, false);
-      Schedule* const taken = takeSchedule(self);
+      Schedule* const taken = takeSchedule(self, own.call);
       if (taken == nullptr) return;
       ++member.users;
       if (what.bytes != 0 && (what.inPrivate || what.outPrivate))
@@ -175,12 +174,13 @@ class Collective {
       beginSchedule(*taken, member, what);
       self.result = self.records[taken->request].handle;
     };
-    Calls::run(self, begin);
+    Calls::run(self, own.call, begin);
     return {self.result};
   }
 
   DCGN_OUTLINE void expect(Endpoint& self, int peer, u64 own, u64 theirs) {
-    if (own != theirs) Calls::run(self, [&] { failOnCount(self, self.collective, peer, own, theirs); });
+    if (own != theirs)
+      Calls::run(self, self.collective, [&] { failOnCount(self, self.collective, peer, own, theirs); });
   }
 
   DCGN_OUTLINE void swapWith(Endpoint& self, Operation send, Operation receive) {

@@ -11,7 +11,7 @@ template <class Group>
 struct CountedBarrier {
   /// After a sync.
   static DCGN_INLINE bool attempt(Endpoint& self, Member& member, u64 context) {
-    const Tile lanes = Calls<Group>::lanesOf(self);
+    const Tile lanes = lanesOf<Group>(self);
     return Group::tell(self, lanes.index < lanes.size && meet(self, member, context, lanes));
   }
 

@@ -29,17 +29,19 @@ struct Splitting {
     Endpoint& self = c.self;
     // A rank whose error is returned still takes part, so that the others are not left waiting.
     if (color < noColor && !self.domain.errorsReturned)
-      Calls::run(self, [&] { fail(self, Call::split, Failure::badColor, static_cast<u64>(color)); });
+      Calls::run(self, Call::split,
+                 [&] { fail(self, Call::split, Failure::badColor, static_cast<u64>(color)); });
     Header header = c.header(0, 0);
     header.variant = locality;
     c.agree(header);
-    Calls::run(self, [&] {
-      const bool joins = color >= 0;
-      setGoal(self, header.call, joins ? Goal::joined : Goal::nothing, true);
+    const bool joins = color >= 0;
+    const auto ask = [&] {
+      expectAnswer(self, joins ? RequestState::awaitsHost : RequestState::done);
       self.joined = nullptr;
       self.relayedCount += joins ? 1 : 0;
       askToJoin(self, c.member, locality, color, key);
-    });
+    };
+    Calls::run(self, header.call, ask, blockingReceive);
     Member* const joined = self.joined;
     c.finish();
     return joined;
@@ -47,8 +49,7 @@ struct Splitting {
 
   DCGN_OUTLINE void release(Collective<Group> c) {
     if (c.refused()) return;
-    Calls::run(c.self, [&] {
-      setGoal(c.self, Call::release, Goal::nothing, false);
+    Calls::run(c.self, Call::release, [&] {
       c.member.released = true;
       leave(c.self, c.member);
     });

@@ -9,15 +9,25 @@
 
 namespace dcgn::detail {
 
-/// Polls before the leader's loop takes over a wait, which it must at once if it has other work.
+DCGN_OUTLINE void reduceByCode(BuiltIn how, char* left, const char* right, u32 bytes, Tile tile) {
+  reduceBuiltIn(how, left, right, bytes, tile.index, tile.size);
+}
+
+/// The leader's warp if that is whole, or else the leader alone. Other threads have an index past the size.
+template <class Group>
+DCGN_INLINE Tile lanesOf(const Endpoint& self) {
+  return {static_cast<u32>(Group::threadRank(self)), Group::hasWarp(self) ? 32U : 1U};
+}
+
+/// Polls before the progress engine takes over a wait, which it must at once if it has other work.
 DCGN_INLINE u32 tableSpinLimit(const Endpoint& self) {
-  return hasTraffic(self) || self.alerts != 0 ? 0 : self.domain.spinLimit;
+  return hasTraffic(self) || (self.alerts & ~isTraced) != 0 ? 0 : self.domain.spinLimit;
 }
 
 /// Whether a first step must leave this round of a sole table to TableExchange.
 DCGN_INLINE bool declinesTable(const Endpoint& self, const Member& member, u64 context,
                                const TableSlot& tableSlot) {
-  return anyOf(member.context != context, member.released, hasTraffic(self), self.alerts != 0,
+  return anyOf(member.context != context, member.released, hasTraffic(self), (self.alerts & ~isTraced) != 0,
                (tableSlot.round + 1) % cellsPerCheck == 0);
 }
 
@@ -50,12 +60,12 @@ DCGN_INLINE bool pollEntry(const Endpoint& self, const TableSlot& tableSlot, u32
 
 /// The place after a table's entries is that of its first rank's result.
 DCGN_INLINE void awaitEntry(Endpoint& self, const TableSlot& tableSlot, u32 index, u32 round, u32 stamp) {
-  setGoal(self, self.collective, Goal::entry, true, tableSlot.rankAt(index == tableSlot.count ? 0 : index));
-  self.goal.value = stamp;
-  self.goal.watched = tableSlot.table + pairAt(tableSlot, index, round, 0);
+  awaitWord(
+      expectAnswer(self, RequestState::awaitsWord, tableSlot.rankAt(index == tableSlot.count ? 0 : index)),
+      tableSlot.table + pairAt(tableSlot, index, round, 0), 0, stamp);
 }
 
-/// Sets the goal for an entry that is missing or disagrees. Only the table's first rank reports a
+/// Readies the wait for an entry that is missing or disagrees. Only the table's first rank reports a
 /// disagreement; the others wait for a result until the job ends.
 DCGN_OUTLINE void questionEntry(Endpoint& self, const TableSlot& tableSlot, u32 index, u32 sequence) {
   const Header& own = self.schedules->own;
@@ -133,14 +143,13 @@ struct TableExchange {
     const u32 bytes = fitsHeaderWithCode(what) ? static_cast<u32>(what.bytes) : 0;
     // A broadcast's value is the only one that is not zero.
     const BuiltIn how = (what.parts & SchedulePlan::reduces) ? what.how : BuiltIn::of<u8, BitOr>();
-    const Tile lanes = Calls::lanesOf(self);
+    const Tile lanes = lanesOf<Group>(self);
     Group::sync(self);
     if (Calls::leads(self)) {
       self.collective = own.call;
       self.collectiveOn = member.context;
       self.schedules->own = own;
       self.schedules->tag = static_cast<int>(member.sequence & maxTag);
-      if (self.traceBuffer != nullptr) recordTable(self, member.context);
       if (bytes != 0 && carriesOwn(self, what)) loadPayload(self.schedules->own, what);
     }
     DCGN_NO_UNROLL
@@ -162,7 +171,7 @@ struct TableExchange {
         if (Calls::leads(self) && ++tableSlot.round % cellsPerCheck == 0) noticeAbort(self);
       } else {
         if (Calls::leads(self)) questionEntry(self, tableSlot, other, member.sequence);
-        Calls::awaitGoal(self);
+        Calls::await(self, self.collective, blockingReceive);
       }
     }
     if (Calls::leads(self) && isBarrier(own)) acquire<Scope::system>();  // pairs with orderIfBarrier
@@ -176,11 +185,10 @@ struct TableExchange {
       if (tableSlot.spans || Group::share(self, Calls::leads(self) && passResult(self, tableSlot)))
         --level;
       else
-        Calls::awaitGoal(self);
+        Calls::await(self, self.collective, blockingReceive);
     }
     if (Calls::leads(self) && isBarrier(self.schedules->own)) acquire<Scope::system>();
-    // A rank that always comes last never waits, and its other traffic must still move. The loop also keeps
-    // the trace buffer.
+    // A rank that always comes last never waits, and its other traffic must still move.
     const bool needsLoop = Calls::leads(self) && tableSpinLimit(self) == 0;
     if (Group::share(self, needsLoop)) Calls::drain(self, self.collective);
   }

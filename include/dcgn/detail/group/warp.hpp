@@ -8,7 +8,9 @@
 //   join()              the same at less cost, where no such loop has run since the last sync
 //   set(f)              lane 0 runs f(), which has no such loop, between two joins
 //   any(condition)      whether it holds in some lane
-//   unite(f)            the union of the sets f(lane)
+//   unite(lanes, f)     the union of those lanes' sets f(lane)
+//   repeats(values)     the lanes whose value an earlier one has
+//   spread(values, list, count, isReplicated)  lane i gets lane 0's list[i].handle, or 0 past the count
 //   first(value)        lane 0's
 //   from(values, lane)  that lane's value
 //   write(to, body, bytes)  stores the start of a body that all lanes have
@@ -52,10 +54,21 @@ class SerialWarp {
   }
   DCGN_INLINE bool any(bool condition) const { return condition; }
   template <class F>
-  DCGN_INLINE u32 unite(F f) const {
+  DCGN_INLINE u32 unite(u32 lanes, F f) const {
     u32 all = 0;
-    each(~0U, [&](u32 lane) { all |= f(lane); });
+    each(lanes, [&](u32 lane) { all |= f(lane); });
     return all;
+  }
+  DCGN_INLINE u32 repeats(Each<u32>& values) const {
+    return vote(~1U, [&](u32 lane) {
+      u32 first = 0;
+      while (values[first] != values[lane]) ++first;
+      return first != lane;
+    });
+  }
+  template <class T>
+  DCGN_INLINE void spread(Each<u32>& values, const T* list, u32 count, bool) const {
+    each(~0U, [&](u32 lane) { values[lane] = lane < count ? list[lane].handle : 0; });
   }
   DCGN_INLINE u32 first(u32 value) const { return value; }
   DCGN_INLINE void sync() const {}
@@ -73,6 +86,16 @@ class SerialWarp {
  private:
   u32 size_;
 };
+
+/// Lane 0 runs `f()`, which may poll, and all lanes get the result.
+template <class Warp, class F>
+DCGN_INLINE u32 byLeader(const Warp& warp, F f) {
+  u32 result = 0;
+  warp.join();
+  warp.each(1, [&](u32) { result = f(); });
+  warp.sync();
+  return warp.first(result);
+}
 
 #ifdef __CUDA_ARCH__
 
@@ -110,8 +133,8 @@ class GpuWarp {
   __device__ __forceinline__ u32 first(u32 value) const { return __shfl_sync(allLanes, value, 0); }
   __device__ __forceinline__ bool any(bool condition) const { return __any_sync(allLanes, condition) != 0; }
   template <class F>
-  __device__ __forceinline__ u32 unite(F f) const {
-    const u32 own = f(lane_);
+  __device__ __forceinline__ u32 unite(u32 lanes, F f) const {
+    const u32 own = (lanes & 1U << lane_) ? f(lane_) : 0;
 #if __CUDA_ARCH__ >= 800
     return __reduce_or_sync(allLanes, own);
 #else
@@ -119,6 +142,22 @@ class GpuWarp {
     for (u32 lane = 0; lane < size_; ++lane) all |= __shfl_sync(allLanes, own, lane);
     return all;
 #endif
+  }
+  __device__ __forceinline__ u32 repeats(Each<u32>& values) const {
+    return __ballot_sync(allLanes, (__match_any_sync(allLanes, values.value) & ((1U << lane_) - 1)) != 0);
+  }
+  template <class T>
+  __device__ __forceinline__ void spread(Each<u32>& values, const T* list, u32 count,
+                                         bool isReplicated) const {
+    if (!isReplicated) return void(values.value = lane_ < count ? list[lane_].handle : 0);
+    DCGN_NO_UNROLL
+    for (u32 from = 0; from < lesser(count, size_); from += 4) {
+      DCGN_UNROLL
+      for (u32 i = 0; i < 4; ++i) {
+        const u32 value = first(from + i < count ? list[from + i].handle : 0);
+        values.value = lane_ - from == i ? value : values.value;
+      }
+    }
   }
   __device__ __forceinline__ void sync() const { syncWarp(); }
   __device__ __forceinline__ void join() const { __syncwarp(); }

@@ -1,61 +1,64 @@
-// The first step of a blocking receive, which is part of each call. The leader's warp polls for the envelope
-// with the call's arguments in registers, so the receive needs a record only if the leader's general loop
-// takes over.
+// A blocking receive posts its record and waits, as an irecv does. Its first step is part of each call: the
+// leader's warp polls with the arguments in registers, and a message that it can read then needs no record.
 #pragma once
 
 #include "dcgn/detail/p2p/progress.hpp"
-#include "dcgn/detail/p2p/window.hpp"
 
 namespace dcgn::detail {
 
-/// Posts the blocking receive, or gives its record the status of one that is not usual. Then sets the goal.
-DCGN_OUTLINE void postBlocking(Endpoint& self, Call call, Operation receive, bool isPrivate, bool continues) {
+/// Starts a blocking receive or a probe. One that is not usual is complete at once.
+DCGN_OUTLINE void postBlocking(Endpoint& self, Call call, Operation receive, bool isPrivate) {
   RequestRecord& record = self.records[blockingReceive];
-  setGoal(self, call, Goal::record, true, receive.peer, receive.tag, blockingReceive);
-  self.goal.continues = continues;
-  if (DCGN_USUALLY(isUsual(self, receive, true))) {
-    fill(record, receive, call, true, isPrivate, RequestState::posted);
-    return postReceive(self, blockingReceive, receive.context, receive.peer, receive.tag);
+  if (DCGN_RARELY(!isUsual(self, receive, true))) {
+    const Error error = check(self, call, receive, true);
+    fill(record, {0, nullptr, 0, noRank, anyTag, error == Error::none ? noRank : anySource}, call, true,
+         false, RequestState::done);
+    record.error = error;
+    return;
   }
-  const Error error = check(self, call, receive, true);
-  fill(record, {0, nullptr, 0, noRank, anyTag, error == Error::none ? noRank : anySource}, call, true, false,
-       RequestState::done);
-  record.error = error;
+  const bool probes = call >= Call::probe;
+  fill(record, receive, call, true, isPrivate, probes ? RequestState::probing : RequestState::posted);
+  if (!probes) return postReceive(self, blockingReceive);
+  if (const u32 entry = findUnexpected(self, keyOf(receive)))
+    answerProbe(record, self.domain.entries[entry].cell);
+}
+
+/// Tells the sender of `self.arrived[0]` that its payload has been taken. A neighbour's is in the envelope.
+DCGN_OUTLINE void acknowledgeKept(Endpoint& self) {
+  const Cell& envelope = self.arrived[0];
+  if (Inbox* const sender = self.domain.findInbox(envelope.source))
+    return acknowledgeInline(*sender, envelope);
+  if (!(envelope.flags & inlined)) release<Scope::system>();  // pairs with the acquire in UplinkReader::take
+  tellSender(self, envelope);
 }
 
 template <class Group>
 class BlockingReceive {
  public:
-  /// For all of the rank's threads, after a sync. `continues` is as in a Goal.
-  static DCGN_INLINE CommStatus run(Endpoint& self, Call call, const Operation& own, bool continues = false) {
+  /// For all of the rank's threads, after a sync.
+  static DCGN_INLINE CommStatus run(Endpoint& self, Call call, const Operation& own) {
     Receipt receipt{};
     const Arrival arrival =
         Group::announce(self, Group::inWarp(self) ? await(self, own, receipt) : Arrival{});
-    CommStatus status{arrival.source, arrival.tag, arrival.bytes, Error::none};
-    const auto bytes = static_cast<u32>(arrival.bytes);
     if (DCGN_USUALLY(arrival.way == Arrival::small)) {
       if (Group::isReplicated(own.buffer)) {
-        const u32 length = inlineLength(own, bytes);
+        const u32 length = inlineLength(own, static_cast<u32>(arrival.bytes));
         DCGN_ASSUME(length <= sizeof arrival.word);
         writeInline(own.buffer, {{arrival.word}}, length);
         Group::syncBlocks(self);  // the buffer may be a block's
       }
     } else if (DCGN_USUALLY(arrival.way != Arrival::none)) {
-      if (DCGN_USUALLY(arrival.epoch != 0))
-        Work<Group>::unpack(self, own.buffer, toAddress(arrival.word), bytes, arrival.epoch);
-      else
-        Work<Group>::copy(self, own.buffer, toAddress(arrival.word), arrival.bytes);
+      Work<Group>::copy(self, own.buffer, toAddress(arrival.word), arrival.bytes, arrival.epoch);
       Group::sync(self);
       if (Group::threadRank(self) == 0)
         DCGN_USUALLY(arrival.way == Arrival::nearby) ? sendReceipt(receipt, arrival.epoch != 0)
                                                      : acknowledgeKept(self);
     } else {
-      if (Group::threadRank(self) == 0)
-        postBlocking(self, call, own, Group::isPrivate(own.buffer), continues);
-      Progress<Group>::await(self);
-      status = statusOf(self.records[blockingReceive]);
+      if (Group::threadRank(self) == 0) postBlocking(self, call, own, Group::isPrivate(own.buffer));
+      Progress<Group>::await(self, {nullptr, blockingReceive, call, Goal::ownRecord, true, false});
+      return statusOf(self.records[blockingReceive]);
     }
-    return status;
+    return {arrival.source, arrival.tag, arrival.bytes, Error::none};
   }
 
  private:
@@ -85,23 +88,22 @@ class BlockingReceive {
     // What can be worked out before the message comes adds nothing to its latency.
     const Warp warp = Group::warpOf(self);
     Reader reader(self);
-    const bool isPlain = allOf(isUsual(self, own, true), Window<Warp>::fits(self, warp));
-    const u32 business =
-        self.alerts | self.activeSchedules | self.holds | self.unexpectedCount | self.queuedCount;
+    const bool isPlain = isUsual(self, own, true);
+    const u32 business = self.alerts | self.activeSchedules | self.unexpectedCount | self.queuedCount;
     const bool hasBusiness = anyOf(!isPlain, business != 0, self.privateKernel != 0, endsBatch(self));
     const u32 most = self.domain.spinLimit;
     Inbox* sender = self.domain.findInbox(own.peer == anySource ? self.rank : own.peer);
     if (DCGN_RARELY(hasBusiness)) {
       if (endsBatch(self)) releaseBatches<Group>(self);
-      if (allOf(isForNobody(own, true), self.alerts == 0)) return {Arrival::small, 0, 0, noRank, anyTag, 0};
-      if (!isPlain || isLeaderBusy(self) || !passesQueues(self, keyOf(own))) return {};
+      if (anyOf((self.alerts & ~isTraced) != 0, isLeaderBusy(self))) return {};
+      if (isForNobody(own, true)) return {Arrival::small, 0, 0, noRank, anyTag, 0};
+      if (!isPlain || !passesQueues(self, keyOf(own))) return {};
     }
     Window<Warp> window(self, warp);
-    window.addBlocking(warp, keyOf(own));
     reader.watch(own.peer == anySource ? ringsFrom(self.domain, anySource)
                  : sender != nullptr   ? fromInbox
                                        : fromDownlink);
-    const u32 wordsEnd = warp.first(endOfWords(own, sender));  // no buffer may divide the lanes
+    const u32 wordsEnd = warp.first(endOfWords(self, own, sender));  // no buffer may divide the lanes
     DCGN_NO_UNROLL
     for (;;) {
       warp.set([&] { reader.afterNext().save(self); });
@@ -112,33 +114,34 @@ class BlockingReceive {
         break;
       }
       const Cell cell = raw.decoded();
-      const u32 takers = window.find(self, warp, keyOf(cell));
-      if (DCGN_USUALLY(allOf(takers == blockingLane, raw.hasWordsOnCredit(), cell.inlineLength < wordsEnd)))
+      if (DCGN_RARELY(!window.isEmpty()) && window.find(self, warp, keyOf(cell)) != 0) break;
+      const bool isOwn = matches(keyOf(cell), keyOf(own));
+      if (DCGN_USUALLY(allOf(isOwn, raw.hasWordsOnCredit(), cell.inlineLength < wordsEnd)))
         return takeWords(warp, cell, own, *sender);
       const bool fits = anyOf(cell.length() == own.bytes,
                               allOf(cell.length() < own.bytes, !(own.context & collectiveContext)));
-      if (DCGN_USUALLY(allOf(takers == blockingLane, cell.kind == Kind::message, fits,
-                             (cell.flags & (inlined | reachable)) != 0))) {
+      if (DCGN_USUALLY(
+              allOf(isOwn, cell.kind == Kind::message, fits, (cell.flags & (inlined | reachable)) != 0))) {
         if (DCGN_RARELY(own.peer == anySource)) sender = self.domain.findInbox(cell.source);
         return take(self, warp, cell, own, sender, receipt);
       }
       reader.advance(1, 0);
-      if (anyOf(takers != 0, self.queuedCount != 0, !reader.canPass(), reader.isClogged())) break;
+      if (anyOf(isOwn, self.queuedCount != 0, !reader.canPass(), reader.isClogged())) break;
     }
     warp.set([&] { reader.save(self); });
     return {};
   }
 
   /// The least length that takeWords cannot take, which is 0 if it can take none.
-  static DCGN_INLINE u32 endOfWords(const Operation& own, const Inbox* sender) {
+  static DCGN_INLINE u32 endOfWords(const Endpoint& self, const Operation& own, const Inbox* sender) {
     const u64 most = Group::isReplicated(own.buffer) ? sizeof(Arrival::word) : inlineBytes;
     return allOf(own.peer != anySource, sender != nullptr, toWord(own.buffer) % 4 == 0,
-                 !(own.context & collectiveContext))
+                 !(own.context & collectiveContext), !(self.alerts & isTraced))
                ? static_cast<u32>(lesser(own.bytes, most)) + 1
                : 0;
   }
 
-  /// The first step of `take`, for what Calls::postOnCredit sends to a neighbour.
+  /// The first step of `take`, for whole words that a neighbour has sent on credit.
   static DCGN_INLINE Arrival takeWords(const Warp& warp, const Cell& cell, const Operation& own,
                                        Inbox& sender) {
     warp.each(1, [&](u32) {
@@ -172,6 +175,8 @@ class BlockingReceive {
       arrival.way = Arrival::kept;
       arrival.word = (cell.flags & inlined) ? toWord(self.arrived[0].body) : cell.body[1];
     }
+    if (DCGN_RARELY(self.alerts & isTraced))
+      warp.set([&] { recordMatch(self, {own.context, cell.source, arrival.tag}, arrival.bytes); });
     return arrival;
   }
 };

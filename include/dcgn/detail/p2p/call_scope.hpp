@@ -4,6 +4,8 @@
 #include <assert.h>
 #include <initializer_list>
 
+#include "dcgn/detail/p2p/together.hpp"
+#include "dcgn/detail/p2p/trace_buffer.hpp"
 #include "dcgn/detail/ring/rings.hpp"
 
 namespace dcgn::detail {
@@ -42,24 +44,41 @@ template <class Group>
   refuseThread(self, call, Group::isOneThread ? Failure::twoThreads : Failure::someThreads);
 }
 
+// Group::gather and Group::agree, for a call that compares its signature itself.
+
+template <class Group>
+DCGN_INLINE void gatherThreads(Endpoint& self, Call call, u32 signature) {
+  Group::gather(self, signature, [&] { refuseThreads<Group>(self, call); });
+}
+
+template <class Group, class T>
+DCGN_INLINE void agreeOn(Endpoint& self, Call call, u32 signature, T& leaders) {
+  Group::agree(self, signature, leaders, [&] { refuseThreads<Group>(self, call); });
+}
+
 /// Lasts as long as one call. It ends the job if only some of the rank's threads make that, or if another
 /// thread is in a call of this rank. The call goes on with `meet`, or compares `signature` itself.
 template <class Group>
 class CallScope {
  public:
   template <class... Buffers>
-  DCGN_INLINE CallScope(Endpoint& self, [[maybe_unused]] const Member* member, Call call, Peers peers,
-                        u32 tag, u64 count, [[maybe_unused]] Buffers... buffers)
-      : self_(self), call_(call), signature_(signatureOf(peers, tag, count) * 67 + static_cast<u32>(call)) {
+  DCGN_INLINE CallScope(Endpoint& self, [[maybe_unused]] const Member* member, bool traced, Call call,
+                        Peers peers, u32 tag, u64 count, [[maybe_unused]] Buffers... buffers)
+      : self_(self),
+        call_(call),
+        signature_(signatureOf(peers, tag, count) * 67 + static_cast<u32>(call)),
+        traced_(traced) {
     if constexpr (Group::onHost && !onGpu) {
       if (compareExchange(&self.inUse, 0, 1) != 0 && !takeFromProgressThread(self))
         refuseThreads<Group>(self, call);
       beginCpuCall(self, member != nullptr ? *member : self.world, call, peers,
                    {static_cast<const void*>(buffers)...});
     }
+    if (DCGN_RARELY(traced)) recordCall<Group>(self, call, false);
   }
 
   DCGN_INLINE ~CallScope() {
+    if (DCGN_RARELY(traced_)) recordCall<Group>(self_, call_, true);
     if constexpr (Group::onHost && !onGpu) {
       endCpuCall();
       store<Scope::domain>(&self_.inUse, u64{0});
@@ -80,6 +99,7 @@ class CallScope {
   Endpoint& self_;
   Call call_;
   u32 signature_;
+  bool traced_;
 };
 
 /// A CallScope that starts with `meet`.

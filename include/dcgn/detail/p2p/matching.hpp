@@ -1,20 +1,13 @@
 // The posted receives and the unexpected envelopes, in MPI's order, as the leader keeps them. A receive in
-// the window is older than any in the queues that competes with it, and the blocking receive is the youngest.
+// the window is older than any in the queues that competes with it.
 #pragma once
 
 #include "dcgn/detail/p2p/source_queues.hpp"
 #include "dcgn/detail/ring/entry_pool.hpp"
-#include "dcgn/detail/state/list.hpp"
 
 namespace dcgn::detail {
 
 DCGN_INLINE bool tagFits(int wanted, int tag) { return anyOf(wanted == anyTag, wanted == tag); }
-
-/// What matching compares. A receive's may have wildcards.
-struct Key {
-  u64 context;
-  int source, tag;
-};
 
 DCGN_INLINE Key keyOf(const Cell& envelope) { return {envelope.context, envelope.source, envelope.tag}; }
 DCGN_INLINE Key keyOf(const RequestRecord& receive) { return {receive.context, receive.peer, receive.tag}; }
@@ -31,18 +24,17 @@ DCGN_INLINE SourceQueue<RequestRecord> postedQueue(Endpoint& self, u64 context, 
   return {self.buckets[bucketOf(self, context, source)].posted, self.records, context, source};
 }
 
-DCGN_INLINE void enqueuePosted(Endpoint& self, u32 index, u64 context, int source) {
-  self.records[index].order = self.recordsTaken++;
+DCGN_INLINE void enqueuePosted(Endpoint& self, u32 index, const Key& key) {
   ++self.queuedCount;
-  self.queuedWildcards += source == anySource ? 1 : 0;
-  postedQueue(self, context, source).append(index);
+  self.queuedWildcards += key.source == anySource ? 1 : 0;
+  postedQueue(self, key.context, key.source).append(index);
 }
 
-/// Whether no receive in the queues competes for messages from that source.
-DCGN_INLINE bool mayPassQueues(const Endpoint& self, u64 context, int source) {
+/// Whether no receive in the queues competes with this one.
+DCGN_INLINE bool mayPassQueues(const Endpoint& self, const Key& key) {
   return DCGN_USUALLY(self.queuedCount == 0) ||
-         allOf(source != anySource, self.queuedWildcards == 0,
-               self.buckets[bucketOf(self, context, source)].posted == nil);
+         allOf(key.source != anySource, self.queuedWildcards == 0,
+               self.buckets[bucketOf(self, key.context, key.source)].posted == nil);
 }
 
 /// The oldest of those records of the window that takes the envelope, or nil.
@@ -72,8 +64,6 @@ DCGN_INLINE void withdrawPosted(Endpoint& self, u32 index) {
   self.queuedWildcards -= receive.peer == anySource ? 1 : 0;
 }
 
-DCGN_INLINE u32 postedCount(const Endpoint& self) { return bitCount(self.window) + self.queuedCount; }
-
 /// Takes out the earliest queued receive that takes the envelope; or nil.
 DCGN_INLINE u32 claimQueued(Endpoint& self, const Key& envelope) {
   const RequestRecord* records = self.records;
@@ -96,63 +86,65 @@ DCGN_INLINE u32 claimQueued(Endpoint& self, const Key& envelope) {
   return found.index;
 }
 
-/// The earliest posted receive that takes the envelope in `self.arrived[0]`, which is then no longer posted;
-/// or nil.
-DCGN_OUTLINE u32 claimPosted(Endpoint& self) {
-  const Key envelope = keyOf(self.arrived[0]);
-  u32 index = oldestAmong(self, self.window, envelope);
-  self.window &= ~(1U << index);
-  if (index == nil && self.queuedCount != 0) index = claimQueued(self, envelope);
-  const RequestRecord& blocking = self.records[blockingReceive];
-  return allOf(index == nil, blocking.state == RequestState::posted, matches(envelope, keyOf(blocking)))
-             ? blockingReceive
-             : index;
-}
-
 DCGN_INLINE SourceQueue<QueueEntry> unexpectedQueue(Endpoint& self, u64 context, int source) {
   return {self.buckets[bucketOf(self, context, source)].unexpected, self.domain.entries, context, source};
 }
 
-/// For receives from anySource.
-DCGN_INLINE List& unexpectedList(Endpoint& self, u64 context) {
-  return self.unexpected[hashOf(context) * contextLists >> 16];
+/// The link to a communicator's oldest unexpected envelope, for receives from anySource. A list has each of
+/// its communicators' envelopes together and in their order, and the oldest's `previous` is the newest.
+DCGN_INLINE u32& oldestUnexpected(Endpoint& self, u64 context) {
+  QueueEntry* const entries = self.domain.entries;
+  u32* link = &self.unexpected[hashOf(context) * contextLists >> 16];
+  DCGN_NO_UNROLL
+  while (*link != nil && entries[*link].cell.context != context)
+    link = &entries[entries[*link].links.previous].links.next;
+  return *link;
 }
 
 DCGN_INLINE void keepUnexpected(Endpoint& self, const Cell& envelope) {
   const u32 entry = takeEntry(self, self.domain, self.rank);
   if (entry == nil) return fail(self, currentCall(self), Failure::tooManyUnmatched, self.domain.maxUnmatched);
-  self.domain.entries[entry].cell = envelope;
-  append(unexpectedList(self, envelope.context), self.domain.entries, entry);
+  QueueEntry* const entries = self.domain.entries;
+  entries[entry].cell = envelope;
+  entries[entry].links = {entry, nil};
+  if (u32& oldest = oldestUnexpected(self, envelope.context); oldest == nil) {
+    oldest = entry;
+  } else {
+    const u32 newest = entries[oldest].links.previous;
+    entries[entry].links = {newest, entries[newest].links.next};
+    entries[newest].links.next = entries[oldest].links.previous = entry;
+  }
   unexpectedQueue(self, envelope.context, envelope.source).append(entry);
   ++self.unexpectedCount;
 }
 
 /// The earliest match, or nil.
-DCGN_INLINE u32 findUnexpected(Endpoint& self, u64 context, int source, int tag) {
+DCGN_INLINE u32 findUnexpected(Endpoint& self, const Key& key) {
   const QueueEntry* entries = self.domain.entries;
-  const auto fits = [&](u32 entry) { return matches(keyOf(entries[entry].cell), {context, source, tag}); };
-  if (source != anySource) return unexpectedQueue(self, context, source).find(fits).index;
-  u32 entry = unexpectedList(self, context).first;
+  const auto fits = [&](u32 entry) { return tagFits(key.tag, entries[entry].cell.tag); };
+  if (key.source != anySource) return unexpectedQueue(self, key.context, key.source).find(fits).index;
   DCGN_NO_UNROLL
-  while (entry != nil && !fits(entry)) entry = entries[entry].links.next;
-  return entry;
+  for (u32 entry = oldestUnexpected(self, key.context);
+       entry != nil && entries[entry].cell.context == key.context; entry = entries[entry].links.next)
+    if (fits(entry)) return entry;
+  return nil;
 }
 
 /// Whether a new receive is for no unexpected envelope, and competes with no queued receive.
 DCGN_OUTLINE bool passesQueues(Endpoint& self, Key receive) {
-  return mayPassQueues(self, receive.context, receive.source) &&
-         findUnexpected(self, receive.context, receive.source, receive.tag) == nil;
+  return mayPassQueues(self, receive) && findUnexpected(self, receive) == nil;
 }
 
-/// Moves the claimed envelope to `self.arrived[0]`. The walk of its source's queue passes only entries that
-/// the search has passed.
-DCGN_OUTLINE void takeUnexpected(Endpoint& self) {
-  const u32 entry = self.claimedEntry;
-  self.alerts &= ~hasClaimed;
-  const Cell& envelope = self.arrived[0] = self.domain.entries[entry].cell;
-  auto queue = unexpectedQueue(self, envelope.context, envelope.source);
+/// The walk of its source's queue passes only entries that the search has passed.
+DCGN_INLINE void removeUnexpected(Endpoint& self, u32 entry) {
+  QueueEntry* const entries = self.domain.entries;
+  const Key key = keyOf(entries[entry].cell);
+  auto queue = unexpectedQueue(self, key.context, key.source);
   queue.remove(queue.find([&](u32 each) { return each == entry; }));
-  unlink(unexpectedList(self, envelope.context), self.domain.entries, entry);
+  u32& oldest = oldestUnexpected(self, key.context);
+  const Links around = entries[entry].links;
+  entries[entries[oldest].links.previous == entry ? oldest : around.next].links.previous = around.previous;
+  (oldest == entry ? oldest : entries[around.previous].links.next) = around.next;
   --self.unexpectedCount;
   freeEntry(self, entry);
 }

@@ -1,19 +1,14 @@
-// The progress engine's general loop. The leader moves all of the rank's traffic until its goal is reached,
-// and whenever there is a copy to make, the rank's threads share it. Most waits start and end before it: see
-// blocking_receive.hpp and warp_wait.hpp.
+// The progress engine, in which every call waits. The leader's warp moves all of the rank's traffic until the
+// call's goal is reached: each lane loads an envelope, a vote finds the receive for each, and the lanes
+// deliver them at once. All of the rank's threads share the copies that result.
 #pragma once
 
-#include "dcgn/detail/p2p/goals.hpp"
+#include "dcgn/detail/p2p/awaited.hpp"
 #include "dcgn/detail/p2p/schedule.hpp"
-#include "dcgn/detail/p2p/together.hpp"
-#include "dcgn/detail/ring/reader.hpp"
+#include "dcgn/detail/p2p/sending.hpp"
+#include "dcgn/detail/p2p/window.hpp"
 
 namespace dcgn::detail {
-
-/// A slot that expects nothing from a downlink in pinned memory looks there this rarely.
-inline constexpr u32 coldPollPeriod = 16;
-/// A nonblocking call, or a drain, takes no more cells than both rings hold, so a flood cannot keep it.
-inline constexpr u32 mostCells = 2 * ringCells;
 
 DCGN_INLINE bool hasTraffic(const Endpoint& self) {
   return (self.window | self.queuedCount | self.relayedCount | self.activeSchedules) != 0;
@@ -21,127 +16,166 @@ DCGN_INLINE bool hasTraffic(const Endpoint& self) {
 
 /// Whether the leader has work that must come before its warp takes any cell.
 DCGN_INLINE bool isLeaderBusy(const Endpoint& self) {
-  return anyOf((self.alerts | self.activeSchedules | self.holds) != 0, hasLeftBehind(self));
+  return anyOf(isFailed(self), self.activeSchedules != 0, hasLeftBehind(self));
 }
 
-/// A poll of pinned memory crosses the bus, so such a downlink is read rarely unless a cell is expected
-/// there.
-DCGN_INLINE bool watchesDownlink(Endpoint& self) {
-  if (allOf(self.domain.domainCount == 1, (self.relayedCount | self.holds) == 0)) return false;
-  if (!self.domain.sectorStrided) return true;
-  const Goal& goal = self.goal;
-  const bool relayed = goal.until == Goal::record ? self.records[goal.value].state == RequestState::awaitsHost
-                                                  : self.relayedCount != 0;
-  return anyOf(relayed, self.holds != 0, !goal.blocks, goal.drains, (self.alerts & owesTurn) != 0,
-               self.activeSchedules != 0, ++self.polls % coldPollPeriod == 0) ||
-         (goal.peer >= 0 ? self.domain.findInbox(goal.peer) == nullptr : self.lastCameDown != 0);
+DCGN_INLINE bool mayBlock(const Endpoint& self) {
+  return anyOf(self.holds != 0, allOf(self.goal.blocks, !self.goal.drains));
 }
 
-/// Moves the next cell to `self.arrived[0]`, if there is one. The rings take turns.
-DCGN_OUTLINE bool pollRings(Endpoint& self) {
-  Reader reader(self);
-  reader.watch(watchesDownlink(self) ? fromBoth : fromInbox, true);
-  if (DCGN_RARELY(self.alerts & owesTurn)) self.alerts ^= owesTurn;
-  RawCell raw;
-  DCGN_NO_UNROLL
-  for (u32 polls = 1;
-       !reader.poll(self, polls, [&](auto placeOf) { return loadCell<Scope::system>(placeOf(0), raw); });
-       ++polls)
-    if (!reader.turn(2)) return false;
-  self.goal.spins = 0;
-  acquirePayload(self.arrived[0] = raw.decoded());
-  reader.afterNext().save(self);
-  return true;
-}
-
-/// Call after a poll that found nothing. It backs off, and in time notices an abort and publishes the wait.
-/// Returns whether the call goes on.
-DCGN_OUTLINE bool backOff(Endpoint& self) {
+/// After a poll that found nothing. It slows down, and in time notices an abort and publishes the wait.
+DCGN_INLINE u32 backOff(Endpoint& self, u32 step) {
+  // A poll of pinned memory crosses the bus, so such a downlink is read rarely unless a cell is expected.
+  constexpr u32 coldPollPeriod = 16;
   Goal& goal = self.goal;
-  const bool blocks = self.holds != 0 || allOf(goal.blocks, !goal.drains);
-  if (!blocks && goal.drains) {
-    goal.drains = false;
-    return true;
-  }
-  if (blocks || !onGpu) sleepAfter(self.domain, ++goal.spins);
+  const bool blocks = mayBlock(self);
+  if (!blocks && goal.drains) return goal.drains = false;
+  if (!blocks && (self.alerts & isTraced)) self.traceBuffer->isFruitless = true;
+  if (blocks && self.domain.sectorStrided && ++self.polls % coldPollPeriod == 0) self.alerts |= owesTurn;
+  if (++goal.spins == self.domain.spinLimit || (step & hasSpun)) goal.isSelective = false;
+  sleepAfter(self.domain, goal.spins);
   if (blocks ? goal.spins % spinsPerCheck == 0 : ++self.fruitlessTests % testsPerCheck == 0)
     reportWait(self, blocks && goal.spins == spinsPerCheck);
-  return blocks;
+  return blocks ? 0 : u32{isOver};
 }
 
-DCGN_OUTLINE u32 endWait(Endpoint& self, u32 step) {
-  withdrawWaitRecord(self);
-  if (allOf((self.alerts & isTraced) != 0, (step & isOver) != 0,
-            !(self.goal.continues && (step & isReached))))
-    recordCallEnd(self, (step & isReached) != 0);
-  if (!isFailed(self)) return step;
+/// The leader's part of a step. Nonblocking collectives wait for the step's copies, which may be theirs.
+DCGN_OUTLINE u32 attend(Endpoint& self, u32 step) {
+  failOnLeftBehind(self);
+  if (step & arrivals) step = serveArrivals(self, step);
+  if (step & foundNothing) step = backOff(self, step);
+  DCGN_NO_UNROLL
+  while (allOf(!(step & (workItems | postsSend | isOver)), !(self.alerts & (hasFailed | hasClaimed)))) {
+    Schedule* const ready = readySchedule(self);
+    if (ready == nullptr) break;
+    self.goal.spins = 0;
+    step |= movedSchedule | startTransfer(self, stepSchedule(self, *ready));
+  }
+  if (anyOf(isFailed(self), (step & (isOver | workItems)) != 0)) withdrawWaitRecord(self);
+  if (!isFailed(self)) return step & ~needsLeader;
   if (self.failure.what != Failure::none) postFailure(self, self.failure);
   return stopsRank;
 }
 
-/// Nested calls add up their registers, so these loops hold little, and call functions that call few others.
+/// Nested calls add up their registers. So the wait's state is in Endpoint::goal, and the warp holds nothing
+/// across a call.
 template <class Group>
 class Progress {
  public:
-  /// Waits for the goal that the leader has set since the last sync. Returns the last Step, with all threads
-  /// synced since any data has moved. They stop here once the leader has noticed that the job is ending.
-  static DCGN_INLINE u32 await(Endpoint& self) { return callTogether<Group, serve>(self); }
+  /// For all of the rank's threads; the leader's goal counts. Returns the last Step, with all of them synced
+  /// since any data has moved. They stop here once the leader has noticed that the job is ending.
+  static DCGN_INLINE u32 await(Endpoint& self, Goal goal) {
+    goal.isSelective = allOf(goal.blocks, !goal.drains, goal.call != Call::probe);
+    if (Group::threadRank(self) == 0) self.goal = goal;
+    return callTogether<Group, serve>(self);
+  }
 
  private:
+  using Warp = typename Group::Warp;
+
   static DCGN_INLINE u32 serve(Endpoint& self) {
     DCGN_NO_UNROLL
     for (;;) {
-      const u32 step = Group::tell(self, Group::threadRank(self) == 0 ? advance(self) : 0);
-      if (DCGN_USUALLY(!(step & (workItems | stopsRank | releasesBatch)))) return step;
-      if (DCGN_RARELY(step & stopsRank)) stopThread();
-      if ((step & releasesBatch) && Group::inWarp(self)) releaseBatches<Group>(self);
-      Work<Group>::run(self, step);
-      Group::sync(self);
-      DCGN_NO_UNROLL
-      while (Group::threadRank(self) == 0 && self.pendingWork != 0)
-        if (Work<Group>::finishNext(self)) postKept(self);
-      if (step & isOver) return step;
+      const u32 step = Group::announce(self, Group::inWarp(self) ? advance(self) : 0);
+      if (step & workItems) Work<Group>::complete(self, step);
+      if (DCGN_USUALLY(step & isOver)) return step;
+      if (step & stopsRank) stopThread();
+      if (step & postsSend) {
+        const RequestRecord& send = self.records[self.scheduledSend];
+        Sending<Group>::post(self, send.call, operationOf(send), 0, self.scheduledSend);
+      }
+      if (step & movedSchedule) Group::sync(self);
     }
   }
 
   /// Runs until the wait is over, or the rank's other threads are needed.
-  DCGN_OUTLINE u32 advance(Endpoint& self) {
-    failOnLeftBehind(self);
-    if (DCGN_RARELY(self.alerts & isTraced)) recordCallStart(*self.traceBuffer);
-    u32 step = 0;
+  static DCGN_INLINE u32 advance(Endpoint& self) {
+    Group::warpOf(self).sync();
     DCGN_NO_UNROLL
-    while ((step = takeTurn(self)) == 0) {
+    for (u32 step = isLeaderBusy(self) ? u32{needsLeader} : 0;;) {
+      if (DCGN_RARELY(step & needsLeader)) {
+        if (endsBatch(self)) releaseBatches<Group>(self);
+        step = byLeader(Group::warpOf(self), [&] { return attend(self, step); });
+        if (step & (stopsRank | movedSchedule | isOver)) return step;
+      }
+      step = makePasses(self, step);
+      if (DCGN_USUALLY(!(step & needsLeader))) return step;
     }
-    return DCGN_RARELY((self.alerts & (hasFailed | isTraced)) | (self.waitSerial & 1)) ? endWait(self, step)
-                                                                                       : step;
   }
 
-  static DCGN_INLINE u32 takeTurn(Endpoint& self) {
-    if ((self.alerts | self.activeSchedules) != 0) {
-      if (self.alerts & hasClaimed) {
-        takeUnexpected(self);
-        deliverKept<Group>(self);
+  /// Takes cells for as long as the warp can do that alone.
+  static DCGN_INLINE u32 makePasses(Endpoint& self, u32 step) {
+    // A call that does not block makes no more passes than both rings have cells, so a flood cannot keep it.
+    constexpr u32 mostPasses = 2 * ringCells;
+    const Warp warp = Group::warpOf(self);
+    const Goal& goal = self.goal;
+    AwaitedRequests<Group> requests(self, warp);
+    DCGN_NO_UNROLL
+    for (u32 left = 0;;) {
+      // No call ends while the comm thread holds the rank.
+      const bool isClaimed = (self.alerts & hasClaimed) != 0;
+      if (allOf(requests.areComplete(self, warp), self.holds == 0, !goal.drains, !isClaimed)) {
+        step |= isOver | isReached | requests.retire(self, warp);
+        return DCGN_RARELY(anyOf(isFailed(self), (self.waitSerial & 1) != 0)) ? step | needsLeader : step;
       }
-      if (self.alerts >> arrivalsShift != 0) serveArrivals(self);
-      if (isFailed(self)) return stopsRank;
-      if (Schedule* const ready = self.pendingWork == 0 ? readySchedule(self) : nullptr) {
-        if (startTransfer(self, stepSchedule(self, *ready))) postKept(self);
-        return 0;
+      if (step & (needsWholeTile | lastWorkItem)) return step;
+      if (DCGN_RARELY(endsBatch(self))) return step | needsLeader;
+
+      const u32 used = highestBit(2 * (step & workItems) + 1);
+      typename Warp::template Each<u32> receives{};
+      u32 taken = 1;
+      if (DCGN_RARELY(isClaimed)) {
+        warp.each(1, [&](u32 lane) { receives[lane] = self.arrivedFor[0]; });
+        warp.set([&] { self.alerts ^= hasClaimed; });
+      } else {
+        // At first a wait attends to its own requests: it polls only the rings that they need, and leaves
+        // other messages in the inbox, where their receives will find them.
+        const bool isSelective = allOf(goal.isSelective, self.activeSchedules == 0);
+        const u32 awaited = requests.rings(self, warp) | (self.holds != 0 ? u32{fromDownlink} : 0);
+        const bool spins = allOf(isSelective, awaited != 0, !(self.alerts & owesTurn));
+        const u32 rings = DCGN_USUALLY(spins) ? awaited : ringsInUse(self, warp, awaited);
+        left = isSelective ? left : 0;
+        const u32 width = lesser(allOf(isSelective, left == 0) ? requests.pendingCount() : mostWorkItems,
+                                 lesser(mostWorkItems - used, warp.size()));
+        Reader reader(self, left);
+        const u32 seen = DCGN_RARELY(goal.passes >= mostPasses) && !mayBlock(self)
+                             ? 0
+                             : reader.watch(rings, !spins)
+                                   .loadCells(self, warp, spins ? self.domain.spinLimit : bitCount(rings),
+                                              width, self.arrived + used);
+        if (seen == 0) {
+          if (step != 0) return step;
+          requests.showFirstPending(self, warp);
+          return needsLeader | foundNothing | (spins ? u32{hasSpun} : 0);
+        }
+        const u32 fresh = seen & ~reader.takenAhead();
+        const u32 matched =
+            Window<Warp>(self, warp).matchEach(self, warp, self.arrived + used, fresh, receives);
+        taken = allOf(isSelective, reader.canPass()) ? matched : fresh;
+        reader.advance(seen, taken);
+        reader.catchUp();
+        left = reader.left();
+        warp.set([&] {
+          reader.save(self);
+          self.goal.spins = 0;
+          ++self.goal.passes;
+          if (reader.isClogged()) self.goal.isSelective = false;
+        });
       }
+      step |= warp.unite(taken, [&](u32 lane) { return deliver<Group>(self, used + lane, receives[lane]); });
+      warp.sync();
+      if (DCGN_RARELY(anyOf((step & arrivals) != 0, self.activeSchedules != 0))) return step | needsLeader;
     }
-    // No call ends while the comm thread holds the rank.
-    if (allOf(self.holds == 0, !self.goal.drains) && isGoalReached(self))
-      return self.pendingWork | isOver | isReached;
-    if (self.pendingWork != 0) return self.pendingWork;
-    const bool isBounded = self.holds == 0 && (!self.goal.blocks || self.goal.drains);
-    if (DCGN_RARELY(endsBatch(self))) return releasesBatch;
-    if ((isBounded && ++self.goal.cells > mostCells) || !pollRings(self))
-      return backOff(self) ? 0 : u32{isOver};
-    if ((self.arrivedFor[0] = self.arrived[0].kind == Kind::message ? claimPosted(self) : nil) != nil)
-      deliverKept<Group>(self);
-    else
-      self.alerts |= 1U << arrivalsShift;
-    return 0;
+  }
+
+  /// Every ring that may have a cell; but see backOff.
+  static DCGN_INLINE u32 ringsInUse(Endpoint& self, const Warp& warp, u32 awaited) {
+    const bool isOwed = (self.alerts & owesTurn) != 0;
+    if (isOwed) warp.set([&] { self.alerts ^= owesTurn; });
+    if (allOf(self.domain.domainCount == 1, (self.relayedCount | self.holds) == 0)) return fromInbox;
+    return anyOf(!self.domain.sectorStrided, isOwed, !mayBlock(self), self.activeSchedules != 0)
+               ? u32{fromBoth}
+               : fromInbox | awaited;
   }
 };
 

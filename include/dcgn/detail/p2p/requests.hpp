@@ -18,9 +18,9 @@ DCGN_INLINE Error errorOf(u32 settled) { return static_cast<Error>(settled & 0xf
 
 DCGN_INLINE bool isDone(Endpoint& self, u32 index) {
   RequestRecord& record = self.records[index];
-  if (DCGN_USUALLY(record.state != RequestState::awaitsNeighbour)) return record.state == RequestState::done;
-  if ((load<Scope::system>(self.inbox->completionsOf(index)) >> index % 32 & 1) != record.completionBit)
-    return false;
+  if (DCGN_USUALLY(record.state != RequestState::awaitsWord)) return record.state == RequestState::done;
+  const u32 word = load<Scope::system>(reinterpret_cast<const u32*>(record.buffer));
+  if ((word >> record.bit & 1) != record.completionBit) return false;
   if (record.bytes > inlineBytes) acquire<Scope::system>();  // pairs with the release in sendReceipt
   record.state = RequestState::done;
   return true;
@@ -98,21 +98,32 @@ DCGN_INLINE Operation operationOf(const RequestRecord& record) {
   return {record.context, record.buffer, record.bytes, record.peer, record.tag, record.origin};
 }
 
+/// The record is complete once that bit of the word has the value.
+DCGN_INLINE void awaitWord(RequestRecord& record, void* word, u32 bit, u32 value) {
+  record.state = RequestState::awaitsWord;
+  record.buffer = static_cast<char*>(word);
+  record.bit = static_cast<u8>(bit);
+  record.completionBit = value & 1;
+}
+
+/// Readies blockingReceive for a call that waits for something other than a message.
+DCGN_INLINE RequestRecord& expectAnswer(Endpoint& self, RequestState state, int peer = noRank) {
+  fill(self.records[blockingReceive], {0, nullptr, 0, peer, anyTag, 0}, Call::communicator, false, false,
+       state);
+  return self.records[blockingReceive];
+}
+
 DCGN_INLINE CommStatus statusOf(const RequestRecord& receive) {
   return {receive.origin, receive.tag, receive.bytes, receive.error};
 }
 
-DCGN_INLINE void setGoal(Endpoint& self, Call call, Goal::Until until, bool blocks, int peer = noRank,
-                         int tag = anyTag, u32 record = nil) {
-  Goal& goal = self.goal;
-  goal.until = until;
-  goal.call = call;
-  goal.blocks = blocks;
-  goal.drains = goal.continues = false;
-  goal.value = record;
-  goal.peer = peer;
-  goal.tag = tag;
-  goal.spins = goal.cells = 0;
+/// Of the request with that handle. One that needs no record has nil's.
+DCGN_INLINE CommStatus statusOf(const RequestRecord& record, u32 handle) {
+  const CommStatus received = statusOf(record);
+  const int nobody = handle == (settledBit | fromNoRankBit) ? noRank : anySource;
+  const bool receives = record.isReceive;
+  return {receives ? received.source : nobody, receives ? received.tag : anyTag,
+          receives ? received.bytes : 0, namesRecord(handle) ? received.error : errorOf(handle)};
 }
 
 }  // namespace dcgn::detail

@@ -27,18 +27,17 @@ struct Message {
 };
 
 DCGN_INLINE void copyThen(Endpoint& self, void* to, const void* from, u64 bytes) {
-  if (bytes != 0)
-    addWork(self, {static_cast<char*>(to), static_cast<const char*>(from), bytes, 0, WorkItem::copy,
-                   WorkItem::nothing, nullptr, 0});
+  self.work[0] = {static_cast<char*>(to), static_cast<const char*>(from), bytes};
+  self.hasScheduledWork = bytes != 0;
 }
 
 /// A plan without a code reduces with the call's own functor.
 DCGN_INLINE void reduceThen(Endpoint& self, const Schedule& schedule, void* left, const void* right,
                             u64 bytes) {
   const BuiltIn how = schedule.plan.how;
-  addWork(self, {static_cast<char*>(left), static_cast<const char*>(right), bytes, bitCast<u32>(how),
-                 how.op == OpCode::none ? WorkItem::reduceInCall : WorkItem::reduceByCode, WorkItem::nothing,
-                 nullptr, 0});
+  self.work[0] = {static_cast<char*>(left), static_cast<const char*>(right), bytes, bitCast<u32>(how),
+                  how.op == OpCode::none ? WorkItem::reduceInCall : WorkItem::reduceByCode};
+  self.hasScheduledWork = true;
 }
 
 DCGN_INLINE void loadPayload(Header& own, const SchedulePlan& plan) {
@@ -48,10 +47,11 @@ DCGN_INLINE void loadPayload(Header& own, const SchedulePlan& plan) {
 }
 
 /// Schedule number 0 stands for the rank's own scratch.
-DCGN_INLINE void askScratch(Endpoint& self, u32 schedule, u64 bytes) {
+DCGN_INLINE void askScratch(Endpoint& self, Call call, u32 schedule, u64 bytes) {
+  if (schedule == 0) expectAnswer(self, RequestState::awaitsHost);
   ++self.relayedCount;
   release<Scope::system>();  // the old scratch goes to another rank; pairs with the acquire in acquirePayload
-  tellHost(self, Kind::scratch, self.rank, schedule, bytes, static_cast<u8>(currentCall(self)));
+  tellHost(self, Kind::scratch, self.rank, schedule, bytes, static_cast<u8>(call));
 }
 
 DCGN_INLINE bool isBarrier(const Header& header) {
@@ -259,7 +259,7 @@ DCGN_INLINE bool lacksScratch(const Endpoint& self, const Schedule& schedule) {
 
 /// Takes one step. Returns a record that describes a message to send or receive, or nil.
 DCGN_OUTLINE u32 stepSchedule(Endpoint& self, Schedule& schedule) {
-  self.goal.spins = 0;
+  self.hasScheduledWork = false;
   schedule.transfer = nil;
   if (schedule.phase == Schedule::end) {
     schedule.phase = Schedule::idle;
@@ -273,7 +273,7 @@ DCGN_OUTLINE u32 stepSchedule(Endpoint& self, Schedule& schedule) {
                                                            : broadcastStep(self, schedule);
   const auto number = static_cast<u32>(&schedule - self.schedules);
   if (next.peer == noRank) {
-    if (lacksScratch(self, schedule)) askScratch(self, number, schedule.scratchWanted);
+    if (lacksScratch(self, schedule)) askScratch(self, schedule.own.call, number, schedule.scratchWanted);
     return nil;
   }
   schedule.transfer = isBlocking(self, schedule) ? blockingSend : self.domain.recordsEach - number;
@@ -289,25 +289,14 @@ DCGN_OUTLINE u32 stepSchedule(Endpoint& self, Schedule& schedule) {
   return schedule.transfer;
 }
 
-/// Starts the record that a nonblocking schedule has filled, if any. Returns whether the envelope in
-/// `self.arrived[0]` is to be posted now.
-DCGN_OUTLINE bool startTransfer(Endpoint& self, u32 index) {
-  if (index == nil) return false;
-  RequestRecord& record = self.records[index];
-  if (record.isReceive) {
-    record.state = RequestState::posted;
-    postReceive(self, index, record.context, record.peer, record.tag);
-    return false;
-  }
-  const Operation send = operationOf(record);
-  const Reservation reserved =
-      reserve(self, record.call, send, record.isPrivate, self.domain.findInbox(send.peer) != nullptr, index);
-  self.arrived[0] = envelopeOf(self, send, reserved, false);
-  if (reserved.flags & bounced) addBounceWork(self, send, reserved);
-  if (reserved.flags & inlined) inlineKept(self);
-  if (self.alerts & isTraced)
-    recordSend(self, record.call, record.context, record.bytes, record.peer, record.tag);
-  return !reserved.copiesFirst();
+/// Starts the record that a nonblocking schedule's step has filled, if any. Returns the Step for the rest.
+DCGN_INLINE u32 startTransfer(Endpoint& self, u32 index) {
+  if (index == nil) return self.hasScheduledWork ? 1 | needsWholeTile : 0;
+  self.scheduledSend = index;
+  if (!self.records[index].isReceive) return postsSend;
+  self.records[index].state = RequestState::posted;
+  postReceive(self, index);
+  return 0;
 }
 
 /// The first nonblocking schedule that can take a step, or null.
@@ -335,19 +324,19 @@ DCGN_INLINE void beginSchedule(Schedule& schedule, Member& member, const Schedul
 }
 
 /// For a nonblocking collective. Null, and the job ends, at a limit.
-DCGN_INLINE Schedule* takeSchedule(Endpoint& self) {
-  const u32 request = takeRecord(self, self.goal.call) & indexMask;
+DCGN_INLINE Schedule* takeSchedule(Endpoint& self, Call call) {
+  const u32 request = takeRecord(self, call) & indexMask;
   if (request == nil) return nullptr;
   u32 index = 1;
   while (index <= self.domain.mostSchedules && self.schedules[index].phase != Schedule::idle) ++index;
   if (index > self.domain.mostSchedules) {
-    fail(self, self.goal.call, Failure::tooManyCollectives, self.domain.mostSchedules);
+    fail(self, call, Failure::tooManyCollectives, self.domain.mostSchedules);
     return nullptr;
   }
   Schedule& schedule = self.schedules[index];
   schedule.request = request;
   ++self.activeSchedules;
-  fill(self.records[request], {0, nullptr, 0, noRank, anyTag, 0}, self.goal.call, false, false,
+  fill(self.records[request], {0, nullptr, 0, noRank, anyTag, 0}, call, false, false,
        RequestState::awaitsSchedule);
   return &schedule;
 }

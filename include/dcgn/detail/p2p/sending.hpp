@@ -1,10 +1,9 @@
-// The sender's side of the protocol. The leader reserves what a message needs, and posts its envelope.
+// The sender's side of the protocol. The leader reserves what a message needs and posts its envelope, and all
+// of the rank's threads copy a payload that is buffered.
 #pragma once
 
-#include "dcgn/detail/p2p/arguments.hpp"
-#include "dcgn/detail/p2p/requests.hpp"
-#include "dcgn/detail/p2p/trace_buffer.hpp"
-#include "dcgn/detail/platform/ll_packets.hpp"
+#include "dcgn/detail/p2p/call_scope.hpp"
+#include "dcgn/detail/p2p/work.hpp"
 #include "dcgn/detail/ring/overflow.hpp"
 
 namespace dcgn::detail {
@@ -29,19 +28,15 @@ DCGN_INLINE bool findsCredit(Endpoint& self) {
 
 // Bounce memory is the credit of a middle-sized send: the payload waits there, and the send is complete.
 
-/// Past these sizes the receiver's one copy is the faster, or those that the comm threads arrange.
-DCGN_INLINE bool paysToBuffer(const Endpoint& self, Call call, const Operation& send, u32 threads) {
+/// Whether a send's payload is to wait in that pool, if it has room. Past these sizes the receiver's one copy
+/// is the faster, or those that the comm threads arrange.
+DCGN_INLINE bool isBuffered(const Endpoint& self, Call call, const Operation& send, bool isPrivate,
+                            bool near) {
   const bool own = self.domain.holds(send.peer);
   const u32 each = !own ? 1024 : call == Call::isend ? 128 : 256;  // a blocking send would wait for that copy
-  return anyOf(send.bytes <= (own ? 1024 : 16 * 1024), send.bytes <= u64{threads} * each);
-}
-
-/// Whether a send's payload is to wait in that pool, if it has room.
-DCGN_INLINE bool isBuffered(const Endpoint& self, Call call, const Operation& send, bool isPrivate, bool near,
-                            u32 threads) {
-  return allOf(
-      send.bytes > inlineBytes, send.bytes <= self.bounces[near].mostBytes, !isSynchronous(call),
-      anyOf(!near, isPrivate, call == Call::sendRecvReplace, paysToBuffer(self, call, send, threads)));
+  const bool pays = anyOf(send.bytes <= (own ? 1024 : 16 * 1024), send.bytes <= u64{self.threads} * each);
+  return allOf(send.bytes > inlineBytes, send.bytes <= self.bounces[near].mostBytes, !isSynchronous(call),
+               anyOf(!near, isPrivate, call == Call::sendRecvReplace, pays));
 }
 
 /// The first free ones that hold the payload, as a mask.
@@ -55,11 +50,10 @@ DCGN_INLINE u32 freeChunks(const BouncePool& pool, u64 bytes) {
 /// Returns none if too many are out.
 DCGN_INLINE u32 takeChunks(Endpoint& self, bool near, u64 bytes) {
   BouncePool& pool = self.bounces[near];
-  // A look at the inbox keeps the chunks in use few enough for the cache.
-  if (near || freeChunks(pool, bytes) == 0) {
+  if (DCGN_RARELY(freeChunks(pool, bytes) == 0)) {
     pool.returned =
         load<Scope::system>(near ? &self.inbox->bouncesReturned : &self.downlink->bouncesReturned);
-    if (!near) acquire<Scope::system>();  // pairs with the release in tellSender
+    if (!near) acquire<Scope::system>();  // pairs with the release in tellHostOf
   }
   const u32 chunks = freeChunks(pool, bytes);
   pool.taken ^= chunks;
@@ -83,19 +77,16 @@ DCGN_INLINE void clearStaleChunks(Endpoint& self, u32 chunks) {
 
 /// How a message is to travel.
 struct Reservation {
-  u32 handle;   ///< settled if the send is complete once its buffer has been read
+  u32 handle;  ///< settled if the send is complete once its buffer has been read; 0 if the job is ending
+  u32 offset;  ///< of its chunks in the bounce memory
+  u32 epoch;   ///< of its packets, or 0
+  u32 flags;
   u32 request;  ///< as in the envelope
-  u32 offset;   ///< of its chunks in the bounce memory
-  u32 epoch;    ///< of its packets, or 0
-  u8 flags;
-
-  /// Such a payload must be whole before its envelope leaves.
-  DCGN_INLINE bool copiesFirst() const { return (flags & (bounced | packed)) == bounced; }
 };
 
 /// The receiver may keep a credit for a while only if it is a spare one.
 DCGN_INLINE Reservation spendCredit(Endpoint& self) {
-  return {settledBit, self.credits-- > promisedCredits ? 1U : 0U, 0, 0, inlined | onCredit};
+  return {settledBit, 0, 0, inlined | onCredit, self.credits-- > promisedCredits ? 1U : 0U};
 }
 
 /// For a send that is complete only when the receiver has the data.
@@ -110,99 +101,160 @@ DCGN_INLINE Reservation reserveRecord(Endpoint& self, Call call, const Operation
   if (send.bytes <= inlineBytes) flags = inlined;
   const bool byNeighbour = flags == inlined ? near : flags == reachable;
   RequestRecord& record = self.records[index];
-  fill(record, send, call, false, isPrivate,
-       byNeighbour ? RequestState::awaitsNeighbour : RequestState::awaitsHost);
+  fill(record, send, call, false, isPrivate, RequestState::awaitsHost);
   if (byNeighbour)
-    record.completionBit ^= 1;
+    awaitWord(record, self.inbox->completionsOf(index), index % 32, record.completionBit ^ 1U);
   else
     ++self.relayedCount;
   if (isRequest && flags == privateFrom) tieToKernel(self, record);
-  return {handle, index, 0, 0, flags};
+  return {handle, 0, 0, flags, index};
 }
 
-/// `index` is the record to use if one is needed, or nil for a new request. The handle is 0 if the job is
-/// ending.
+/// `index` is the record to use if one is needed, or nil for a new request.
 DCGN_INLINE Reservation reserve(Endpoint& self, Call call, const Operation& send, bool isPrivate, bool near,
                                 u32 index) {
-  if (DCGN_RARELY(isSynchronous(call))) {
-    // It needs a record at any size.
-  } else if (send.bytes <= inlineBytes) {
-    if (DCGN_USUALLY(findsCredit(self))) return spendCredit(self);
-  } else if (const BouncePool& pool = self.bounces[near];
-             isBuffered(self, call, send, isPrivate, near, self.threads)) {
+  if (DCGN_USUALLY(isBuffered(self, call, send, isPrivate, near))) {
+    const BouncePool& pool = self.bounces[near];
     if (const u32 chunks = takeChunks(self, near, send.bytes); DCGN_USUALLY(chunks != 0)) {
       const u32 offset = lowestBit(chunks) * pool.chunkStride;
       if (!pool.holdsPackets())
-        return {settledBit, chunks, offset, 0, static_cast<u8>(near ? bounced | reachable : bounced)};
+        return {settledBit, offset, 0, near ? u32{bounced | reachable} : u32{bounced}, chunks};
       if (DCGN_RARELY(anyOf(++self.epoch == 0, (pool.stale & chunks) != 0))) clearStaleChunks(self, chunks);
-      return {settledBit, chunks, offset, self.epoch, bounced | reachable | packed};
+      return {settledBit, offset, self.epoch, bounced | reachable | packed, chunks};
     }
   }
+  if (send.bytes <= inlineBytes && !isSynchronous(call) && findsCredit(self)) return spendCredit(self);
   return reserveRecord(self, call, send, isPrivate, near, index);
 }
 
-/// Without `withPayload`, inlineKept must follow for a payload that goes in the envelope.
-DCGN_INLINE Cell envelopeOf(const Endpoint& self, const Operation& send, const Reservation& reserved,
-                            bool withPayload = true) {
-  const u8 flags = reserved.flags;
+DCGN_INLINE char* bufferOf(const Endpoint& self, u32 flags, u32 offset) {
+  return self.bounces[(flags & reachable) != 0].memory + offset;
+}
+
+DCGN_INLINE Cell envelopeOf(const Endpoint& self, const Operation& send, const Reservation& reserved) {
+  const u32 flags = reserved.flags;
   Body body{{send.bytes, toWord(send.buffer), reserved.epoch, 0}};
-  if (withPayload && (flags & inlined)) {
-    body = readInline(send.buffer, static_cast<u32>(send.bytes));
-  } else if (flags & bounced) {
-    // A peer has this memory at another address, but as far from the inbox.
-    body.words[1] = toWord(self.bounces[(flags & reachable) != 0].memory) + reserved.offset -
-                    ((flags & packed) ? toWord(self.inbox) : 0);
-  }
-  return {0,
-          Kind::message,
-          flags,
-          static_cast<u8>((flags & inlined) ? send.bytes : 0),
-          reserved.request,
-          self.rank,
-          send.peer,
-          send.tag,
-          send.origin,
-          send.context,
-          {body.words[0], body.words[1], body.words[2], body.words[3]}};
-}
-
-/// Publishes a payload that lies outside the envelope. Pairs with the acquire in acquirePayload or
-/// UplinkReader::take.
-DCGN_INLINE void releasePayload(const Endpoint& self, u8 flags, int destination) {
-  if (DCGN_RARELY(!(flags & (inlined | packed))))
-    self.domain.holds(destination) ? release<Scope::domain>() : release<Scope::system>();
-}
-
-/// Reads the payload of the envelope in `self.arrived[0]`, whose body has its address.
-DCGN_OUTLINE void inlineKept(Endpoint& self) {
-  Cell& envelope = self.arrived[0];
-  const Body body = readInline(toAddress(envelope.body[1]), envelope.inlineLength);
+  // A peer has the packets at another address, but as far from the inbox.
+  if (flags & bounced)
+    body.words[1] =
+        toWord(bufferOf(self, flags, reserved.offset)) - ((flags & packed) ? toWord(self.inbox) : 0);
+  if (flags & inlined) body = readInline(send.buffer, static_cast<u32>(send.bytes));
+  Cell cell{0,
+            Kind::message,
+            static_cast<u8>(flags),
+            static_cast<u8>((flags & inlined) ? send.bytes : 0),
+            reserved.request,
+            self.rank,
+            send.peer,
+            send.tag,
+            send.origin,
+            send.context,
+            {}};
   DCGN_UNROLL
-  for (u32 i = 0; i < 4; ++i) envelope.body[i] = body.words[i];
+  for (u32 i = 0; i < 4; ++i) cell.body[i] = body.words[i];
+  return cell;
 }
 
-/// Posts the envelope in `self.arrived[0]`.
-DCGN_OUTLINE void postKept(Endpoint& self) {
-  const Cell& envelope = self.arrived[0];
-  releasePayload(self, envelope.flags, envelope.destination);
-  const auto storeAt = [&](Place<u64> place) { storeCellFromMemory<Scope::system>(place, envelope); };
-  if (Inbox* const inbox = self.domain.findInbox(envelope.destination))
-    postTo(self, *inbox, envelope.destination, Ticket::of(*inbox), 0, storeAt);
-  else
-    storeAt(placeIn(*self.domain.uplink, takeUplinkTicket(self)));
+/// Pairs with the acquire in acquirePayload or UplinkReader::take.
+DCGN_INLINE void releasePayload(const Endpoint& self, int destination) {
+  self.domain.holds(destination) ? release<Scope::domain>() : release<Scope::system>();
 }
 
-DCGN_INLINE void addWork(Endpoint& self, const WorkItem& item, u32 position = 0) {
-  self.work[position] = item;
-  self.pendingWork |= 1U << position;
-}
+/// For all of the rank's threads, which compare the call's signature here.
+template <class Group>
+class Sending {
+ public:
+  /// Returns the Reservation's handle. Some threads may go on reading the buffer until the next sync.
+  static DCGN_INLINE u32 post(Endpoint& self, Call call, Operation send, u32 signature, u32 record) {
+    gatherThreads<Group>(self, call, signature);
+    // No further barrier may come here, where threads with other arguments are in postsOnCredit.
+    return outlined<Group, postAny>(self, call, send, signature, record);
+  }
 
-/// Leaves the copy to the bounce memory for the leader's loop. The envelope is in `self.arrived[0]`.
-DCGN_INLINE void addBounceWork(Endpoint& self, const Operation& send, const Reservation& reserved) {
-  const bool first = reserved.copiesFirst();
-  addWork(self, {self.bounces[(reserved.flags & reachable) != 0].memory + reserved.offset, send.buffer,
-                 send.bytes, reserved.epoch, first ? WorkItem::copy : WorkItem::pack,
-                 first ? WorkItem::postSend : WorkItem::nothing, nullptr, 0});
-}
+  /// The first step of `post`, for a payload that fits the envelope. It is part of each call.
+  static DCGN_INLINE bool postsOnCredit(Endpoint& self, Call call, Operation send, u32 signature) {
+    if (anyOf(Group::spansBlocks, isSynchronous(call), send.bytes > inlineBytes)) return false;
+    send.bytes %= 2 * inlineBytes;  // this only shows the compiler what it has just found
+    gatherThreads<Group>(self, call, signature);
+    u32 posted = 0;
+    if (Group::threadRank(self) == 0) {
+      Inbox* const inbox = self.domain.findInbox(send.peer);
+      const bool isReady = allOf(isUsual(self, send, false), !isFailed(self));
+      if (DCGN_USUALLY(allOf(isReady, !collectsCredits(self), !(self.alerts & isTraced))) ||
+          (isReady && findsCredit(self) && noteSend(self, send))) {
+        const Ticket ticket = earlyTicket(inbox);
+        postEnvelope(self, inbox, ticket, envelopeOf(self, send, spendCredit(self)));
+        posted = 1;
+      }
+    }
+    agreeOn<Group>(self, call, signature, posted);
+    return posted != 0;
+  }
+
+ private:
+  /// The envelope is made while its ticket is on the way. But no ticket may wait for a grid's blocks, or for
+  /// a copy engine that reads a CPU rank's payload, since that would hold up the ring.
+  static constexpr bool takesTicketEarly = onGpu && !Group::spansBlocks;
+
+  static DCGN_INLINE Ticket earlyTicket(Inbox* inbox) {
+    return takesTicketEarly && DCGN_USUALLY(inbox != nullptr) ? Ticket::of(*inbox) : Ticket{};
+  }
+
+  static DCGN_INLINE void postEnvelope(Endpoint& self, Inbox* inbox, Ticket early, const Cell& envelope) {
+    if (DCGN_RARELY(inbox == nullptr)) return postUp(self, takeUplinkTicket(self), envelope);
+    postTo(self, *inbox, takesTicketEarly ? early : Ticket::of(*inbox), envelope);
+  }
+
+  static DCGN_INLINE u32 postAny(Endpoint& self, Call call, Operation send, u32 signature, u32 record) {
+    Reservation reserved{};
+    Inbox* inbox = nullptr;
+    Ticket ticket{};
+    u32 returned = 0;
+    bool posts = Group::threadRank(self) == 0;
+    if (posts &&
+        DCGN_RARELY(anyOf(!isUsual(self, send, false), (self.alerts & (hasFailed | isTraced)) != 0))) {
+      const Error error = check(self, call, send, false);
+      reserved.handle = isFailed(self) ? 0 : settledHandle(error);
+      posts = reserved.handle == settledBit && send.peer != noRank && noteSend(self, send);
+    }
+    if (posts) {
+      inbox = self.domain.findInbox(send.peer);
+      ticket = earlyTicket(inbox);
+      reserved = reserve(self, call, send, Group::isPrivate(send.buffer), inbox != nullptr, record);
+      // A look for each send keeps the chunks in use few enough for the cache. It is for the next one.
+      returned = load<Scope::system>(&self.inbox->bouncesReturned);
+    }
+    struct {
+      u32 handle, offset, epoch, flags;
+    } plan{reserved.handle, reserved.offset, reserved.epoch, reserved.flags};
+    agreeOn<Group>(self, call, signature, plan);
+    const bool copiesFirst = (plan.flags & (bounced | packed)) == bounced;
+    if (allOf(posts, plan.handle != 0)) {
+      if (DCGN_RARELY(!(plan.flags & (inlined | bounced)))) releasePayload(self, send.peer);
+      const Cell envelope =
+          envelopeOf(self, send, {0, plan.offset, plan.epoch, plan.flags, reserved.request});
+      self.bounces[1].returned = returned;
+      DCGN_RARELY(copiesFirst) ? void(self.composed = envelope) : postEnvelope(self, inbox, ticket, envelope);
+    }
+    if (!(plan.flags & bounced)) return plan.handle;
+    char* buffer = bufferOf(self, plan.flags, plan.offset);
+    Tile tile = Group::tileOf(self, buffer, send.buffer);
+    // The leader's warp has had the envelope to make, so it gets the last part.
+    constexpr u32 first = Group::warpThreads;
+    if (tile.size > first) tile.index += tile.index < first ? tile.size - first : 0 - first;
+    if (!Group::onHost && DCGN_USUALLY(!copiesFirst)) {
+      if (tile.size != 0) tilePack(tile, buffer, send.buffer, static_cast<u32>(send.bytes), plan.epoch);
+      return settledBit;
+    }
+    if (tile.size != 0) Group::copy(tile, buffer, send.buffer, static_cast<u32>(send.bytes));
+    Group::sync(self);
+    if (Group::threadRank(self) == 0) {
+      releasePayload(self, self.composed.destination);
+      // A GPU's neighbours get packets.
+      !onGpu&& inbox != nullptr ? postEnvelope(self, inbox, {}, self.composed) : postUp(self);
+    }
+    return settledBit;
+  }
+};
 
 }  // namespace dcgn::detail

@@ -9,12 +9,12 @@ namespace dcgn::detail {
 enum class Path : u8 { withinDomain, direct, withinProcess, throughMpi };
 inline constexpr int pathCount = 4;
 
-/// A call comes after the messages that it sent and matched, and after the table that it joined.
+/// A call comes after the messages that it sent and matched.
 struct TraceEvent {
-  enum What : u8 { called, sent, matched, joinedTable };
+  enum What : u8 { called, sent, matched };
 
   std::int64_t time;
-  u64 detail;  ///< a call's end, or the context of a message or a table
+  u64 detail;  ///< a call's end, or a message's context
   u64 bytes;
   int peer, tag;
   What what;
@@ -30,7 +30,8 @@ struct TraceBuffer {
   TraceEvent* events;
   u64 capacity, count;  ///< those past the capacity are only counted
   u64 countAtCall;
-  std::int64_t callStart;  ///< 0 between calls
+  std::int64_t callStart;
+  bool isFruitless;  ///< the call has tested in vain
 
   DCGN_INLINE void add(const TraceEvent& event) {
     if (count < capacity) events[count] = event;
@@ -38,44 +39,39 @@ struct TraceBuffer {
   }
 };
 
-DCGN_OUTLINE void recordSend(Endpoint& self, Call call, u64 context, u64 bytes, int peer, int tag) {
+DCGN_OUTLINE void recordSend(Endpoint& self, Key to, u64 bytes) {
   const Domain& domain = self.domain;
+  const int peer = to.source;
   Path path = domain.inProcess(peer) ? Path::withinProcess : Path::throughMpi;
   if (domain.findInbox(peer) != nullptr) path = domain.holds(peer) ? Path::withinDomain : Path::direct;
   Traffic& traffic = self.traceBuffer->sent[static_cast<int>(path)];
   ++traffic.messages;
   traffic.bytes += bytes;
-  self.traceBuffer->add({nanoseconds(), context, bytes, peer, tag, TraceEvent::sent, call});
+  self.traceBuffer->add({nanoseconds(), to.context, bytes, peer, to.tag, TraceEvent::sent, {}});
 }
 
-DCGN_INLINE void recordMatch(Endpoint& self, const Cell& cell) {
-  self.traceBuffer->add({nanoseconds(), cell.context, cell.length(), cell.source, cell.tag,
-                         TraceEvent::matched, self.goal.call});
+/// Returns true, so that it can end the conditions for a send.
+DCGN_INLINE bool noteSend(Endpoint& self, const Operation& send) {
+  if (self.alerts & isTraced) recordSend(self, {send.context, send.peer, send.tag}, send.bytes);
+  return true;
 }
 
-/// A table has no message that would say which communicator the collective is in.
-DCGN_OUTLINE void recordTable(Endpoint& self, u64 context) {
-  self.traceBuffer->add({nanoseconds(), context | collectiveContext, 0, noRank, self.schedules->tag,
-                         TraceEvent::joinedTable, self.collective});
+DCGN_OUTLINE void recordMatch(Endpoint& self, Key from, u64 bytes) {
+  self.traceBuffer->add({nanoseconds(), from.context, bytes, from.source, from.tag, TraceEvent::matched, {}});
 }
 
-DCGN_INLINE void recordCallStart(TraceBuffer& traceBuffer) {
-  if (traceBuffer.callStart != 0) return;
-  traceBuffer.callStart = nanoseconds();
-  traceBuffer.countAtCall = traceBuffer.count;
-}
-
-/// A collective is several goals, each with its sequence number as the tag.
-DCGN_INLINE void recordCallEnd(Endpoint& self, bool reached) {
-  TraceBuffer& traceBuffer = *self.traceBuffer;
-  const Goal& goal = self.goal;
-  const bool collective = self.collective != Call::communicator;
-  // A loop of tests would fill the trace buffer with nothing.
-  if (reached || traceBuffer.count != traceBuffer.countAtCall)
-    traceBuffer.add({traceBuffer.callStart, static_cast<u64>(nanoseconds()), 0,
-                     collective ? noRank : goal.peer, collective ? self.schedules->tag : goal.tag,
-                     TraceEvent::called, currentCall(self)});
-  traceBuffer.callStart = 0;
+/// Any of the rank's threads may call this, at the start and at the end of the call.
+template <class Group>
+DCGN_OUTLINE void recordCall(Endpoint& self, Call call, bool ends) {
+  TraceBuffer* const trace = self.traceBuffer;
+  if (trace == nullptr || Group::threadRank(self) != 0) return;
+  // A loop of tests would fill the buffer with nothing.
+  if (ends && (!trace->isFruitless || trace->count != trace->countAtCall))
+    trace->add(
+        {trace->callStart, static_cast<u64>(nanoseconds()), 0, noRank, anyTag, TraceEvent::called, call});
+  trace->callStart = nanoseconds();
+  trace->countAtCall = trace->count;
+  trace->isFruitless = false;
 }
 
 }  // namespace dcgn::detail

@@ -7,52 +7,56 @@
 
 namespace dcgn::detail {
 
-inline constexpr u32 blockingLane = 1U << nil;
-
 template <class Warp>
 class Window {
+  template <class T>
+  using Each = typename Warp::template Each<T>;
+
  public:
   DCGN_INLINE Window(const Endpoint& self, const Warp& warp) : posted_(self.window) {
-    if constexpr (Warp::isWide)
-      warp.each(posted_, [&](u32 lane) { keys_[lane] = keyOf(self.records[lane]); });
+    warp.each(posted_, [&](u32 lane) { keys_[lane] = keyOf(self.records[lane]); });
   }
 
-  /// A warp that is short of lanes may not hold them all. A lone thread looks them up instead.
-  static DCGN_INLINE bool fits(const Endpoint& self, const Warp& warp) {
-    return !Warp::isWide || u64{self.window} >> warp.size() == 0;
-  }
+  DCGN_INLINE bool isEmpty() const { return posted_ == 0; }
 
-  /// Lane 0 has no record, so it can hold the blocking receive. That is only for `find`.
-  DCGN_INLINE void addBlocking(const Warp& warp, const Key& receive) {
-    posted_ |= blockingLane;
-    warp.each(blockingLane, [&](u32 lane) { keys_[lane] = receive; });
-  }
-
-  DCGN_INLINE u32 posted() const { return posted_; }
-
-  /// Some of the receives that take the envelope, and the oldest among them.
+  /// The oldest receive that takes the envelope, as a set; or 0.
   DCGN_INLINE u32 find(const Endpoint& self, const Warp& warp, const Key& envelope) {
-    const u32 held = posted_ & warp.vote(~0U, [&](u32 lane) { return matches(envelope, keys_[lane]); });
-    const u32 others = Warp::isWide ? 0 : posted_ & ~blockingLane;
-    return DCGN_USUALLY(others == 0) ? held : held | ((1U << oldestAmong(self, others, envelope)) & others);
-  }
-
-  /// Takes out the oldest receive that takes the envelope, and returns its lane as a set; or 0.
-  DCGN_INLINE u32 take(const Endpoint& self, const Warp& warp, const Key& envelope) {
-    u32 found = find(self, warp, envelope);
+    // A lone thread, or a warp that is short of lanes, cannot hold them all.
+    if (!Warp::isWide || DCGN_RARELY(u64{posted_} >> warp.size() != 0))
+      return 1U << oldestAmong(self, posted_, envelope) & ~1U;
+    u32 found = posted_ & warp.vote(~0U, [&](u32 lane) { return matches(envelope, keys_[lane]); });
     DCGN_NO_UNROLL
     while (DCGN_RARELY(found & (found - 1))) {
       const u64 order = self.records[lowestBit(found)].order;
       const u32 older = warp.vote(found, [&](u32 lane) { return self.records[lane].order < order; });
       found = older != 0 ? older : found & (0 - found);
     }
-    posted_ ^= found;
     return found;
+  }
+
+  /// Gives each of those lanes in turn the posted receive that takes its cell, which is then no longer
+  /// posted. Returns the lanes that got one.
+  DCGN_INLINE u32 matchEach(Endpoint& self, const Warp& warp, const Cell* cells, u32 lanes,
+                            Each<u32>& receives) {
+    DCGN_NO_UNROLL
+    for (; lanes != 0; lanes &= lanes - 1) {
+      const u32 next = lowestBit(lanes);
+      const Key key = keyOf(cells[next]);
+      if (DCGN_RARELY(cells[next].kind != Kind::message)) continue;
+      const u32 holder = find(self, warp, key);
+      posted_ ^= holder;
+      u32 index = highestBit(holder | 1);
+      if (DCGN_RARELY(holder == 0) && self.queuedCount != 0)
+        index = byLeader(warp, [&] { return claimQueued(self, key); });
+      warp.each(~0U, [&](u32 lane) { receives[lane] = lane == next ? index : receives[lane]; });
+    }
+    warp.each(1, [&](u32) { self.window = posted_; });
+    return warp.vote(~0U, [&](u32 lane) { return receives[lane] != nil; });
   }
 
  private:
   u32 posted_;
-  typename Warp::template Each<Key> keys_{};
+  Each<Key> keys_{};
 };
 
 }  // namespace dcgn::detail

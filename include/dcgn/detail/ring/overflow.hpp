@@ -32,31 +32,23 @@ DCGN_OUTLINE void overflow(Endpoint& self, int destination, u32 ticket) {
   }
 }
 
-/// Has `storeAt(place)` store a neighbour's cell, and leaves that for its owner if the ticket lies past the
-/// ring's end. What `prepared` depends on is done while the ticket is on its way.
-template <class Store>
-DCGN_INLINE void postTo(Endpoint& self, Inbox& inbox, int destination, Ticket ticket, u32 prepared,
-                        Store storeAt) {
-  // One acquire covers all of the cells that a head gives back. It pairs with the release in releaseBatch.
-  Bucket& seen = self.buckets[destination & self.bucketMask];
-  const u32 otherRank = seen.destination ^ ~destination, head = seen.head;
+/// Stores a neighbour's cell, and leaves that for its owner if the ticket lies past the ring's end.
+DCGN_INLINE void postTo(Endpoint& self, Inbox& inbox, Ticket ticket, const Cell& cell) {
+  // One acquire covers all of the cells that a head gives back. It pairs with the release in releaseBatches.
+  Bucket& seen = self.buckets[cell.destination & self.bucketMask];
+  const u32 otherRank = seen.destination ^ ~cell.destination, head = seen.head;
+  const u64 body = cell.body[0] | cell.body[1] | cell.body[2] | cell.body[3];
+  const u32 prepared = displacedBits(cell) ^ static_cast<u32>(body >> 32) ^ cell.request;
   ticket = {usedAfter(ticket.headAndTail, prepared | otherRank | head)};
   if (DCGN_RARELY(anyOf(otherRank != 0, head != ticket.head()))) {
     acquire<Scope::system>();
-    seen.destination = ~destination;  // zeroed memory names no rank
+    seen.destination = ~cell.destination;  // zeroed memory names no rank
     seen.head = ticket.head();
   }
   Place<u64> place = placeIn(inbox, ticket.number());
   if (!ticket.hasRoom()) place.words = self.leaving.words;
-  storeAt(place);
-  if (DCGN_RARELY(!ticket.hasRoom())) overflow(self, destination, ticket.number());
-}
-
-DCGN_INLINE void postTo(Endpoint& self, Inbox& inbox, Ticket ticket, const Cell& cell) {
-  const u64 body = cell.body[0] | cell.body[1] | cell.body[2] | cell.body[3];
-  postTo(self, inbox, cell.destination, ticket,
-         displacedBits(cell) ^ static_cast<u32>(body >> 32) ^ cell.request,
-         [&](Place<u64> place) { storeCell<Scope::system>(place, cell); });
+  storeCell<Scope::system>(place, cell);
+  if (DCGN_RARELY(!ticket.hasRoom())) overflow(self, cell.destination, ticket.number());
 }
 
 /// Waits for the ticket's holder, which is between two stores. Nil if the job is ending.

@@ -58,6 +58,27 @@ class Reader {
     return DCGN_RARELY(isStrided(self)) ? spin(true) : spin(false);
   }
 
+  /// Makes at most `most` polls for a cell. Then each of `width` lanes copies one to its place in `to`.
+  /// Returns the lanes whose cells have come, with all before them.
+  template <class Warp>
+  DCGN_INLINE u32 loadCells(const Endpoint& self, const Warp& warp, u32 most, u32 width, Cell* to) {
+    typename Warp::template Each<RawCell> cells{};
+    u32 arrived = 0;
+    const auto look = [&](auto placeOf) {
+      arrived = warp.vote(~0U, [&](u32 lane) {
+        return loadCell<Scope::system>(placeOf(lesser(lane, width - 1)), cells[lane]);
+      });
+      return (arrived & 1) != 0;
+    };
+    DCGN_NO_UNROLL
+    while (DCGN_RARELY(!poll(self, most, look)))
+      if (!turn(most)) return 0;
+    arrived &= ~(arrived + 1) & lanesBelow(width);
+    warp.each(arrived, [&](u32 lane) { to[lane] = cells[lane].decoded(); });
+    warp.sync();
+    return arrived;
+  }
+
   /// After a poll that found nothing. Returns whether the other ring has a turn.
   DCGN_INLINE bool turn(u32 most) {
     down_ ^= 1;

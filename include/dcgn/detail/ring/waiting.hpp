@@ -47,17 +47,17 @@ DCGN_INLINE Call currentCall(const Endpoint& self) {
 
 /// A message of the program's that no receive has taken, and if possible one from the peer that the call
 /// awaits.
-DCGN_INLINE void publishUnexpected(const Endpoint& self) {
+DCGN_INLINE void publishUnexpected(const Endpoint& self, int peer) {
   constexpr u32 mostSearched = 16;
   const QueueEntry* entries = self.domain.entries;
   int source = noRank, tag = anyTag;
   DCGN_NO_UNROLL
   for (u32 list = 0, searched = 0; self.unexpectedCount != 0 && list < contextLists; ++list) {
     DCGN_NO_UNROLL
-    for (u32 entry = self.unexpected[list].first; entry != nil && searched < mostSearched; ++searched) {
+    for (u32 entry = self.unexpected[list]; entry != nil && searched < mostSearched; ++searched) {
       const Cell& envelope = entries[entry].cell;
       if (!(envelope.context & collectiveContext) &&
-          (source == noRank || (source != self.goal.peer && envelope.source == self.goal.peer))) {
+          (source == noRank || (source != peer && envelope.source == peer))) {
         source = envelope.source;
         tag = envelope.tag;
       }
@@ -90,15 +90,20 @@ DCGN_INLINE void checkIn(Endpoint& self, const Launch& launch, int threads) {
 
 DCGN_INLINE void publishAwaited(const Endpoint& self) {
   Report* report = self.report;
+  // A search of a list is for no one peer.
+  const bool hasPeer =
+      self.goal.shown != nil && self.goal.until != Goal::oneRetired && self.goal.until != Goal::allComplete;
+  const RequestRecord& awaited = self.records[self.goal.shown];
+  const int peer = hasPeer ? awaited.peer : noRank;
   const bool collective = self.collective != Call::communicator;
   store<Scope::system>(&report->waitStream,
                        self.launchKernel == kernelId(self) ? self.launch.stream : otherStream);
   store<Scope::system>(&report->waitCall, static_cast<u32>(currentCall(self)));
-  store<Scope::system>(&report->waitPeer, static_cast<u32>(self.goal.peer));
-  store<Scope::system>(&report->waitTag, static_cast<u32>(collective ? anyTag : self.goal.tag));
+  store<Scope::system>(&report->waitPeer, static_cast<u32>(peer));
+  store<Scope::system>(&report->waitTag, static_cast<u32>(collective || !hasPeer ? anyTag : awaited.tag));
   store<Scope::system>(&report->waitSequence, static_cast<u32>(self.schedules->tag));
   store<Scope::system>(&report->waitContext, collective ? self.collectiveOn | collectiveContext : 0);
-  publishUnexpected(self);
+  publishUnexpected(self, peer);
 }
 
 /// Notices that the job is ending, publishes what the call is waiting for, and answers the comm thread's

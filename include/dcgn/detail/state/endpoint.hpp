@@ -36,10 +36,11 @@ struct Launch {
 
 enum class RequestState : u8 {
   done,
-  posted,           ///< a receive that has not matched
-  awaitsNeighbour,  ///< a send, until its bit in Inbox::completionsOf flips
-  awaitsHost,       ///< the comm thread completes it with a cell
-  awaitsSchedule    ///< a nonblocking collective
+  awaitsWord,      ///< such as a send, until its bit in Inbox::completionsOf flips; see awaitWord
+  awaitsHost,      ///< the comm thread completes it with a cell
+  awaitsSchedule,  ///< a nonblocking collective
+  posted,          ///< a receive that has not matched
+  probing
 };
 
 struct alignas(64) RequestRecord {
@@ -54,9 +55,9 @@ struct alignas(64) RequestRecord {
   bool isPrivate;  ///< the buffer is shared or local memory
   u32 handle;      ///< of the request that has it, or 0
   bool isReceive;
-  bool needsKernel;  ///< see private_requests.hpp
-  u8 completionBit;  ///< what its bit is once the neighbour has completed it
-  u32 next;          ///< in its source's queue, or in the free stack
+  bool needsKernel;       ///< see private_requests.hpp
+  u8 bit, completionBit;  ///< of the word that it awaits, and what that is to become
+  u32 next;               ///< in its source's queue, or in the free stack
   u32 nextKey;
   u64 order;  ///< among the posted receives
 
@@ -93,6 +94,12 @@ struct alignas(16) BouncePool {
   DCGN_INLINE bool holdsPackets() const { return chunkStride != chunkBytes; }
 };
 
+/// What matching compares. A receive's may have wildcards.
+struct Key {
+  u64 context;
+  int source, tag;
+};
+
 /// One side of a point-to-point call.
 struct Operation {
   u64 context;
@@ -102,36 +109,44 @@ struct Operation {
   int origin;     ///< this rank in the communicator
 };
 
-/// A copy or a reduction for all of the rank's threads, and what follows it.
+/// The bits whose flip gives a neighbour its bounce memory back, or completes its request.
+struct Receipt {
+  u32* word;
+  u32 bits;
+};
+
+/// A copy or a reduction for all of the rank's threads, and whom to tell of it.
 struct alignas(16) WorkItem {
-  enum How : u8 { copy, pack, unpack, reduceByCode, reduceInCall };
-  enum Then : u8 { nothing, tellNeighbour, tellSender, tellHost, postSend };
+  enum How : u8 { copy, reduceByCode, reduceInCall };
 
   char* to;
   const char* from;
   u64 bytes;
-  u32 epoch;  ///< of packets; or a BuiltIn
-  How how;
-  Then then;
-  u32* word;  ///< tellNeighbour flips `bits` in it
-  u32 bits;
+  u32 epoch = 0;  ///< of packets; or a BuiltIn
+  How how = copy;
+  bool tellsHost = false;  ///< of the cell at its place in Endpoint::arrived
+  Receipt receipt = {};
 };
 
 /// What the call in progress waits for.
 struct alignas(16) Goal {
-  enum Until : u8 { nothing, record, match, anyRequest, allRequests, entry, joined, scratch, message };
+  enum Until : u8 {
+    ownRecord,    ///< one of the library's is complete; nil always is
+    allComplete,  ///< and they stay open
+    allRetired,   ///< of at most one request for each lane
+    oneRetired    ///< its index goes to Endpoint::result
+  };
 
-  Until until;
+  const Request* list;  ///< where each thread has its own, the leader's counts
+  u32 value;            ///< the length of the list; with none, a handle or a record
   Call call;
+  Until until;
   bool blocks;
-  bool drains;  ///< the rings are to be empty first
-  u32 value;    ///< the record, an entry's stamp, or the number of posted receives or of requests
-  int peer, tag;
-  u32 spins;            ///< polls in vain since anything moved
-  u32 cells;            ///< that a call which does not block has taken
-  bool continues;       ///< the call has another goal after this one
-  const void* watched;  ///< an entry's stamp, or the requests
-  u64 amount;           ///< the bytes of scratch, or a message's context
+  bool drains = false;       ///< the rings are to be empty first
+  bool isSelective = false;  ///< see Progress::makePasses
+  u32 spins = 0;             ///< polls in vain since anything moved
+  u32 passes = 0;            ///< that have taken cells
+  u32 shown = nil;           ///< the record that a report names
 };
 
 /// A slot's requests on shared or local memory; see private_requests.hpp.
@@ -153,22 +168,27 @@ struct alignas(16) Bucket {
 enum Alert : u32 {
   hasFailed = 1,
   isTraced = 2,
-  hasClaimed = 4,    ///< a receive has found the unexpected envelope in `claimedEntry`
-  owesTurn = 8,      ///< a cell waits in the ring that the last batch did not come from
-  arrivalsShift = 8  ///< of a bit for each of `arrived` that the leader has yet to serve
+  hasClaimed = 4,  ///< a receive has found an unexpected envelope, which is now the first of `arrived`
+  owesTurn = 8     ///< the next poll is of both rings
 };
 
 /// What the leader's warp tells the rank's threads. The low bits say which of Endpoint::work is to be done.
 enum Step : u32 {
   workItems = (1U << mostWorkItems) - 1,
-  needsWholeTile = 1U << 8,  ///< the threads take the items one after another
-  isOver = 1U << 10,         ///< the wait ends with this step
-  isReached = 1U << 11,      ///< and what it was for has happened
-  stopsRank = 1U << 12,
-  hasMoved = 1U << 14,  ///< some traffic, and there may be more
-  releasesBatch = 1U << 15,
-  needsEngine = 1U << 16,  ///< the warp has left something to the leader, and set a goal
-  errorShift = 24          ///< of the first Error among the requests
+  lastWorkItem = 1U << (mostWorkItems - 1),
+  arrivalsShift = 8,
+  arrivals = workItems << arrivalsShift,  ///< those of Endpoint::arrived that the leader has yet to serve
+  needsWholeTile = 1U << 16,              ///< the threads take the items at once, and one after another
+  answersHost = 1U << 17,                 ///< some item `tellsHost`
+  movedSchedule = 1U << 18,
+  postsSend = 1U << 19,  ///< the threads post Endpoint::scheduledSend
+  isOver = 1U << 20,     ///< the wait ends with this step
+  isReached = 1U << 21,  ///< and what it was for has happened
+  stopsRank = 1U << 22,
+  needsLeader = 1U << 23,
+  foundNothing = 1U << 24,
+  hasSpun = 1U << 25,  ///< for Domain::spinLimit polls
+  errorShift = 26      ///< of the first Error among the requests
 };
 
 /// As bits of a set.
@@ -188,14 +208,13 @@ struct alignas(128) Endpoint : GroupState {
   u32 lastCameDown;  ///< 1 if the last cell came from the downlink
   u32 inboxReleased, downlinkReleased;  ///< the heads when cells were last given back
   u64 privateKernel;  ///< in which the open requests on shared or local memory were made, plus 1; or 0
-  u32 queuedCount;    ///< the posted receives that are not in the window, but for blockingReceive
+  u32 queuedCount;    ///< the posted receives that are not in the window
   u32 unexpectedCount;
   u32 freeInWindow;
   u32 credits;       ///< in hand
   u64 recordsTaken;  ///< and receives queued; gives each its order, and each handle its generation
   u32 epoch;         ///< of the last packets
   u32 relayedCount;  ///< requests that the comm thread will complete
-  u32 pendingWork;   ///< the Step that `work` needs
   u32 freeRecords;   ///< the top of a stack of those past the window
   u32 freshRecords;
   u32 queuedWildcards;
@@ -214,8 +233,9 @@ struct alignas(128) Endpoint : GroupState {
 
   /// [1] is for neighbours, in the domain's memory; [0] is in host memory that the whole process can read.
   alignas(128) BouncePool bounces[2];
-  u32 claimedEntry;
   Goal goal;
+  u32 scheduledSend;      ///< the record of a nonblocking collective's next message
+  bool hasScheduledWork;  ///< a collective's last step has filled the first of `work`
 
   u64 uplinkRoom;  ///< tickets below this are known to be free
   u64 uplinkTail;  ///< in place of the domain's, if this is its only rank
@@ -243,11 +263,11 @@ struct alignas(128) Endpoint : GroupState {
   Cell arrived[mostWorkItems];    ///< those that the leader or the work item needs
   u32 arrivedFor[mostWorkItems];  ///< the receive, or nil
 
-  u32 result;                            ///< of the last goal
+  u32 result;                            ///< of the last call that has one
   CommStatus statuses[requestsPerWait];  ///< of the last wait
   StoredCell leaving;                    ///< the cell that is overflowing
   u32 overflowed[ringCells];             ///< queue entries taken from Inbox::overflow
-  List unexpected[contextLists];         ///< in the order of arrival
+  u32 unexpected[contextLists];          ///< see oldestUnexpected
 };
 
 }  // namespace dcgn::detail

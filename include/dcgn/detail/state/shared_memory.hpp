@@ -25,9 +25,6 @@ inline constexpr u32 nil = 0;
 struct Links {
   u32 previous, next;
 };
-struct List {
-  u32 first, last;
-};
 
 /// The ring that neighbours write: the ranks of the domain and of its peers.
 struct alignas(128) Inbox {
