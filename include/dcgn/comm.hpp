@@ -176,7 +176,6 @@ class BasicComm {
     const Scope scope = enter(Call::waitAny);
     int index = -1;
     Calls::finishAny(*self_, Call::waitAny, requests, count, index, status);
-    Group::sync(*self_);
     return index;
   }
 

@@ -55,7 +55,7 @@ class BlockingReceive {
                                                      : acknowledgeKept(self);
     } else {
       if (Group::threadRank(self) == 0) postBlocking(self, call, own, Group::isPrivate(own.buffer));
-      Progress<Group>::await(self, {nullptr, blockingReceive, call, Goal::ownRecord, true, false});
+      Progress<Group>::await(self, Goal::of(call), blockingReceive);
       return statusOf(self.records[blockingReceive]);
     }
     return {arrival.source, arrival.tag, arrival.bytes, Error::none};
@@ -114,7 +114,7 @@ class BlockingReceive {
         break;
       }
       const Cell cell = raw.decoded();
-      if (DCGN_RARELY(!window.isEmpty()) && window.find(self, warp, keyOf(cell)) != 0) break;
+      if (window.mayTake(self, warp, keyOf(cell))) break;
       const bool isOwn = matches(keyOf(cell), keyOf(own));
       if (DCGN_USUALLY(allOf(isOwn, raw.hasWordsOnCredit(), cell.inlineLength < wordsEnd)))
         return takeWords(warp, cell, own, *sender);

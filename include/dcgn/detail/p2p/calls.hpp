@@ -55,6 +55,8 @@ DCGN_OUTLINE bool cancelReceive(Endpoint& self, u32 handle) {
 
 template <class Group>
 struct Calls {
+  using Requests = AwaitedRequests<Group>;
+
   static DCGN_INLINE bool leads(const Endpoint& self) { return Group::threadRank(self) == 0; }
 
   static DCGN_INLINE Operation operation(u64 context, int peer, int tag, int origin, const void* buffer,
@@ -77,7 +79,7 @@ struct Calls {
 
   /// Waits for the leader's `record`, which is one of the library's. With nil, it does only what cannot wait.
   static DCGN_INLINE void await(Endpoint& self, Call call, u32 record = nil) {
-    Progress<Group>::await(self, {nullptr, record, call, Goal::ownRecord, true, false});
+    Progress<Group>::await(self, Goal::of(call), record);
   }
 
   /// The same after a sync and the leader's `begin()`.
@@ -91,7 +93,7 @@ struct Calls {
   /// Syncs, and takes all that has arrived.
   static DCGN_INLINE void drain(Endpoint& self, Call call) {
     Group::sync(self);
-    Progress<Group>::await(self, {nullptr, nil, call, Goal::ownRecord, false, true});
+    Progress<Group>::await(self, Goal::of(call, 0, true), nil);
   }
 
   /// Ends the job, unless errors are returned.
@@ -164,9 +166,7 @@ struct Calls {
 
   /// wait and test. Returns whether the request is complete; its status is then the endpoint's first.
   static DCGN_INLINE bool finish(Endpoint& self, Call call, Request* request, CommStatus* status) {
-    const Goal goal{nullptr, leads(self) ? request->handle : 0, call, Goal::allRetired, call == Call::wait,
-                    false};
-    if (!(Progress<Group>::await(self, goal) & isReached)) return false;
+    if (!(Progress<Group>::await(self, Goal::of(call, 1), leads(self) ? request->handle : 0) & isReached)) return false;
     output(self, request, Request{});
     output(self, status, self.statuses[0]);
     syncOutputs(self, request, status);
@@ -182,7 +182,7 @@ struct Calls {
     DCGN_NO_UNROLL
     for (auto left = static_cast<u32>(count);; Group::sync(self)) {
       const u32 some = lesser(most, left);
-      const u32 step = Progress<Group>::await(self, {requests, some, call, Goal::allRetired, true, false});
+      const u32 step = Progress<Group>::await(self, Goal::of(call, some != 0 ? some : 1), Requests::startOf(self, requests, some));
       if (error == 0) error = step >> errorShift;
       outputEach(self, requests, some, [](u32) { return Request{}; });
       if (statuses != nullptr) outputEach(self, statuses, some, [&](u32 i) { return self.statuses[i]; });
@@ -195,27 +195,26 @@ struct Calls {
   }
 
   static DCGN_INLINE bool testAll(Endpoint& self, Request* requests, u64 count, CommStatus* statuses) {
-    const Goal goal{requests, static_cast<u32>(count), Call::testAll, Goal::allComplete, false, false};
-    if (isBuffer(requests, count) && !(Progress<Group>::await(self, goal) & isReached)) return false;
+    if (isBuffer(requests, count) && !search(self, Call::testAll, requests, count)) return false;
     Group::sync(self);
     finishAll(self, Call::testAll, requests, count, statuses);
     return true;
   }
 
-  /// Returns whether a request has completed or all are null. `index` becomes that request's, or -1.
+  /// Returns whether a request has completed or all are null, and then `*index` is that request's, or -1.
   static DCGN_INLINE bool finishAny(Endpoint& self, Call call, Request* requests, u64 count, int& index,
                                     CommStatus* status) {
+    CommStatus none;
     index = -1;
     if (DCGN_RARELY(!isBuffer(requests, count))) {
-      output(self, status, {anySource, anyTag, 0, refuse(self, call, bufferError(count), count, 0)});
-      return true;
+      none.error = refuse(self, call, bufferError(count), count, 0);
+    } else {
+      if (!search(self, call, requests, count)) return false;
+      index = static_cast<int>(self.result);
     }
-    // Without the drain, a request that is always complete would keep the others from ever matching.
-    const Goal goal{requests,         static_cast<u32>(count), call,
-                    Goal::oneRetired, call == Call::waitAny,   Group::inWarp(self) && hasTraffic(self)};
-    if (!(Progress<Group>::await(self, goal) & isReached)) return false;
-    if ((index = static_cast<int>(self.result)) >= 0) output(self, requests + index, Request{});
-    output(self, status, self.statuses[0]);
+    if (index < 0) output(self, status, none);
+    Group::sync(self);
+    if (index >= 0) finish(self, call, requests + index, status);
     return true;
   }
 
@@ -231,8 +230,7 @@ struct Calls {
   /// Returns whether there is a message; the record blockingReceive then has its status.
   static DCGN_INLINE bool probe(Endpoint& self, Call call, const Operation& receive, CommStatus* status) {
     if (leads(self)) postBlocking(self, call, receive, false);
-    const Goal goal{nullptr, blockingReceive, call, Goal::ownRecord, call == Call::probe, false};
-    if (!(Progress<Group>::await(self, goal) & isReached)) return false;
+    if (!(Progress<Group>::await(self, Goal::of(call), blockingReceive) & isReached)) return false;
     if (status == nullptr) return true;
     output(self, status, statusOf(self.records[blockingReceive]));
     Group::sync(self);
@@ -250,6 +248,15 @@ struct Calls {
   }
 
  private:
+  /// Waits for AwaitedRequests::search.
+  static DCGN_INLINE bool search(Endpoint& self, Call call, const Request* requests, u64 count) {
+    if (leads(self))
+      fill(self.records[blockingReceive], operation(0, noRank, anyTag, 0, requests, static_cast<u32>(count)), call, false, false, RequestState::searching);
+    // Without the drain, a request that is always complete would keep the others from ever matching.
+    const bool drains = leads(self) && call != Call::testAll && hasTraffic(self);
+    return (Progress<Group>::await(self, Goal::of(call, 0, drains), blockingReceive) & isReached) != 0;
+  }
+
   template <class T, class Value>
   static DCGN_INLINE void outputEach(const Endpoint& self, T* to, u32 count, Value value) {
     const Tile tile = Group::isReplicated(to) ? Tile{0, 1} : Work<Group>::everyone(self);

@@ -24,7 +24,7 @@ DCGN_INLINE void untieFromKernel(Endpoint& self, u32 count) {
 }
 
 DCGN_INLINE bool hasLeftBehind(const Endpoint& self) {
-  return allOf(self.privateKernel != 0, self.privateKernel != kernelId(self) + 1);
+  return DCGN_RARELY(self.privateKernel != 0) && self.privateKernel != kernelId(self) + 1;
 }
 
 DCGN_INLINE void failOnLeftBehind(Endpoint& self) {

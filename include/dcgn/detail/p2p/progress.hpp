@@ -57,115 +57,131 @@ DCGN_OUTLINE u32 attend(Endpoint& self, u32 step) {
   return stopsRank;
 }
 
-/// Nested calls add up their registers. So the wait's state is in Endpoint::goal, and the warp holds nothing
+/// Nested calls add up their registers. So the wait's state is in Endpoint::goal, and the warp holds little
 /// across a call.
 template <class Group>
 class Progress {
+  using Requests = AwaitedRequests<Group>;
+  using Handles = typename Requests::Handles;
+  using Warp = typename Group::Warp;
+
  public:
-  /// For all of the rank's threads; the leader's goal counts. Returns the last Step, with all of them synced
-  /// since any data has moved. They stop here once the leader has noticed that the job is ending.
-  static DCGN_INLINE u32 await(Endpoint& self, Goal goal) {
-    goal.isSelective = allOf(goal.blocks, !goal.drains, goal.call != Call::probe);
+  /// For all of the rank's threads. Returns the last Step, with all of them synced since any data has moved.
+  /// They stop here once the leader has noticed that the job is ending.
+  static DCGN_INLINE u32 await(Endpoint& self, Goal goal, const Handles& handles) {
     if (Group::threadRank(self) == 0) self.goal = goal;
-    return callTogether<Group, serve>(self);
+    DCGN_NO_UNROLL
+    for (;;) {
+      const u32 step = callTogether<Group, advance>(self, handles);
+      if (step & (workItems | movedSchedule | stopsRank)) share(self, step);
+      if (DCGN_USUALLY(step & isOver)) return step;
+    }
+  }
+
+  /// For one of the library's records.
+  static DCGN_INLINE u32 await(Endpoint& self, Goal goal, u32 record) {
+    return await(self, goal, Requests::one(self, record));
   }
 
  private:
-  using Warp = typename Group::Warp;
-
-  static DCGN_INLINE u32 serve(Endpoint& self) {
-    DCGN_NO_UNROLL
-    for (;;) {
-      const u32 step = Group::announce(self, Group::inWarp(self) ? advance(self) : 0);
-      if (step & workItems) Work<Group>::complete(self, step);
-      if (DCGN_USUALLY(step & isOver)) return step;
-      if (step & stopsRank) stopThread();
-      if (step & postsSend) {
-        const RequestRecord& send = self.records[self.scheduledSend];
-        Sending<Group>::post(self, send.call, operationOf(send), 0, self.scheduledSend);
-      }
-      if (step & movedSchedule) Group::sync(self);
-    }
+  /// The part of a step that needs all of the rank's threads.
+  DCGN_OUTLINE void share(Endpoint& self, u32 step) {
+    if (DCGN_USUALLY(step & workItems)) return Work<Group>::complete(self, step);
+    if (step & stopsRank) stopThread();
+    const RequestRecord& send = self.records[self.scheduledSend];
+    if (step & postsSend) Sending<Group>::post(self, send.call, operationOf(send), 0, self.scheduledSend);
+    Group::sync(self);
   }
 
-  /// Runs until the wait is over, or the rank's other threads are needed.
-  static DCGN_INLINE u32 advance(Endpoint& self) {
-    Group::warpOf(self).sync();
-    DCGN_NO_UNROLL
-    for (u32 step = isLeaderBusy(self) ? u32{needsLeader} : 0;;) {
-      if (DCGN_RARELY(step & needsLeader)) {
-        if (endsBatch(self)) releaseBatches<Group>(self);
-        step = byLeader(Group::warpOf(self), [&] { return attend(self, step); });
-        if (step & (stopsRank | movedSchedule | isOver)) return step;
-      }
-      step = makePasses(self, step);
-      if (DCGN_USUALLY(!(step & needsLeader))) return step;
+  /// The leader's warp runs until the wait is over, or the other threads are needed.
+  static DCGN_INLINE u32 advance(Endpoint& self, Handles handles) {
+    u32 step = 0;
+    if (Group::inWarp(self)) {
+      Group::warpOf(self).sync();
+      Requests requests(self, Group::warpOf(self), handles);
+      step = anyOf(isLeaderBusy(self), self.goal.searches) ? u32{needsLeader} : 0;
+      DCGN_NO_UNROLL
+      do {
+        if (DCGN_RARELY(step & needsLeader)) {
+          if (endsBatch(self)) releaseBatches<Group>(self);
+          step = byLeader(Group::warpOf(self), [&] { return attend(self, step); });
+          if (step & (stopsRank | movedSchedule | isOver)) break;
+          if (self.goal.searches) Requests::search(self);
+        }
+        step = makePasses(self, requests, step);
+      } while (DCGN_RARELY(step & needsLeader));
     }
+    return Group::announce(self, step);
   }
 
   /// Takes cells for as long as the warp can do that alone.
-  static DCGN_INLINE u32 makePasses(Endpoint& self, u32 step) {
-    // A call that does not block makes no more passes than both rings have cells, so a flood cannot keep it.
-    constexpr u32 mostPasses = 2 * ringCells;
+  static DCGN_INLINE u32 makePasses(Endpoint& self, Requests& requests, u32 step) {
     const Warp warp = Group::warpOf(self);
-    const Goal& goal = self.goal;
-    AwaitedRequests<Group> requests(self, warp);
     DCGN_NO_UNROLL
     for (u32 left = 0;;) {
       // No call ends while the comm thread holds the rank.
-      const bool isClaimed = (self.alerts & hasClaimed) != 0;
-      if (allOf(requests.areComplete(self, warp), self.holds == 0, !goal.drains, !isClaimed)) {
+      const bool isClaimed = (self.alerts & hasClaimed) != 0, mayEnd = allOf(self.holds == 0, !self.goal.drains, !isClaimed);
+      const u32 pending = requests.findPending(self, warp);
+      if (allOf(pending == 0, mayEnd)) {
         step |= isOver | isReached | requests.retire(self, warp);
-        return DCGN_RARELY(anyOf(isFailed(self), (self.waitSerial & 1) != 0)) ? step | needsLeader : step;
+        return step | (anyOf(isFailed(self), (self.waitSerial & 1) != 0) ? u32{needsLeader} : 0);
       }
       if (step & (needsWholeTile | lastWorkItem)) return step;
       if (DCGN_RARELY(endsBatch(self))) return step | needsLeader;
 
       const u32 used = highestBit(2 * (step & workItems) + 1);
-      typename Warp::template Each<u32> receives{};
+      Handles receives{};
       u32 taken = 1;
       if (DCGN_RARELY(isClaimed)) {
-        warp.each(1, [&](u32 lane) { receives[lane] = self.arrivedFor[0]; });
+        receives = Requests::one(self, self.arrivedFor[0]);
         warp.set([&] { self.alerts ^= hasClaimed; });
-      } else {
-        // At first a wait attends to its own requests: it polls only the rings that they need, and leaves
-        // other messages in the inbox, where their receives will find them.
-        const bool isSelective = allOf(goal.isSelective, self.activeSchedules == 0);
-        const u32 awaited = requests.rings(self, warp) | (self.holds != 0 ? u32{fromDownlink} : 0);
-        const bool spins = allOf(isSelective, awaited != 0, !(self.alerts & owesTurn));
-        const u32 rings = DCGN_USUALLY(spins) ? awaited : ringsInUse(self, warp, awaited);
-        left = isSelective ? left : 0;
-        const u32 width = lesser(allOf(isSelective, left == 0) ? requests.pendingCount() : mostWorkItems,
-                                 lesser(mostWorkItems - used, warp.size()));
-        Reader reader(self, left);
-        const u32 seen = DCGN_RARELY(goal.passes >= mostPasses) && !mayBlock(self)
-                             ? 0
-                             : reader.watch(rings, !spins)
-                                   .loadCells(self, warp, spins ? self.domain.spinLimit : bitCount(rings),
-                                              width, self.arrived + used);
-        if (seen == 0) {
-          if (step != 0) return step;
-          requests.showFirstPending(self, warp);
-          return needsLeader | foundNothing | (spins ? u32{hasSpun} : 0);
-        }
-        const u32 fresh = seen & ~reader.takenAhead();
-        const u32 matched =
-            Window<Warp>(self, warp).matchEach(self, warp, self.arrived + used, fresh, receives);
-        taken = allOf(isSelective, reader.canPass()) ? matched : fresh;
-        reader.advance(seen, taken);
-        reader.catchUp();
-        left = reader.left();
-        warp.set([&] {
-          reader.save(self);
-          self.goal.spins = 0;
-          ++self.goal.passes;
-          if (reader.isClogged()) self.goal.isSelective = false;
-        });
+      } else if (const u32 reason = takeCells(self, warp, requests.rings(self, warp), pending, used, left, taken, receives)) {
+        warp.each(1U << lowestBit(requests.findPending(self, warp) | 1U << 31), [&](u32 lane) { self.goal.shown = requests.indexAt(lane); });
+        return step != 0 ? step : reason;
       }
       step |= warp.unite(taken, [&](u32 lane) { return deliver<Group>(self, used + lane, receives[lane]); });
       warp.sync();
-      if (DCGN_RARELY(anyOf((step & arrivals) != 0, self.activeSchedules != 0))) return step | needsLeader;
+      if (DCGN_RARELY(anyOf((step & arrivals) != 0, self.activeSchedules != 0, self.goal.searches))) return step | needsLeader;
     }
+  }
+
+  /// One pass: loads cells to Endpoint::arrived from `used` on, and matches them. Returns 0, or the Step for
+  /// having found none.
+  static DCGN_INLINE u32 takeCells(Endpoint& self, const Warp& warp, u32 awaited, u32 pending, u32 used, u32& left,
+                                   u32& taken, Handles& receives) {
+    // A call that does not block makes no more passes than both rings have cells, so a flood cannot keep it.
+    constexpr u32 mostPasses = 2 * ringCells;
+    // At first a wait attends to its own requests: it polls only the rings that they need, and leaves other
+    // messages in the inbox, where their receives will find them.
+    const bool isSelective = allOf(self.goal.isSelective, (self.activeSchedules | self.holds) == 0);
+    const bool spins = allOf(isSelective, awaited != 0, !(self.alerts & owesTurn));
+    u32 most = self.domain.spinLimit;
+    left = isSelective ? left : 0;
+    if (DCGN_RARELY(!spins)) {
+      if (self.goal.passes >= mostPasses && !mayBlock(self)) return needsLeader | foundNothing;
+      most = bitCount(awaited = ringsInUse(self, warp, awaited));
+    }
+    const u32 wanted = allOf(spins, left == 0) ? bitCount(pending) : mostWorkItems;
+    const u32 width = lesser(wanted, lesser(mostWorkItems - used, warp.size()));
+    Reader poller(self, left);
+    const u32 seen = poller.watch(awaited, !spins).loadCells(self, warp, most, width, self.arrived + used);
+    if (DCGN_RARELY(seen == 0)) return needsLeader | foundNothing | (spins ? u32{hasSpun} : 0);
+
+    Reader reader(self, left);  // again, so that the polls need few registers
+    reader.watch(poller.canPass() ? fromInbox : fromDownlink);
+    const u32 fresh = seen & ~reader.takenAhead();
+    const u32 matched = Window<Warp>(self, warp).matchEach(self, warp, self.arrived + used, fresh, receives);
+    taken = allOf(isSelective, reader.canPass()) ? matched : fresh;
+    reader.advance(seen, taken);
+    reader.catchUp();
+    left = reader.left();
+    warp.set([&] {
+      reader.save(self);
+      self.goal.spins = 0;
+      if (!spins) ++self.goal.passes;
+      if (reader.isClogged()) self.goal.isSelective = false;
+    });
+    return 0;
   }
 
   /// Every ring that may have a cell; but see backOff.
@@ -173,7 +189,7 @@ class Progress {
     const bool isOwed = (self.alerts & owesTurn) != 0;
     if (isOwed) warp.set([&] { self.alerts ^= owesTurn; });
     if (allOf(self.domain.domainCount == 1, (self.relayedCount | self.holds) == 0)) return fromInbox;
-    return anyOf(!self.domain.sectorStrided, isOwed, !mayBlock(self), self.activeSchedules != 0)
+    return anyOf(!self.domain.sectorStrided, isOwed, !mayBlock(self), self.goal.searches, (self.activeSchedules | self.holds) != 0)
                ? u32{fromBoth}
                : fromInbox | awaited;
   }

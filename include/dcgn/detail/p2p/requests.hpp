@@ -30,10 +30,8 @@ DCGN_INLINE bool namesRecord(u32 handle) { return static_cast<int>(handle) > 0; 
 
 /// Nil for a handle that needs no record, whose request has completed before, or that was never one.
 DCGN_INLINE u32 recordOf(const Endpoint& self, u32 handle) {
-  const u32 index = handle & indexMask;
-  return allOf(namesRecord(handle), index < self.domain.recordsEach) && self.records[index].handle == handle
-             ? index
-             : nil;
+  const u32 named = handle & (indexMask | settledBit), index = named < self.domain.recordsEach ? named : nil;
+  return self.records[index].handle == handle ? index : nil;
 }
 
 /// Gives a record that was free its handle, and its place in the order of receives.

@@ -17,14 +17,16 @@ class Window {
     warp.each(posted_, [&](u32 lane) { keys_[lane] = keyOf(self.records[lane]); });
   }
 
-  DCGN_INLINE bool isEmpty() const { return posted_ == 0; }
+  /// False only if no receive takes the envelope.
+  DCGN_INLINE bool mayTake(const Endpoint& self, const Warp& warp, const Key& envelope) {
+    if (DCGN_USUALLY(posted_ == 0)) return false;
+    return Warp::isWide ? anyOf(!fits(warp), takers(warp, envelope) != 0) : find(self, warp, envelope) != 0;
+  }
 
   /// The oldest receive that takes the envelope, as a set; or 0.
   DCGN_INLINE u32 find(const Endpoint& self, const Warp& warp, const Key& envelope) {
-    // A lone thread, or a warp that is short of lanes, cannot hold them all.
-    if (!Warp::isWide || DCGN_RARELY(u64{posted_} >> warp.size() != 0))
-      return 1U << oldestAmong(self, posted_, envelope) & ~1U;
-    u32 found = posted_ & warp.vote(~0U, [&](u32 lane) { return matches(envelope, keys_[lane]); });
+    if (DCGN_RARELY(!fits(warp))) return 1U << oldestAmong(self, posted_, envelope) & ~1U;
+    u32 found = takers(warp, envelope);
     DCGN_NO_UNROLL
     while (DCGN_RARELY(found & (found - 1))) {
       const u64 order = self.records[lowestBit(found)].order;
@@ -55,6 +57,13 @@ class Window {
   }
 
  private:
+  /// A lone thread, or a warp that is short of lanes, cannot hold them all.
+  DCGN_INLINE bool fits(const Warp& warp) const { return Warp::isWide && u64{posted_} >> warp.size() == 0; }
+
+  DCGN_INLINE u32 takers(const Warp& warp, const Key& envelope) {
+    return posted_ & warp.vote(~0U, [&](u32 lane) { return matches(envelope, keys_[lane]); });
+  }
+
   u32 posted_;
   Each<Key> keys_{};
 };

@@ -66,14 +66,14 @@ class Reader {
     u32 arrived = 0;
     const auto look = [&](auto placeOf) {
       arrived = warp.vote(~0U, [&](u32 lane) {
-        return loadCell<Scope::system>(placeOf(lesser(lane, width - 1)), cells[lane]);
+        return allOf(loadCell<Scope::system>(placeOf(lesser(lane, width - 1)), cells[lane]), lane < width);
       });
       return (arrived & 1) != 0;
     };
     DCGN_NO_UNROLL
     while (DCGN_RARELY(!poll(self, most, look)))
       if (!turn(most)) return 0;
-    arrived &= ~(arrived + 1) & lanesBelow(width);
+    arrived &= ~(arrived + 1);
     warp.each(arrived, [&](u32 lane) { to[lane] = cells[lane].decoded(); });
     warp.sync();
     return arrived;

@@ -73,7 +73,7 @@ DCGN_INLINE void publishUnexpected(const Endpoint& self, int peer) {
 DCGN_INLINE u64 kernelId([[maybe_unused]] const Endpoint& self) {
 #ifdef __CUDA_ARCH__
   u64 grid;
-  asm("mov.u64 %0, %%gridid;" : "=l"(grid));
+  asm volatile("mov.u64 %0, %%gridid;" : "=l"(grid));
   return grid;
 #else
   return self.launch.number;
@@ -90,17 +90,14 @@ DCGN_INLINE void checkIn(Endpoint& self, const Launch& launch, int threads) {
 
 DCGN_INLINE void publishAwaited(const Endpoint& self) {
   Report* report = self.report;
-  // A search of a list is for no one peer.
-  const bool hasPeer =
-      self.goal.shown != nil && self.goal.until != Goal::oneRetired && self.goal.until != Goal::allComplete;
   const RequestRecord& awaited = self.records[self.goal.shown];
-  const int peer = hasPeer ? awaited.peer : noRank;
+  const int peer = self.goal.shown != nil ? awaited.peer : noRank;
   const bool collective = self.collective != Call::communicator;
   store<Scope::system>(&report->waitStream,
                        self.launchKernel == kernelId(self) ? self.launch.stream : otherStream);
   store<Scope::system>(&report->waitCall, static_cast<u32>(currentCall(self)));
   store<Scope::system>(&report->waitPeer, static_cast<u32>(peer));
-  store<Scope::system>(&report->waitTag, static_cast<u32>(collective || !hasPeer ? anyTag : awaited.tag));
+  store<Scope::system>(&report->waitTag, static_cast<u32>(collective || self.goal.shown == nil ? anyTag : awaited.tag));
   store<Scope::system>(&report->waitSequence, static_cast<u32>(self.schedules->tag));
   store<Scope::system>(&report->waitContext, collective ? self.collectiveOn | collectiveContext : 0);
   publishUnexpected(self, peer);

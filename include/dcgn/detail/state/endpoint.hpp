@@ -39,6 +39,7 @@ enum class RequestState : u8 {
   awaitsWord,      ///< such as a send, until its bit in Inbox::completionsOf flips; see awaitWord
   awaitsHost,      ///< the comm thread completes it with a cell
   awaitsSchedule,  ///< a nonblocking collective
+  searching,       ///< a wait for some of a list
   posted,          ///< a receive that has not matched
   probing
 };
@@ -128,25 +129,23 @@ struct alignas(16) WorkItem {
   Receipt receipt = {};
 };
 
-/// What the call in progress waits for.
+/// How the call in progress waits.
 struct alignas(16) Goal {
-  enum Until : u8 {
-    ownRecord,    ///< one of the library's is complete; nil always is
-    allComplete,  ///< and they stay open
-    allRetired,   ///< of at most one request for each lane
-    oneRetired    ///< its index goes to Endpoint::result
-  };
-
-  const Request* list;  ///< where each thread has its own, the leader's counts
-  u32 value;            ///< the length of the list; with none, a handle or a record
   Call call;
-  Until until;
+  u8 retires;  ///< the number of the program's requests that it is for; with 0, it is for the library's record
   bool blocks;
-  bool drains = false;       ///< the rings are to be empty first
-  bool isSelective = false;  ///< see Progress::makePasses
-  u32 spins = 0;             ///< polls in vain since anything moved
-  u32 passes = 0;            ///< that have taken cells
-  u32 shown = nil;           ///< the record that a report names
+  bool drains;       ///< the rings are to be empty first
+  bool isSelective;  ///< see Progress::takeCells
+  bool searches;     ///< see AwaitedRequests::search
+  std::uint16_t passes;  ///< that have taken cells
+  u32 spins;             ///< polls in vain since anything moved
+  u32 shown;             ///< the record that a report names
+
+  static DCGN_INLINE Goal of(Call call, u32 retires = 0, bool drains = false) {
+    const bool blocks = call != Call::test && call != Call::testAll && call != Call::testAny && call != Call::iprobe;
+    const bool searches = allOf(retires == 0, call == Call::waitAny || call == Call::testAny || call == Call::testAll);
+    return {call, static_cast<u8>(retires), blocks, drains, allOf(blocks, !drains, !searches, call != Call::probe), searches, 0, 0, nil};
+  }
 };
 
 /// A slot's requests on shared or local memory; see private_requests.hpp.
