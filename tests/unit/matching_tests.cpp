@@ -438,8 +438,11 @@ TEST_CASE("an envelope passes no queued receive of another communicator or sourc
     self.records[decoy].context = sought.context;
     self.records[decoy].peer = sought.source;
   }
-  CHECK(claimQueued(self, sought) == own);
-  CHECK(claimQueued(self, sought) == nil);
+  Cell envelope = makeCell(Kind::message, sought.source, 0);
+  envelope.context = sought.context;
+  envelope.tag = sought.tag;
+  CHECK(claimPosted(self, envelope) == own);
+  CHECK(claimPosted(self, envelope) == nil);
 }
 
 TEMPLATE_TEST_CASE("a wait for the last of more messages than the inbox holds takes them all", "", LoneThread,

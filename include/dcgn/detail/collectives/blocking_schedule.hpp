@@ -36,8 +36,10 @@ class BlockingSchedule {
         send(self, operationOf(self.records[blockingSend]));
       else if (next == Next::receive)
         receive(self, operationOf(self.records[blockingSend]));
-      else if (next == Next::work)
-        Work<Group>::run(self, 1);
+      else if (next == Next::copy)
+        Work<Group>::copy(self, self.work[0].to, self.work[0].from, self.work[0].bytes);
+      else if (next == Next::reduce)
+        Work<Group>::reduceItem(self);
       else
         Calls::await(self, self.collective,
                      next == Next::bulk      ? blockingSend
@@ -58,7 +60,7 @@ class BlockingSchedule {
   }
 
  private:
-  enum class Next : u32 { send, receive, work, functor, bulk, scratch, progress, end };
+  enum class Next : u32 { send, receive, copy, reduce, functor, bulk, scratch, progress, end };
 
   static DCGN_INLINE void sendMessage(Endpoint& self, Operation send) {
     Calls::send(self, Call::send, send, 0);
@@ -80,8 +82,10 @@ class BlockingSchedule {
         askForBulk(self, index);
         return Next::bulk;
       }
-      if (self.hasScheduledWork)
-        return self.work[0].how == WorkItem::reduceInCall ? Next::functor : Next::work;
+      if (const WorkItem::How how = self.work[0].how; self.hasScheduledWork)
+        return how == WorkItem::copy           ? Next::copy
+               : how == WorkItem::reduceByCode ? Next::reduce
+                                               : Next::functor;
       if (lacksScratch(self, schedule)) return Next::scratch;
     }
     // The progress engine reports a failure, and advances the nonblocking collectives.

@@ -13,6 +13,7 @@
 //   spread(values, list, count, isReplicated)  lane i gets lane 0's list[i].handle, or 0 past the count
 //   first(value)        lane 0's
 //   from(values, lane)  that lane's value
+//   firstOfFour(f)      gives each lane f of the first in its aligned group of four
 //   write(to, body, bytes)  stores the start of a body that all lanes have
 #pragma once
 
@@ -80,6 +81,12 @@ class SerialWarp {
   template <class T>
   DCGN_INLINE T from(Each<T>& values, u32 lane) const {
     return values[lane];
+  }
+  template <class F>
+  DCGN_INLINE Each<u32> firstOfFour(F f) const {
+    Each<u32> values{};
+    each(~0U, [&](u32 lane) { values[lane] = f(lane & ~3U); });
+    return values;
   }
   DCGN_INLINE void write(char* to, const Body& body, u32 bytes) const { writeInline(to, body, bytes); }
 
@@ -170,6 +177,10 @@ class GpuWarp {
   template <class T>
   __device__ __forceinline__ T from(Each<T>& values, u32 lane) const {
     return shuffleWords(values.value, [=](u32 word) { return __shfl_sync(allLanes, word, lane); });
+  }
+  template <class F>
+  __device__ __forceinline__ Each<u32> firstOfFour(F f) const {
+    return {__shfl_sync(allLanes, f(lane_), 0, 4)};
   }
   /// A byte from each lane, which costs the same at any length and alignment.
   __device__ __forceinline__ void write(char* to, const Body& body, u32 bytes) const {

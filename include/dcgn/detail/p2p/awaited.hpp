@@ -57,11 +57,14 @@ class AwaitedRequests {
   }
 
   /// A handle that names no open request is complete with an error.
-  DCGN_INLINE AwaitedRequests(const Endpoint& self, const Warp& warp, const Handles& handles) : handles_(handles) {
+  DCGN_INLINE AwaitedRequests(const Endpoint& self, const Warp& warp, const Handles& handles)
+      : handles_(handles) {
     const bool areUsers = self.goal.retires != 0;
     warp.each(~0U, [&](u32 lane) {
       u32& handle = handles_[lane];
-      handle = allOf(areUsers, namesRecord(handle), recordOf(self, handle) == nil) ? settledHandle(Error::badRequest) : handle;
+      handle = allOf(areUsers, namesRecord(handle), recordOf(self, handle) == nil)
+                   ? settledHandle(Error::badRequest)
+                   : handle;
     });
   }
 
@@ -77,13 +80,16 @@ class AwaitedRequests {
     return warp.unite(~0U, [&](u32 lane) {
       const RequestRecord& record = self.records[indexAt(lane)];
       const u32 ofPeer = ringsFrom(self.domain, record.peer);
-      return record.state >= RequestState::posted ? ofPeer : record.state == RequestState::awaitsHost ? u32{fromDownlink} : 0;
+      return record.state >= RequestState::posted       ? ofPeer
+             : record.state == RequestState::awaitsHost ? u32{fromDownlink}
+                                                        : 0;
     });
   }
 
-  /// Frees the program's records, and leaves their statuses in Endpoint::statuses. Returns the first error, as
-  /// a Step has it.
+  /// Frees the program's records, and leaves their statuses in Endpoint::statuses. Returns the first error,
+  /// as a Step has it.
   DCGN_INLINE u32 retire(Endpoint& self, const Warp& warp) {
+    warp.each(~0U, [&](u32 lane) { handles_[lane] = unhoisted(handles_[lane]); });
     const u32 count = self.goal.retires, free = self.freeInWindow;
     if (count == 0) return 0;
     // These are bits of the window. That of nil stands for what the lanes cannot do side by side.
@@ -105,7 +111,8 @@ class AwaitedRequests {
       error = error != 0 ? error : static_cast<u32>(own);
       warp.set([&] {
         if (const u32 index = recordOf(self, handle)) freeRecord(self, index);
-        if (own == Error::badRequest) reject(self, self.goal.call, own);  // any other has been rejected before
+        if (own == Error::badRequest)
+          reject(self, self.goal.call, own);  // any other has been rejected before
       });
     }
     return error << errorShift;

@@ -23,36 +23,21 @@ DCGN_OUTLINE void postBlocking(Endpoint& self, Call call, Operation receive, boo
     answerProbe(record, self.domain.entries[entry].cell);
 }
 
-/// Tells the sender of `self.arrived[0]` that its payload has been taken. A neighbour's is in the envelope.
-DCGN_OUTLINE void acknowledgeKept(Endpoint& self) {
-  const Cell& envelope = self.arrived[0];
-  if (Inbox* const sender = self.domain.findInbox(envelope.source))
-    return acknowledgeInline(*sender, envelope);
-  if (!(envelope.flags & inlined)) release<Scope::system>();  // pairs with the acquire in UplinkReader::take
-  tellSender(self, envelope);
-}
-
 template <class Group>
 class BlockingReceive {
  public:
   /// For all of the rank's threads, after a sync.
   static DCGN_INLINE CommStatus run(Endpoint& self, Call call, const Operation& own) {
-    Receipt receipt{};
-    const Arrival arrival =
-        Group::announce(self, Group::inWarp(self) ? await(self, own, receipt) : Arrival{});
-    if (DCGN_USUALLY(arrival.way == Arrival::small)) {
+    const Arrival arrival = Group::announce(self, Group::inWarp(self) ? await(self, own) : Arrival{});
+    if (DCGN_USUALLY(arrival.step == isOver)) {
       if (Group::isReplicated(own.buffer)) {
         const u32 length = inlineLength(own, static_cast<u32>(arrival.bytes));
         DCGN_ASSUME(length <= sizeof arrival.word);
         writeInline(own.buffer, {{arrival.word}}, length);
         Group::syncBlocks(self);  // the buffer may be a block's
       }
-    } else if (DCGN_USUALLY(arrival.way != Arrival::none)) {
-      Work<Group>::copy(self, own.buffer, toAddress(arrival.word), arrival.bytes, arrival.epoch);
-      Group::sync(self);
-      if (Group::threadRank(self) == 0)
-        DCGN_USUALLY(arrival.way == Arrival::nearby) ? sendReceipt(receipt, arrival.epoch != 0)
-                                                     : acknowledgeKept(self);
+    } else if (DCGN_USUALLY(arrival.step != 0)) {
+      Progress<Group>::share(self, arrival.step);
     } else {
       if (Group::threadRank(self) == 0) postBlocking(self, call, own, Group::isPrivate(own.buffer));
       Progress<Group>::await(self, Goal::of(call), blockingReceive);
@@ -66,15 +51,8 @@ class BlockingReceive {
 
   /// What the warp tells the other threads.
   struct alignas(16) Arrival {
-    enum Way : u32 {
-      none,
-      small,   ///< it has been written, or else each thread writes `word` to its own buffer
-      nearby,  ///< a neighbour has it at the address in `word`, in packets if they have an epoch
-      kept     ///< it is at that address, and the envelope in Endpoint::arrived
-    };
-    Way way;
-    u32 epoch;
-    u64 word;
+    u32 step;  ///< 0 if there is no message yet
+    u64 word;  ///< without a work item, each thread writes this to a buffer of its own
     int source, tag;
     u64 bytes;
   };
@@ -84,7 +62,7 @@ class BlockingReceive {
     return lesser<u32>(length, lesser<u64>(own.bytes, inlineBytes));
   }
 
-  static DCGN_INLINE Arrival await(Endpoint& self, const Operation& own, Receipt& receipt) {
+  static DCGN_INLINE Arrival await(Endpoint& self, const Operation& own) {
     // What can be worked out before the message comes adds nothing to its latency.
     const Warp warp = Group::warpOf(self);
     Reader reader(self);
@@ -96,7 +74,7 @@ class BlockingReceive {
     if (DCGN_RARELY(hasBusiness)) {
       if (endsBatch(self)) releaseBatches<Group>(self);
       if (anyOf((self.alerts & ~isTraced) != 0, isLeaderBusy(self))) return {};
-      if (isForNobody(own, true)) return {Arrival::small, 0, 0, noRank, anyTag, 0};
+      if (isForNobody(own, true)) return {isOver, 0, noRank, anyTag, 0};
       if (!isPlain || !passesQueues(self, keyOf(own))) return {};
     }
     Window<Warp> window(self, warp);
@@ -123,7 +101,7 @@ class BlockingReceive {
       if (DCGN_USUALLY(
               allOf(isOwn, cell.kind == Kind::message, fits, (cell.flags & (inlined | reachable)) != 0))) {
         if (DCGN_RARELY(own.peer == anySource)) sender = self.domain.findInbox(cell.source);
-        return take(self, warp, cell, own, sender, receipt);
+        return take(self, warp, cell, own, sender);
       }
       reader.advance(1, 0);
       if (anyOf(isOwn, self.queuedCount != 0, !reader.canPass(), reader.isClogged())) break;
@@ -150,30 +128,26 @@ class BlockingReceive {
       DCGN_ASSUME((toWord(own.buffer) | bytes) % 4 == 0);
       if (!Group::isReplicated(own.buffer)) writeInline(own.buffer, cell.payload(), bytes);
     });
-    return {Arrival::small, 0, cell.body[0], cell.origin, cell.tag, cell.inlineLength};
+    return {isOver, cell.body[0], cell.origin, cell.tag, cell.inlineLength};
   }
 
   static DCGN_INLINE Arrival take(Endpoint& self, const Warp& warp, const Cell& cell, const Operation& own,
-                                  Inbox* sender, Receipt& receipt) {
+                                  Inbox* sender) {
     const bool replicated = Group::isReplicated(own.buffer);
     const u32 length = inlineLength(own, cell.inlineLength);
-    Arrival arrival{Arrival::small, 0, cell.body[0], cell.origin, cell.tag, cell.length()};
+    Arrival arrival{isOver, cell.body[0], cell.origin, cell.tag, cell.length()};
     const bool isSmall =
         allOf((cell.flags & onCredit) != 0, anyOf(!replicated, length <= sizeof arrival.word));
-    if (DCGN_USUALLY(allOf(!(cell.flags & inlined), sender != nullptr))) {
-      acquirePayload(cell);
-      receipt = receiptFor(*sender, cell);
-      arrival.way = Arrival::nearby;
-      arrival.epoch = static_cast<u32>(cell.body[2]);
-      arrival.word = toWord(payloadOf(cell, sender));
-    } else if (isSmall && (sender != nullptr || mayKeepCredit(self, cell))) {
+    if (isSmall && (sender != nullptr || mayKeepCredit(self, cell))) {
       warp.set([&] { sender != nullptr ? increment(&sender->creditsReturned) : void(++self.creditsOwed); });
       warp.write(own.buffer, cell.payload(), replicated ? 0 : length);
     } else {
-      acquirePayload(cell);
-      warp.each(1, [&](u32) { self.arrived[0] = cell; });
-      arrival.way = Arrival::kept;
-      arrival.word = (cell.flags & inlined) ? toWord(self.arrived[0].body) : cell.body[1];
+      acquirePayload(cell.kind, cell.flags);
+      warp.each(1, [&](u32) {
+        if (DCGN_RARELY(anyOf((cell.flags & inlined) != 0, sender == nullptr))) self.arrived[0] = cell;
+        queueCopy(self, 0, cell, sender, own.buffer, arrival.bytes);
+      });
+      arrival.step = 1 | needsWholeTile | (sender == nullptr ? u32{answersHost} : 0);
     }
     if (DCGN_RARELY(self.alerts & isTraced))
       warp.set([&] { recordMatch(self, {own.context, cell.source, arrival.tag}, arrival.bytes); });

@@ -166,7 +166,8 @@ struct Calls {
 
   /// wait and test. Returns whether the request is complete; its status is then the endpoint's first.
   static DCGN_INLINE bool finish(Endpoint& self, Call call, Request* request, CommStatus* status) {
-    if (!(Progress<Group>::await(self, Goal::of(call, 1), leads(self) ? request->handle : 0) & isReached)) return false;
+    if (!(Progress<Group>::await(self, Goal::of(call, 1), leads(self) ? request->handle : 0) & isReached))
+      return false;
     output(self, request, Request{});
     output(self, status, self.statuses[0]);
     syncOutputs(self, request, status);
@@ -182,7 +183,8 @@ struct Calls {
     DCGN_NO_UNROLL
     for (auto left = static_cast<u32>(count);; Group::sync(self)) {
       const u32 some = lesser(most, left);
-      const u32 step = Progress<Group>::await(self, Goal::of(call, some != 0 ? some : 1), Requests::startOf(self, requests, some));
+      const u32 step = Progress<Group>::await(self, Goal::of(call, some != 0 ? some : 1),
+                                              Requests::startOf(self, requests, some));
       if (error == 0) error = step >> errorShift;
       outputEach(self, requests, some, [](u32) { return Request{}; });
       if (statuses != nullptr) outputEach(self, statuses, some, [&](u32 i) { return self.statuses[i]; });
@@ -251,7 +253,8 @@ struct Calls {
   /// Waits for AwaitedRequests::search.
   static DCGN_INLINE bool search(Endpoint& self, Call call, const Request* requests, u64 count) {
     if (leads(self))
-      fill(self.records[blockingReceive], operation(0, noRank, anyTag, 0, requests, static_cast<u32>(count)), call, false, false, RequestState::searching);
+      fill(self.records[blockingReceive], operation(0, noRank, anyTag, 0, requests, static_cast<u32>(count)),
+           call, false, false, RequestState::searching);
     // Without the drain, a request that is always complete would keep the others from ever matching.
     const bool drains = leads(self) && call != Call::testAll && hasTraffic(self);
     return (Progress<Group>::await(self, Goal::of(call, 0, drains), blockingReceive) & isReached) != 0;

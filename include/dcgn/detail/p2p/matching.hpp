@@ -37,12 +37,12 @@ DCGN_INLINE bool mayPassQueues(const Endpoint& self, const Key& key) {
                self.buckets[bucketOf(self, key.context, key.source)].posted == nil);
 }
 
-/// The oldest of those records of the window that takes the envelope, or nil.
-DCGN_INLINE u32 oldestAmong(const Endpoint& self, u32 window, const Key& envelope) {
+/// The oldest receive there that takes the envelope, or nil.
+DCGN_INLINE u32 oldestInWindow(const Endpoint& self, const Key& envelope) {
   u32 found = nil;
   u64 order = ~u64{0};
   DCGN_NO_UNROLL
-  for (; window != 0; window &= window - 1) {
+  for (u32 window = self.window; window != 0; window &= window - 1) {
     const RequestRecord& receive = self.records[lowestBit(window)];
     if (!allOf(matches(envelope, keyOf(receive)), receive.order < order)) continue;
     found = lowestBit(window);
@@ -64,8 +64,13 @@ DCGN_INLINE void withdrawPosted(Endpoint& self, u32 index) {
   self.queuedWildcards -= receive.peer == anySource ? 1 : 0;
 }
 
-/// Takes out the earliest queued receive that takes the envelope; or nil.
-DCGN_INLINE u32 claimQueued(Endpoint& self, const Key& envelope) {
+/// Takes out the earliest receive that takes the cell; or nil.
+DCGN_INLINE u32 claimPosted(Endpoint& self, const Cell& cell) {
+  if (cell.kind != Kind::message) return nil;
+  const Key envelope = keyOf(cell);
+  const u32 inWindow = oldestInWindow(self, envelope);
+  self.window &= ~(1U << inWindow);
+  if (anyOf(inWindow != nil, self.queuedCount == 0)) return inWindow;
   const RequestRecord* records = self.records;
   const auto fits = [&](u32 index) { return tagFits(records[index].tag, envelope.tag); };
   auto queue = postedQueue(self, envelope.context, envelope.source);

@@ -83,9 +83,11 @@ class Progress {
     return await(self, goal, Requests::one(self, record));
   }
 
+  /// The part of a step that needs all of the rank's threads. It ends with a sync.
+  static DCGN_INLINE void share(Endpoint& self, u32 step) { callTogether<Group, doShared>(self, step); }
+
  private:
-  /// The part of a step that needs all of the rank's threads.
-  DCGN_OUTLINE void share(Endpoint& self, u32 step) {
+  static DCGN_INLINE void doShared(Endpoint& self, u32 step) {
     if (DCGN_USUALLY(step & workItems)) return Work<Group>::complete(self, step);
     if (step & stopsRank) stopThread();
     const RequestRecord& send = self.records[self.scheduledSend];
@@ -120,7 +122,8 @@ class Progress {
     DCGN_NO_UNROLL
     for (u32 left = 0;;) {
       // No call ends while the comm thread holds the rank.
-      const bool isClaimed = (self.alerts & hasClaimed) != 0, mayEnd = allOf(self.holds == 0, !self.goal.drains, !isClaimed);
+      const bool isClaimed = (self.alerts & hasClaimed) != 0,
+                 mayEnd = allOf(self.holds == 0, !self.goal.drains, !isClaimed);
       const u32 pending = requests.findPending(self, warp);
       if (allOf(pending == 0, mayEnd)) {
         step |= isOver | isReached | requests.retire(self, warp);
@@ -135,20 +138,23 @@ class Progress {
       if (DCGN_RARELY(isClaimed)) {
         receives = Requests::one(self, self.arrivedFor[0]);
         warp.set([&] { self.alerts ^= hasClaimed; });
-      } else if (const u32 reason = takeCells(self, warp, requests.rings(self, warp), pending, used, left, taken, receives)) {
-        warp.each(1U << lowestBit(requests.findPending(self, warp) | 1U << 31), [&](u32 lane) { self.goal.shown = requests.indexAt(lane); });
+      } else if (const u32 reason = takeCells(self, warp, requests.rings(self, warp), pending, used, left,
+                                              taken, receives)) {
+        warp.each(1U << lowestBit(requests.findPending(self, warp) | 1U << 31),
+                  [&](u32 lane) { self.goal.shown = requests.indexAt(lane); });
         return step != 0 ? step : reason;
       }
       step |= warp.unite(taken, [&](u32 lane) { return deliver<Group>(self, used + lane, receives[lane]); });
       warp.sync();
-      if (DCGN_RARELY(anyOf((step & arrivals) != 0, self.activeSchedules != 0, self.goal.searches))) return step | needsLeader;
+      if (DCGN_RARELY(anyOf((step & arrivals) != 0, self.activeSchedules != 0, self.goal.searches)))
+        return step | needsLeader;
     }
   }
 
   /// One pass: loads cells to Endpoint::arrived from `used` on, and matches them. Returns 0, or the Step for
   /// having found none.
-  static DCGN_INLINE u32 takeCells(Endpoint& self, const Warp& warp, u32 awaited, u32 pending, u32 used, u32& left,
-                                   u32& taken, Handles& receives) {
+  static DCGN_INLINE u32 takeCells(Endpoint& self, const Warp& warp, u32 awaited, u32 pending, u32 used,
+                                   u32& left, u32& taken, Handles& receives) {
     // A call that does not block makes no more passes than both rings have cells, so a flood cannot keep it.
     constexpr u32 mostPasses = 2 * ringCells;
     // At first a wait attends to its own requests: it polls only the rings that they need, and leaves other
@@ -162,7 +168,7 @@ class Progress {
       most = bitCount(awaited = ringsInUse(self, warp, awaited));
     }
     const u32 wanted = allOf(spins, left == 0) ? bitCount(pending) : mostWorkItems;
-    const u32 width = lesser(wanted, lesser(mostWorkItems - used, warp.size()));
+    const u32 width = lesser(wanted, lesser(mostWorkItems - used, warp.size() < 4 ? 1 : warp.size() / 4));
     Reader poller(self, left);
     const u32 seen = poller.watch(awaited, !spins).loadCells(self, warp, most, width, self.arrived + used);
     if (DCGN_RARELY(seen == 0)) return needsLeader | foundNothing | (spins ? u32{hasSpun} : 0);
@@ -189,7 +195,8 @@ class Progress {
     const bool isOwed = (self.alerts & owesTurn) != 0;
     if (isOwed) warp.set([&] { self.alerts ^= owesTurn; });
     if (allOf(self.domain.domainCount == 1, (self.relayedCount | self.holds) == 0)) return fromInbox;
-    return anyOf(!self.domain.sectorStrided, isOwed, !mayBlock(self), self.goal.searches, (self.activeSchedules | self.holds) != 0)
+    return anyOf(!self.domain.sectorStrided, isOwed, !mayBlock(self), self.goal.searches,
+                 (self.activeSchedules | self.holds) != 0)
                ? u32{fromBoth}
                : fromInbox | awaited;
   }

@@ -5,6 +5,7 @@
 #include "dcgn/detail/p2p/matching.hpp"
 #include "dcgn/detail/p2p/requests.hpp"
 #include "dcgn/detail/p2p/trace_buffer.hpp"
+#include "dcgn/detail/ring/reader.hpp"
 
 namespace dcgn::detail {
 
@@ -72,14 +73,20 @@ DCGN_INLINE void acknowledgeInline(Inbox& sender, const Cell& envelope) {
                               : sendReceipt(receiptFor(sender, envelope), true);
 }
 
-/// Where a payload that is not in the envelope lies, for the receiver.
-DCGN_INLINE char* payloadOf(const Cell& envelope, const Inbox* sender) {
-  return toAddress(envelope.body[1] + ((envelope.flags & packed) ? toWord(sender) : 0));
-}
-
-/// Pairs with the release in Sending::postAny or DomainChannel::post.
-DCGN_INLINE void acquirePayload(const Cell& cell) {
-  if (anyOf(!(cell.flags & (inlined | packed)), cell.kind != Kind::message)) acquire<Scope::system>();
+/// Leaves the payload for the rank's threads to copy. If it is in the envelope, or the sender is no
+/// neighbour, the envelope must be at that place of Endpoint::arrived.
+DCGN_INLINE void queueCopy(Endpoint& self, u32 place, const Cell& envelope, Inbox* sender, char* to,
+                           u64 bytes) {
+  const char* const from = toAddress(envelope.body[1] + ((envelope.flags & packed) ? toWord(sender) : 0));
+  WorkItem item{to, from, bytes, static_cast<u32>(envelope.body[2]), WorkItem::copy, sender == nullptr};
+  if (DCGN_RARELY(envelope.flags & inlined)) {
+    if (sender != nullptr) acknowledgeInline(*sender, envelope);
+    item.from = reinterpret_cast<const char*>(self.arrived[place].body);
+    item.epoch = 0;
+  } else if (sender != nullptr) {
+    item.receipt = receiptFor(*sender, envelope);
+  }
+  self.work[place] = item;
 }
 
 /// Completes the receive `index` with the cell at that place of Endpoint::arrived, and returns the Step for
@@ -100,7 +107,6 @@ DCGN_INLINE u32 deliver(Endpoint& self, u32 place, u32 index) {
                  ? 1U << arrivalsShift
                  : 0;
   self.arrivedFor[place] = index;
-  acquirePayload(cell);
   if (DCGN_RARELY(index == nil)) return step << place;
   receive.peer = cell.source;
   receive.tag = cell.tag;
@@ -109,19 +115,15 @@ DCGN_INLINE u32 deliver(Endpoint& self, u32 place, u32 index) {
   receive.state = readable ? RequestState::done : RequestState::awaitsHost;
   if (DCGN_RARELY(!readable)) return step << place;
 
-  WorkItem item{buffer,         payloadOf(cell, sender), bytes, static_cast<u32>(cell.body[2]),
-                WorkItem::copy, sender == nullptr};
-  if (cell.flags & inlined) {
-    if (sender != nullptr) acknowledgeInline(*sender, cell);
-    if (!replicated) writeInline(buffer, cell.payload(), static_cast<u32>(bytes));
-    if (DCGN_USUALLY(allOf(!replicated, sender != nullptr))) return step << place;
-    item.from = reinterpret_cast<const char*>(self.arrived[place].body);
-    item.bytes = replicated ? bytes : 0;
-    item.epoch = 0;
-  } else if (sender != nullptr) {
-    item.receipt = receiptFor(*sender, cell);
+  const bool writes = allOf((cell.flags & inlined) != 0, !replicated);
+  if (writes) {
+    writeInline(buffer, cell.payload(), static_cast<u32>(bytes));
+    if (DCGN_USUALLY(sender != nullptr)) {
+      acknowledgeInline(*sender, cell);
+      return step << place;
+    }
   }
-  self.work[place] = item;
+  queueCopy(self, place, cell, sender, buffer, writes ? 0 : bytes);
   // A copy may wait for others to join it only if no send waits for it.
   const bool isUrgent = anyOf(Group::isOneThread, bytes > mostDividedBytes, replicated,
                               !(cell.flags & (onCredit | bounced | landed)));

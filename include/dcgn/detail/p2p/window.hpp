@@ -20,43 +20,46 @@ class Window {
   /// False only if no receive takes the envelope.
   DCGN_INLINE bool mayTake(const Endpoint& self, const Warp& warp, const Key& envelope) {
     if (DCGN_USUALLY(posted_ == 0)) return false;
-    return Warp::isWide ? anyOf(!fits(warp), takers(warp, envelope) != 0) : find(self, warp, envelope) != 0;
-  }
-
-  /// The oldest receive that takes the envelope, as a set; or 0.
-  DCGN_INLINE u32 find(const Endpoint& self, const Warp& warp, const Key& envelope) {
-    if (DCGN_RARELY(!fits(warp))) return 1U << oldestAmong(self, posted_, envelope) & ~1U;
-    u32 found = takers(warp, envelope);
-    DCGN_NO_UNROLL
-    while (DCGN_RARELY(found & (found - 1))) {
-      const u64 order = self.records[lowestBit(found)].order;
-      const u32 older = warp.vote(found, [&](u32 lane) { return self.records[lane].order < order; });
-      found = older != 0 ? older : found & (0 - found);
-    }
-    return found;
+    return Warp::isWide ? anyOf(!fits(warp), takers(warp, envelope) != 0)
+                        : oldestInWindow(self, envelope) != nil;
   }
 
   /// Gives each of those lanes in turn the posted receive that takes its cell, which is then no longer
   /// posted. Returns the lanes that got one.
   DCGN_INLINE u32 matchEach(Endpoint& self, const Warp& warp, const Cell* cells, u32 lanes,
                             Each<u32>& receives) {
+    const auto give = [&](u32 taker, u32 index) {
+      warp.each(~0U, [&](u32 lane) { receives[lane] = lane == taker ? index : receives[lane]; });
+    };
+    const auto served = [&] { return warp.vote(~0U, [&](u32 lane) { return receives[lane] != nil; }); };
+    const bool votes = fits(warp);
     DCGN_NO_UNROLL
-    for (; lanes != 0; lanes &= lanes - 1) {
-      const u32 next = lowestBit(lanes);
-      const Key key = keyOf(cells[next]);
-      if (DCGN_RARELY(cells[next].kind != Kind::message)) continue;
-      const u32 holder = find(self, warp, key);
+    for (u32 left = votes ? lanes : 0; left != 0; left &= left - 1) {
+      const Cell& cell = cells[lowestBit(left)];
+      const u32 holder =
+          oldest(self, warp, takers(warp, keyOf(cell)) & (cell.kind == Kind::message ? ~0U : 0));
       posted_ ^= holder;
-      u32 index = highestBit(holder | 1);
-      if (DCGN_RARELY(holder == 0) && self.queuedCount != 0)
-        index = byLeader(warp, [&] { return claimQueued(self, key); });
-      warp.each(~0U, [&](u32 lane) { receives[lane] = lane == next ? index : receives[lane]; });
+      give(lowestBit(left), highestBit(holder | 1));
     }
     warp.each(1, [&](u32) { self.window = posted_; });
-    return warp.vote(~0U, [&](u32 lane) { return receives[lane] != nil; });
+    if (DCGN_USUALLY(allOf(votes, self.queuedCount == 0))) return served();
+    DCGN_NO_UNROLL
+    for (u32 left = lanes & ~served(); left != 0; left &= left - 1)
+      give(lowestBit(left), byLeader(warp, [&] { return claimPosted(self, cells[lowestBit(left)]); }));
+    return served();
   }
 
  private:
+  static DCGN_INLINE u32 oldest(const Endpoint& self, const Warp& warp, u32 lanes) {
+    DCGN_NO_UNROLL
+    while (DCGN_RARELY(lanes & (lanes - 1))) {
+      const u64 order = self.records[lowestBit(lanes)].order;
+      const u32 older = warp.vote(lanes, [&](u32 lane) { return self.records[lane].order < order; });
+      lanes = older != 0 ? older : lanes & (0 - lanes);
+    }
+    return lanes;
+  }
+
   /// A lone thread, or a warp that is short of lanes, cannot hold them all.
   DCGN_INLINE bool fits(const Warp& warp) const { return Warp::isWide && u64{posted_} >> warp.size() == 0; }
 

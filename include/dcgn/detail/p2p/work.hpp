@@ -28,17 +28,22 @@ struct Work {
   }
 
   /// The caller's part of a copy from the leader's `from` to every thread's `to`, unless a `tile` makes it.
-  /// With an epoch, `from` is packets.
-  DCGN_OUTLINE void copy(Endpoint& self, char* to, const char* from, u64 bytes, u32 epoch = 0,
-                         Tile tile = {}) {
+  DCGN_OUTLINE void copy(Endpoint& self, char* to, const char* from, u64 bytes, Tile tile = {}) {
     if (tile.size == 0) tile = Group::tileOf(self, to, from);
+    if (tile.index < tile.size) Group::copy(tile, to, from, bytes);
+  }
+
+  /// The same for an item, whose source may be packets.
+  static DCGN_INLINE void copyItem(Endpoint& self, const WorkItem item, Tile tile) {
+    if (Group::onHost || DCGN_RARELY(item.epoch == 0))
+      return copy(self, item.to, item.from, item.bytes, tile);
+    if (tile.size == 0) tile = Group::tileOf(self, item.to, item.from);
     if (tile.index >= tile.size) return;
-    if (Group::onHost || DCGN_RARELY(epoch == 0)) return Group::copy(tile, to, from, bytes);
     // The sender is inside its call until it has stored every packet, so this wait is long only if that has
     // died.
     constexpr u32 mostSpinsWhenEnding = 1 << 20;
     Backoff backoff;
-    tileUnpack(tile, to, from, static_cast<u32>(bytes), epoch, [&] {
+    tileUnpack(tile, item.to, item.from, static_cast<u32>(item.bytes), item.epoch, [&] {
       if (!backoff.pause(self) && backoff.spins() >= mostSpinsWhenEnding) stopKernel();
     });
   }
@@ -58,8 +63,7 @@ struct Work {
     DCGN_NO_UNROLL
     for (; items != 0; items &= items - 1) {
       const WorkItem& item = self.work[lowestBit(items)];
-      DCGN_USUALLY(item.how == WorkItem::copy) ? copy(self, item.to, item.from, item.bytes, item.epoch, tile)
-                                               : reduceItem(self);
+      DCGN_USUALLY(item.how == WorkItem::copy) ? copyItem(self, item, tile) : reduceItem(self);
     }
   }
 
@@ -78,7 +82,6 @@ struct Work {
     if (step & answersHost) byLeader(warp, [&] { return tellHostOf(self, step & workItems); });
   }
 
- private:
   DCGN_OUTLINE void reduceItem(Endpoint& self) {
     const WorkItem& item = self.work[0];
     const Tile all = everyone(self);

@@ -217,4 +217,25 @@ DCGN_INLINE bool loadCell(Place<Word> place, Cell& cell) {
   return true;
 }
 
+/// One of a cell's four pairs of words.
+struct alignas(16) CellQuarter {
+  u32 halves[4];
+
+  /// False until it has arrived.
+  template <class Word>
+  DCGN_INLINE bool load(Place<Word> place, u32 pair) {
+    loadPairInHalves<Scope::system>(place.words + pair * place.stride, halves);
+    return (withDifference(halves[0] ^ place.epoch, halves[2], place.epoch) & 1) == 0;
+  }
+
+  /// Stores it as quarter number `at` of the cells. `start` is the first half of its cell.
+  DCGN_INLINE void decodeTo(Cell* cells, u32 at, u32 start) const {
+    const u32 bits = start >> at % 4 * 2;
+    const CellQuarter decoded{
+        {(halves[0] & ~1U) | (bits & 1), halves[1], (halves[2] & ~1U) | (bits >> 1 & 1), halves[3]}};
+    memcpy(__builtin_assume_aligned(reinterpret_cast<char*>(cells) + at * sizeof decoded, 16), &decoded,
+           sizeof decoded);
+  }
+};
+
 }  // namespace dcgn::detail

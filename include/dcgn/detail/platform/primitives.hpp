@@ -191,6 +191,13 @@ DCGN_INLINE u64 usedAfter(u64 value, u32 earlier) {
   return value | zero << 32 | zero;
 }
 
+/// `value`, hidden from the compiler, which would work out before a loop what follows from it, and keep that
+/// in registers.
+DCGN_INLINE u32 unhoisted(u32 value) {
+  asm volatile("xor.b32 %0, %0, 0;" : "+r"(value));
+  return value;
+}
+
 inline constexpr u32 allLanes = ~0U;
 
 /// Every barrier of a warp or a block starts here.
@@ -348,6 +355,8 @@ DCGN_INLINE void storePacket(Packet* at, const Packet& packet) {
 }
 
 DCGN_INLINE u32 withDifference(u32 bits, u32 a, u32 b) { return bits | (a ^ b); }
+
+DCGN_INLINE u32 unhoisted(u32 value) { return value; }
 
 DCGN_INLINE u64 usedAfter(u64 value, u32) { return value; }
 

@@ -12,6 +12,23 @@ DCGN_INLINE u32 ringsFrom(const Domain& domain, int peer) {
   return domain.findInbox(peer) != nullptr ? fromInbox : fromDownlink;
 }
 
+/// For the thread that has loaded the cell's start. Pairs with the release in releasePayload or
+/// DomainChannel::post.
+DCGN_INLINE void acquirePayload(Kind kind, u32 flags) {
+  if (anyOf(!(flags & (inlined | packed)), kind != Kind::message)) acquire<Scope::system>();
+}
+
+/// For a warp of fewer than four lanes, whose leader copies a cell by itself.
+DCGN_OUTLINE u32 copyCellAlone(Place<const u64> place, Cell* to) {
+  CellQuarter quarter{};
+  DCGN_NO_UNROLL
+  for (u32 at = 0, start = 0; at < 4; ++at) {
+    if (!quarter.load(place, at)) return 0;
+    quarter.decodeTo(to, at, start = at == 0 ? quarter.halves[0] : start);
+  }
+  return 1;
+}
+
 /// The rings' state, in registers. It can pass a few cells of the inbox, which stay there for a later reader.
 class Reader {
  public:
@@ -58,25 +75,36 @@ class Reader {
     return DCGN_RARELY(isStrided(self)) ? spin(true) : spin(false);
   }
 
-  /// Makes at most `most` polls for a cell. Then each of `width` lanes copies one to its place in `to`.
-  /// Returns the lanes whose cells have come, with all before them.
+  /// Makes at most `most` polls for a cell, and copies up to `width` of them to `to`. Returns the set of
+  /// those that have come. Four lanes share a cell, so that the warp needs one load and few registers.
   template <class Warp>
   DCGN_INLINE u32 loadCells(const Endpoint& self, const Warp& warp, u32 most, u32 width, Cell* to) {
-    typename Warp::template Each<RawCell> cells{};
-    u32 arrived = 0;
+    typename Warp::template Each<CellQuarter> quarters{};
+    u32 missing = 0;
     const auto look = [&](auto placeOf) {
-      arrived = warp.vote(~0U, [&](u32 lane) {
-        return allOf(loadCell<Scope::system>(placeOf(lesser(lane, width - 1)), cells[lane]), lane < width);
+      if constexpr (!Warp::isWide) return loadCell<Scope::system>(placeOf(0), *to);
+      missing = warp.vote(~0U, [&](u32 lane) {
+        return !quarters[lane].load(placeOf(lesser(lane / 4, width - 1)), lane % 4);
       });
-      return (arrived & 1) != 0;
+      return missing % 16 == 0;
     };
     DCGN_NO_UNROLL
     while (DCGN_RARELY(!poll(self, most, look)))
       if (!turn(most)) return 0;
-    arrived &= ~(arrived + 1);
-    warp.each(arrived, [&](u32 lane) { to[lane] = cells[lane].decoded(); });
+    if constexpr (!Warp::isWide) {
+      acquirePayload(to->kind, to->flags);
+      return 1;
+    }
+    const u32 count = lesser(bitCount(~missing & (missing - 1)) / 4, width);
+    auto starts = warp.firstOfFour([&](u32 lane) { return quarters[lane].halves[0]; });
+    warp.each(lanesBelow(4 * count), [&](u32 lane) {
+      quarters[lane].decodeTo(to, lane, starts[lane]);
+      acquirePayload(static_cast<Kind>(starts[lane] >> 8), starts[lane] >> 16);
+    });
     warp.sync();
-    return arrived;
+    if (DCGN_USUALLY(warp.size() >= 4)) return lanesBelow(count);
+    return byLeader(
+        warp, [&] { return copyCellAlone(placeIn(ring(self), ringCells, position(), isStrided(self)), to); });
   }
 
   /// After a poll that found nothing. Returns whether the other ring has a turn.

@@ -97,7 +97,8 @@ DCGN_INLINE void publishAwaited(const Endpoint& self) {
                        self.launchKernel == kernelId(self) ? self.launch.stream : otherStream);
   store<Scope::system>(&report->waitCall, static_cast<u32>(currentCall(self)));
   store<Scope::system>(&report->waitPeer, static_cast<u32>(peer));
-  store<Scope::system>(&report->waitTag, static_cast<u32>(collective || self.goal.shown == nil ? anyTag : awaited.tag));
+  store<Scope::system>(&report->waitTag,
+                       static_cast<u32>(collective || self.goal.shown == nil ? anyTag : awaited.tag));
   store<Scope::system>(&report->waitSequence, static_cast<u32>(self.schedules->tag));
   store<Scope::system>(&report->waitContext, collective ? self.collectiveOn | collectiveContext : 0);
   publishUnexpected(self, peer);

@@ -132,19 +132,30 @@ struct alignas(16) WorkItem {
 /// How the call in progress waits.
 struct alignas(16) Goal {
   Call call;
-  u8 retires;  ///< the number of the program's requests that it is for; with 0, it is for the library's record
+  u8 retires;  ///< the number of the program's requests that it is for; with 0, it is for the library's
+               ///< record
   bool blocks;
-  bool drains;       ///< the rings are to be empty first
-  bool isSelective;  ///< see Progress::takeCells
-  bool searches;     ///< see AwaitedRequests::search
+  bool drains;           ///< the rings are to be empty first
+  bool isSelective;      ///< see Progress::takeCells
+  bool searches;         ///< see AwaitedRequests::search
   std::uint16_t passes;  ///< that have taken cells
   u32 spins;             ///< polls in vain since anything moved
   u32 shown;             ///< the record that a report names
 
   static DCGN_INLINE Goal of(Call call, u32 retires = 0, bool drains = false) {
-    const bool blocks = call != Call::test && call != Call::testAll && call != Call::testAny && call != Call::iprobe;
-    const bool searches = allOf(retires == 0, call == Call::waitAny || call == Call::testAny || call == Call::testAll);
-    return {call, static_cast<u8>(retires), blocks, drains, allOf(blocks, !drains, !searches, call != Call::probe), searches, 0, 0, nil};
+    const bool blocks =
+        call != Call::test && call != Call::testAll && call != Call::testAny && call != Call::iprobe;
+    const bool searches =
+        allOf(retires == 0, call == Call::waitAny || call == Call::testAny || call == Call::testAll);
+    return {call,
+            static_cast<u8>(retires),
+            blocks,
+            drains,
+            allOf(blocks, !drains, !searches, call != Call::probe),
+            searches,
+            0,
+            0,
+            nil};
   }
 };
 
