@@ -162,7 +162,7 @@ class BasicComm {
   DCGN_INLINE CommStatus wait(Request& request) const {
     const Scope scope = enter(Call::wait);
     Calls::finish(*self_, Call::wait, &request, nullptr);
-    return self_->statuses[0];
+    return self_->statuses[0].get();
   }
 
   /// The result's error is the first among the requests.

@@ -13,7 +13,7 @@ DCGN_INLINE void askForBulk(Endpoint& self, u32 index) {
   ++self.relayedCount;
   release<Scope::system>();  // pairs with the acquire in UplinkReader::take
   Cell& cell =
-      composeCell(self, Kind::bulk, record.peer, index, record.isPrivate ? privateFrom | privateTo : 0);
+      composeCell(self, Kind::bulk, record.peer, index, record.memory != 0 ? privateFrom | privateTo : 0);
   cell.body[0] = record.bytes;
   cell.body[1] = toWord(record.buffer);
   postUp(self);

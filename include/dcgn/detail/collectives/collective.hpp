@@ -168,8 +168,11 @@ class Collective {
       Schedule* const taken = takeSchedule(self, own.call);
       if (taken == nullptr) return;
       ++member.users;
-      if (what.bytes != 0 && (what.inPrivate || what.outPrivate))
-        tieToKernel(self, self.records[taken->request]);
+      if (what.bytes != 0 && (what.inPrivate || what.outPrivate)) {
+        RequestRecord& request = self.records[taken->request];
+        request.memory = tiedToKernel;
+        tieToKernel(self, request.call);
+      }
       taken->own = own;
       beginSchedule(*taken, member, what);
       self.result = self.records[taken->request].handle;

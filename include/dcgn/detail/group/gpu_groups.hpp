@@ -32,8 +32,8 @@ DCGN_GPU T reduceLanes(T value, u32 lanes, Op& op) {
 
 /// Local memory is per thread: each fills its own copy, and only the leader's is read.
 DCGN_GPU Tile tileAmong(Tile all, const char* to, const char* from) {
-  if (__isLocal(from)) return {0, all.index == 0 ? 1U : 0U};
-  return __isLocal(to) ? Tile{0, 1} : all;
+  const bool fromLocal = __isLocal(from), isAlone = anyOf(fromLocal, __isLocal(to) != 0);
+  return {isAlone ? 0 : all.index, allOf(fromLocal, all.index != 0) ? 0 : isAlone ? 1 : all.size};
 }
 
 struct ThreadGroup : LoneThread {

@@ -97,8 +97,9 @@ class AwaitedRequests {
       const u32 index = indexAt(lane);
       RequestRecord& record = self.records[index];
       const CommStatus status = statusOf(record, handles_[lane]);
-      const bool isUsual = allOf(status.error == Error::none, !record.needsKernel, index < windowSize);
-      self.statuses[lane] = status;
+      const bool isUsual =
+          allOf(status.error == Error::none, !(record.memory & tiedToKernel), index < windowSize);
+      self.statuses[lane] = {status.source, status.tag, status.bytes, static_cast<u32>(status.error)};
       if (allOf(isUsual, index != nil)) record.handle = 0;
       return isUsual ? windowBit(index) & ~1U : 1U;
     });
@@ -107,7 +108,7 @@ class AwaitedRequests {
     DCGN_NO_UNROLL
     for (u32 lane = 0; DCGN_RARELY(freed & 1) && lane < count; ++lane) {
       const u32 handle = warp.from(handles_, lane);
-      const Error own = self.statuses[lane].error;
+      const Error own = self.statuses[lane].get().error;
       error = error != 0 ? error : static_cast<u32>(own);
       warp.set([&] {
         if (const u32 index = recordOf(self, handle)) freeRecord(self, index);

@@ -11,13 +11,14 @@ DCGN_OUTLINE void postBlocking(Endpoint& self, Call call, Operation receive, boo
   RequestRecord& record = self.records[blockingReceive];
   if (DCGN_RARELY(!isUsual(self, receive, true))) {
     const Error error = check(self, call, receive, true);
-    fill(record, {0, nullptr, 0, noRank, anyTag, error == Error::none ? noRank : anySource}, call, true,
-         false, RequestState::done);
+    fill(record, {0, nullptr, 0, noRank, anyTag, error == Error::none ? noRank : anySource}, call, true, 0,
+         RequestState::done);
     record.error = error;
     return;
   }
   const bool probes = call >= Call::probe;
-  fill(record, receive, call, true, isPrivate, probes ? RequestState::probing : RequestState::posted);
+  fill(record, receive, call, true, memoryOf(isPrivate),
+       probes ? RequestState::probing : RequestState::posted);
   if (!probes) return postReceive(self, blockingReceive);
   if (const u32 entry = findUnexpected(self, keyOf(receive)))
     answerProbe(record, self.domain.entries[entry].cell);

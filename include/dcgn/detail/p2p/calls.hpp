@@ -13,8 +13,9 @@ struct StartedReceive {
 
 DCGN_INLINE void fillReceive(Endpoint& self, RequestRecord& record, const Operation& receive,
                              bool isPrivate) {
-  fill(record, receive, Call::irecv, true, isPrivate, RequestState::posted);
-  if (DCGN_RARELY(allOf(isPrivate, receive.bytes != 0))) tieToKernel(self, record);
+  const bool ties = allOf(isPrivate, receive.bytes != 0);
+  fill(record, receive, Call::irecv, true, memoryOf(isPrivate, ties), RequestState::posted);
+  if (DCGN_RARELY(ties)) tieToKernel(self, Call::irecv);
 }
 
 /// The leader's part of an irecv.
@@ -169,7 +170,7 @@ struct Calls {
     if (!(Progress<Group>::await(self, Goal::of(call, 1), leads(self) ? request->handle : 0) & isReached))
       return false;
     output(self, request, Request{});
-    output(self, status, self.statuses[0]);
+    output(self, status, self.statuses[0].get());
     syncOutputs(self, request, status);
     return true;
   }
@@ -187,7 +188,8 @@ struct Calls {
                                               Requests::startOf(self, requests, some));
       if (error == 0) error = step >> errorShift;
       outputEach(self, requests, some, [](u32) { return Request{}; });
-      if (statuses != nullptr) outputEach(self, statuses, some, [&](u32 i) { return self.statuses[i]; });
+      if (statuses != nullptr)
+        outputEach(self, statuses, some, [&](u32 i) { return self.statuses[i].get(); });
       if ((left -= some) == 0) break;
       requests += some;
       if (statuses != nullptr) statuses += some;
@@ -254,7 +256,7 @@ struct Calls {
   static DCGN_INLINE bool search(Endpoint& self, Call call, const Request* requests, u64 count) {
     if (leads(self))
       fill(self.records[blockingReceive], operation(0, noRank, anyTag, 0, requests, static_cast<u32>(count)),
-           call, false, false, RequestState::searching);
+           call, false, 0, RequestState::searching);
     // Without the drain, a request that is always complete would keep the others from ever matching.
     const bool drains = leads(self) && call != Call::testAll && hasTraffic(self);
     return (Progress<Group>::await(self, Goal::of(call, 0, drains), blockingReceive) & isReached) != 0;

@@ -6,12 +6,15 @@
 
 namespace dcgn::detail {
 
-DCGN_OUTLINE void tieToKernel(Endpoint& self, RequestRecord& record) {
+DCGN_INLINE u8 memoryOf(bool isPrivate, bool ties = false) {
+  return (isPrivate ? sharedOrLocal : 0) | (ties ? tiedToKernel : 0);
+}
+
+DCGN_OUTLINE void tieToKernel(Endpoint& self, Call call) {
   PrivateRequests& requests = self.privateRequests;
-  record.needsKernel = true;
   if (requests.count++ != 0) return;
   self.privateKernel = kernelId(self) + 1;
-  *requests.call = static_cast<u32>(record.call);
+  *requests.call = static_cast<u32>(call);
   if (requests.everHad) return;
   requests.everHad = true;
   store<Scope::system>(requests.tellHost, 1U);

@@ -29,10 +29,10 @@ DCGN_INLINE u32 backOff(Endpoint& self, u32 step) {
   constexpr u32 coldPollPeriod = 16;
   Goal& goal = self.goal;
   const bool blocks = mayBlock(self);
-  if (!blocks && goal.drains) return goal.drains = false;
+  if (!blocks && goal.drains) return goal.drains = 0;
   if (!blocks && (self.alerts & isTraced)) self.traceBuffer->isFruitless = true;
   if (blocks && self.domain.sectorStrided && ++self.polls % coldPollPeriod == 0) self.alerts |= owesTurn;
-  if (++goal.spins == self.domain.spinLimit || (step & hasSpun)) goal.isSelective = false;
+  if (++goal.spins == self.domain.spinLimit || (step & hasSpun)) goal.isSelective = 0;
   sleepAfter(self.domain, goal.spins);
   if (blocks ? goal.spins % spinsPerCheck == 0 : ++self.fruitlessTests % testsPerCheck == 0)
     reportWait(self, blocks && goal.spins == spinsPerCheck);
@@ -129,7 +129,8 @@ class Progress {
         step |= isOver | isReached | requests.retire(self, warp);
         return step | (anyOf(isFailed(self), (self.waitSerial & 1) != 0) ? u32{needsLeader} : 0);
       }
-      if (step & (needsWholeTile | lastWorkItem)) return step;
+      // Each item needs a lane for its receipt.
+      if (step & (needsWholeTile | (warp.size() < mostWorkItems ? workItems : lastWorkItem))) return step;
       if (DCGN_RARELY(endsBatch(self))) return step | needsLeader;
 
       const u32 used = highestBit(2 * (step & workItems) + 1);
@@ -159,7 +160,7 @@ class Progress {
     constexpr u32 mostPasses = 2 * ringCells;
     // At first a wait attends to its own requests: it polls only the rings that they need, and leaves other
     // messages in the inbox, where their receives will find them.
-    const bool isSelective = allOf(self.goal.isSelective, (self.activeSchedules | self.holds) == 0);
+    const bool isSelective = allOf(self.goal.isSelective != 0, (self.activeSchedules | self.holds) == 0);
     const bool spins = allOf(isSelective, awaited != 0, !(self.alerts & owesTurn));
     u32 most = self.domain.spinLimit;
     left = isSelective ? left : 0;
@@ -185,7 +186,7 @@ class Progress {
       reader.save(self);
       self.goal.spins = 0;
       if (!spins) ++self.goal.passes;
-      if (reader.isClogged()) self.goal.isSelective = false;
+      if (reader.isClogged()) self.goal.isSelective = 0;
     });
     return 0;
   }

@@ -64,7 +64,7 @@ DCGN_INLINE Receipt receiptFor(Inbox& sender, const Cell& envelope) {
 /// Once the payload has been read. One that validates itself needs no fence: a load that has found its epoch
 /// has not seen the next payload.
 DCGN_INLINE void sendReceipt(const Receipt& receipt, bool validatesItself) {
-  if (!validatesItself) release<Scope::domain>();  // pairs with the acquire in isDone
+  if (DCGN_RARELY(!validatesItself)) release<Scope::domain>();  // pairs with the acquire in isDone
   flip(receipt.word, receipt.bits);
 }
 
@@ -78,7 +78,8 @@ DCGN_INLINE void acknowledgeInline(Inbox& sender, const Cell& envelope) {
 DCGN_INLINE void queueCopy(Endpoint& self, u32 place, const Cell& envelope, Inbox* sender, char* to,
                            u64 bytes) {
   const char* const from = toAddress(envelope.body[1] + ((envelope.flags & packed) ? toWord(sender) : 0));
-  WorkItem item{to, from, bytes, static_cast<u32>(envelope.body[2]), WorkItem::copy, sender == nullptr};
+  WorkItem item{
+      to, from, bytes, static_cast<u32>(envelope.body[2]), WorkItem::copy, {nullptr, sender == nullptr}};
   if (DCGN_RARELY(envelope.flags & inlined)) {
     if (sender != nullptr) acknowledgeInline(*sender, envelope);
     item.from = reinterpret_cast<const char*>(self.arrived[place].body);
@@ -152,7 +153,7 @@ DCGN_INLINE void finishMatch(Endpoint& self, const Cell& envelope, u32 index) {
   ++self.relayedCount;
   release<Scope::system>();
   Cell& fetch = composeCell(self, Kind::fetch, envelope.source, envelope.request,
-                            envelope.flags | (receive.isPrivate ? privateTo : 0));
+                            envelope.flags | (receive.memory != 0 ? privateTo : 0));
   fetch.body[0] = receive.bytes;
   fetch.body[1] = envelope.body[1];
   fetch.body[2] = toWord(receive.buffer);
@@ -164,7 +165,7 @@ DCGN_INLINE void finishMatch(Endpoint& self, const Cell& envelope, u32 index) {
 DCGN_INLINE u32 obeyHost(Endpoint& self, const Cell& cell, u32 place) {
   if (cell.kind == Kind::copy) {
     self.work[place] = {
-        toAddress(cell.body[2]), toAddress(cell.body[1]), cell.body[0], 0, WorkItem::copy, true};
+        toAddress(cell.body[2]), toAddress(cell.body[1]), cell.body[0], 0, WorkItem::copy, {nullptr, 1}};
     self.holds += static_cast<u32>(cell.tag);
     return 1U << place | needsWholeTile | answersHost;
   }

@@ -68,7 +68,7 @@ DCGN_INLINE u32 takeRecord(Endpoint& self, Call call) {
 
 DCGN_INLINE void freeRecord(Endpoint& self, u32 index) {
   RequestRecord& record = self.records[index];
-  if (record.needsKernel) untieFromKernel(self, 1);
+  if (record.memory & tiedToKernel) untieFromKernel(self, 1);
   record.handle = 0;
   self.freeInWindow |= windowBit(index);
   if (index < windowSize) return;
@@ -76,7 +76,7 @@ DCGN_INLINE void freeRecord(Endpoint& self, u32 index) {
   self.freeRecords = index;
 }
 
-DCGN_INLINE void fill(RequestRecord& record, const Operation& side, Call call, bool isReceive, bool isPrivate,
+DCGN_INLINE void fill(RequestRecord& record, const Operation& side, Call call, bool isReceive, u8 memory,
                       RequestState state) {
   record.context = side.context;
   record.peer = side.peer;
@@ -87,9 +87,8 @@ DCGN_INLINE void fill(RequestRecord& record, const Operation& side, Call call, b
   record.state = state;
   record.error = Error::none;
   record.call = call;
-  record.isPrivate = isPrivate;
+  record.memory = memory;
   record.isReceive = isReceive;
-  record.needsKernel = false;
 }
 
 DCGN_INLINE Operation operationOf(const RequestRecord& record) {
@@ -100,14 +99,13 @@ DCGN_INLINE Operation operationOf(const RequestRecord& record) {
 DCGN_INLINE void awaitWord(RequestRecord& record, void* word, u32 bit, u32 value) {
   record.state = RequestState::awaitsWord;
   record.buffer = static_cast<char*>(word);
-  record.bit = static_cast<u8>(bit);
+  record.bit = bit;
   record.completionBit = value & 1;
 }
 
 /// Readies blockingReceive for a call that waits for something other than a message.
 DCGN_INLINE RequestRecord& expectAnswer(Endpoint& self, RequestState state, int peer = noRank) {
-  fill(self.records[blockingReceive], {0, nullptr, 0, peer, anyTag, 0}, Call::communicator, false, false,
-       state);
+  fill(self.records[blockingReceive], {0, nullptr, 0, peer, anyTag, 0}, Call::communicator, false, 0, state);
   return self.records[blockingReceive];
 }
 

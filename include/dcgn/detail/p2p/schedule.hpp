@@ -284,7 +284,7 @@ DCGN_OUTLINE u32 stepSchedule(Endpoint& self, Schedule& schedule) {
                             next.peer,
                             schedule.tag,
                             0};
-  fill(self.records[schedule.transfer], operation, schedule.own.call, next.receives, next.isPrivate,
+  fill(self.records[schedule.transfer], operation, schedule.own.call, next.receives, memoryOf(next.isPrivate),
        RequestState::done);
   return schedule.transfer;
 }
@@ -336,7 +336,7 @@ DCGN_INLINE Schedule* takeSchedule(Endpoint& self, Call call) {
   Schedule& schedule = self.schedules[index];
   schedule.request = request;
   ++self.activeSchedules;
-  fill(self.records[request], {0, nullptr, 0, noRank, anyTag, 0}, call, false, false,
+  fill(self.records[request], {0, nullptr, 0, noRank, anyTag, 0}, call, false, 0,
        RequestState::awaitsSchedule);
   return &schedule;
 }

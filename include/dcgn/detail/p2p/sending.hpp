@@ -47,27 +47,18 @@ DCGN_INLINE u32 freeChunks(const BouncePool& pool, u64 bytes) {
   return bytes <= pool.chunkBytes ? free & (0 - free) : (groups & (0 - groups)) * 15;
 }
 
-/// Returns none if too many are out.
-DCGN_INLINE u32 takeChunks(Endpoint& self, bool near, u64 bytes) {
+/// Looks for returned chunks. Once in 2^32 sends the epoch wraps, and each chunk is then cleared before its
+/// next use, so that no packet keeps its epoch for a whole cycle.
+DCGN_OUTLINE void renewChunks(Endpoint& self, bool near, u64 bytes) {
   BouncePool& pool = self.bounces[near];
-  if (DCGN_RARELY(freeChunks(pool, bytes) == 0)) {
-    pool.returned =
-        load<Scope::system>(near ? &self.inbox->bouncesReturned : &self.downlink->bouncesReturned);
-    if (!near) acquire<Scope::system>();  // pairs with the release in tellHostOf
-  }
-  const u32 chunks = freeChunks(pool, bytes);
-  pool.taken ^= chunks;
-  return chunks;
-}
-
-/// Once in 2^32 sends the epoch wraps. Each chunk is then cleared before its next use, so that no packet
-/// keeps its epoch for a whole cycle.
-DCGN_INLINE void clearStaleChunks(Endpoint& self, u32 chunks) {
-  BouncePool& pool = self.bounces[1];
-  if (self.epoch == 0) {
-    self.epoch = 1;
+  pool.returned = load<Scope::system>(near ? &self.inbox->bouncesReturned : &self.downlink->bouncesReturned);
+  if (!near) acquire<Scope::system>();  // pairs with the release in tellHostOf
+  if (pool.holdsPackets() && self.epoch == ~0U) {
+    self.epoch = 0;
     pool.stale = ~0U;
   }
+  const u32 chunks = freeChunks(pool, bytes);
+  if (!(pool.stale & chunks)) return;
   pool.stale &= ~chunks;
   auto* const packets = reinterpret_cast<Packet*>(pool.memory + lowestBit(chunks) * pool.chunkStride);
   DCGN_NO_UNROLL
@@ -78,15 +69,15 @@ DCGN_INLINE void clearStaleChunks(Endpoint& self, u32 chunks) {
 /// How a message is to travel.
 struct Reservation {
   u32 handle;  ///< settled if the send is complete once its buffer has been read; 0 if the job is ending
-  u32 offset;  ///< of its chunks in the bounce memory
-  u32 epoch;   ///< of its packets, or 0
   u32 flags;
+  u32 epoch;    ///< of its packets, or 0
   u32 request;  ///< as in the envelope
+  char* chunks;
 };
 
 /// The receiver may keep a credit for a while only if it is a spare one.
 DCGN_INLINE Reservation spendCredit(Endpoint& self) {
-  return {settledBit, 0, 0, inlined | onCredit, self.credits-- > promisedCredits ? 1U : 0U};
+  return {settledBit, inlined | onCredit, 0, self.credits-- > promisedCredits ? 1U : 0U, nullptr};
 }
 
 /// For a send that is complete only when the receiver has the data.
@@ -101,43 +92,43 @@ DCGN_INLINE Reservation reserveRecord(Endpoint& self, Call call, const Operation
   if (send.bytes <= inlineBytes) flags = inlined;
   const bool byNeighbour = flags == inlined ? near : flags == reachable;
   RequestRecord& record = self.records[index];
-  fill(record, send, call, false, isPrivate, RequestState::awaitsHost);
+  const bool ties = isRequest && flags == privateFrom;
+  fill(record, send, call, false, memoryOf(isPrivate, ties), RequestState::awaitsHost);
   if (byNeighbour)
     awaitWord(record, self.inbox->completionsOf(index), index % 32, record.completionBit ^ 1U);
   else
     ++self.relayedCount;
-  if (isRequest && flags == privateFrom) tieToKernel(self, record);
-  return {handle, 0, 0, flags, index};
+  if (ties) tieToKernel(self, call);
+  return {handle, flags, 0, index, nullptr};
 }
 
 /// `index` is the record to use if one is needed, or nil for a new request.
 DCGN_INLINE Reservation reserve(Endpoint& self, Call call, const Operation& send, bool isPrivate, bool near,
                                 u32 index) {
-  if (DCGN_USUALLY(isBuffered(self, call, send, isPrivate, near))) {
-    const BouncePool& pool = self.bounces[near];
-    if (const u32 chunks = takeChunks(self, near, send.bytes); DCGN_USUALLY(chunks != 0)) {
-      const u32 offset = lowestBit(chunks) * pool.chunkStride;
-      if (!pool.holdsPackets())
-        return {settledBit, offset, 0, near ? u32{bounced | reachable} : u32{bounced}, chunks};
-      if (DCGN_RARELY(anyOf(++self.epoch == 0, (pool.stale & chunks) != 0))) clearStaleChunks(self, chunks);
-      return {settledBit, offset, self.epoch, bounced | reachable | packed, chunks};
-    }
+  const bool buffers = isBuffered(self, call, send, isPrivate, near);
+  BouncePool pool = self.bounces[near];
+  u32 chunks = freeChunks(pool, send.bytes), epoch = self.epoch + 1;
+  if (DCGN_RARELY(allOf(buffers, anyOf(chunks == 0, epoch == 0, (pool.stale & chunks) != 0)))) {
+    renewChunks(self, near, send.bytes);
+    pool = self.bounces[near];
+    chunks = freeChunks(pool, send.bytes), epoch = self.epoch + 1;
+  }
+  if (DCGN_USUALLY(allOf(buffers, chunks != 0))) {
+    const bool packs = pool.holdsPackets();
+    self.bounces[near].taken = pool.taken ^ chunks;
+    if (packs) self.epoch = epoch;
+    return {settledBit, bounced | (near ? u32{reachable} : 0) | (packs ? u32{packed} : 0), packs ? epoch : 0,
+            chunks, pool.memory + lowestBit(chunks) * pool.chunkStride};
   }
   if (send.bytes <= inlineBytes && !isSynchronous(call) && findsCredit(self)) return spendCredit(self);
   return reserveRecord(self, call, send, isPrivate, near, index);
-}
-
-DCGN_INLINE char* bufferOf(const Endpoint& self, u32 flags, u32 offset) {
-  return self.bounces[(flags & reachable) != 0].memory + offset;
 }
 
 DCGN_INLINE Cell envelopeOf(const Endpoint& self, const Operation& send, const Reservation& reserved) {
   const u32 flags = reserved.flags;
   Body body{{send.bytes, toWord(send.buffer), reserved.epoch, 0}};
   // A peer has the packets at another address, but as far from the inbox.
-  if (flags & bounced)
-    body.words[1] =
-        toWord(bufferOf(self, flags, reserved.offset)) - ((flags & packed) ? toWord(self.inbox) : 0);
+  if (flags & bounced) body.words[1] = toWord(reserved.chunks) - ((flags & packed) ? toWord(self.inbox) : 0);
   if (flags & inlined) body = readInline(send.buffer, static_cast<u32>(send.bytes));
   Cell cell{0,
             Kind::message,
@@ -206,52 +197,66 @@ class Sending {
   }
 
   static DCGN_INLINE u32 postAny(Endpoint& self, Call call, Operation send, u32 signature, u32 record) {
+    constexpr u32 inPackets = bounced | reachable | packed;
+    const bool leads = Group::threadRank(self) == 0;
     Reservation reserved{};
     Inbox* inbox = nullptr;
     Ticket ticket{};
     u32 returned = 0;
-    bool posts = Group::threadRank(self) == 0;
-    if (posts &&
-        DCGN_RARELY(anyOf(!isUsual(self, send, false), (self.alerts & (hasFailed | isTraced)) != 0))) {
-      const Error error = check(self, call, send, false);
-      reserved.handle = isFailed(self) ? 0 : settledHandle(error);
-      posts = reserved.handle == settledBit && send.peer != noRank && noteSend(self, send);
-    }
-    if (posts) {
+    if (leads) {
       inbox = self.domain.findInbox(send.peer);
-      ticket = earlyTicket(inbox);
-      reserved = reserve(self, call, send, Group::isPrivate(send.buffer), inbox != nullptr, record);
-      // A look for each send keeps the chunks in use few enough for the cache. It is for the next one.
-      returned = load<Scope::system>(&self.inbox->bouncesReturned);
+      const u32* const returns = &self.inbox->bouncesReturned;
+      returned = self.bounces[1].returned;
+      bool posts = allOf(isUsual(self, send, false), !(self.alerts & (hasFailed | isTraced)));
+      if (DCGN_RARELY(!posts)) {
+        const Error error = check(self, call, send, false);
+        reserved.handle = isFailed(self) ? 0 : settledHandle(error);
+        posts = reserved.handle == settledBit && send.peer != noRank && noteSend(self, send);
+      }
+      if (DCGN_USUALLY(posts)) {
+        ticket = earlyTicket(inbox);
+        reserved = reserve(self, call, send, Group::isPrivate(send.buffer), inbox != nullptr, record);
+        // A look for each send keeps the chunks in use few enough for the cache. It is for the next one.
+        returned = load<Scope::system>(returns);
+      }
     }
-    struct {
-      u32 handle, offset, epoch, flags;
-    } plan{reserved.handle, reserved.offset, reserved.epoch, reserved.flags};
-    agreeOn<Group>(self, call, signature, plan);
-    const bool copiesFirst = (plan.flags & (bounced | packed)) == bounced;
-    if (allOf(posts, plan.handle != 0)) {
-      if (DCGN_RARELY(!(plan.flags & (inlined | bounced)))) releasePayload(self, send.peer);
-      const Cell envelope =
-          envelopeOf(self, send, {0, plan.offset, plan.epoch, plan.flags, reserved.request});
-      self.bounces[1].returned = returned;
-      DCGN_RARELY(copiesFirst) ? void(self.composed = envelope) : postEnvelope(self, inbox, ticket, envelope);
+    if (Group::spansBlocks && leads) self.bounces[1].returned = returned;
+    agreeOn<Group>(self, call, signature, reserved);
+    if (Group::spansBlocks && leads) {  // again, since a grid's barrier needs the registers
+      inbox = self.domain.findInbox(send.peer);
+      returned = self.bounces[1].returned;
     }
-    if (!(plan.flags & bounced)) return plan.handle;
-    char* buffer = bufferOf(self, plan.flags, plan.offset);
-    Tile tile = Group::tileOf(self, buffer, send.buffer);
-    // The leader's warp has had the envelope to make, so it gets the last part.
-    constexpr u32 first = Group::warpThreads;
-    if (tile.size > first) tile.index += tile.index < first ? tile.size - first : 0 - first;
-    if (!Group::onHost && DCGN_USUALLY(!copiesFirst)) {
-      if (tile.size != 0) tilePack(tile, buffer, send.buffer, static_cast<u32>(send.bytes), plan.epoch);
+    if (!Group::onHost && DCGN_USUALLY(reserved.flags == inPackets)) {
+      if (leads) {
+        DCGN_ASSUME(inbox != nullptr);
+        reserved.flags = inPackets;  // this only shows the compiler what it has just found
+        postEnvelope(self, inbox, ticket, envelopeOf(self, send, reserved));
+        self.bounces[1].returned = returned;
+      }
+      Tile tile = Group::tileOf(self, inGlobalMemory(reserved.chunks), send.buffer);
+      // The leader's warp has had the envelope to make, so it gets the last part.
+      constexpr u32 first = Group::warpThreads;
+      if (tile.size > first) tile.index += tile.index < first ? tile.size - first : 0 - first;
+      if (tile.size != 0)
+        tilePack(tile, reserved.chunks, send.buffer, static_cast<u32>(send.bytes), reserved.epoch);
       return settledBit;
     }
-    if (tile.size != 0) Group::copy(tile, buffer, send.buffer, static_cast<u32>(send.bytes));
+    const bool copies = (reserved.flags & bounced) != 0;
+    if (allOf(leads, (reserved.request | reserved.flags) != 0)) {
+      if (!(reserved.flags & (inlined | bounced))) releasePayload(self, send.peer);
+      const Cell envelope = envelopeOf(self, send, reserved);
+      self.bounces[1].returned = returned;
+      copies ? void(self.composed = envelope) : postEnvelope(self, inbox, ticket, envelope);
+    }
+    if (!copies) return reserved.handle;
+    // Unlike packets, this payload must be whole before its envelope leaves.
+    const Tile tile = Group::tileOf(self, reserved.chunks, send.buffer);
+    if (tile.size != 0) Group::copy(tile, reserved.chunks, send.buffer, static_cast<u32>(send.bytes));
     Group::sync(self);
     if (Group::threadRank(self) == 0) {
       releasePayload(self, self.composed.destination);
       // A GPU's neighbours get packets.
-      !onGpu&& inbox != nullptr ? postEnvelope(self, inbox, {}, self.composed) : postUp(self);
+      (!onGpu && inbox != nullptr) ? postEnvelope(self, inbox, {}, self.composed) : postUp(self);
     }
     return settledBit;
   }

@@ -12,7 +12,9 @@ DCGN_OUTLINE u32 tellHostOf(Endpoint& self, u32 items) {
   DCGN_NO_UNROLL
   for (bool isReleased = false; items != 0; items &= items - 1) {
     const Cell& cell = self.arrived[lowestBit(items)];
-    if (!self.work[lowestBit(items)].tellsHost) continue;
+    if (const Receipt& receipt = self.work[lowestBit(items)].receipt;
+        receipt.word != nullptr || receipt.bits == 0)
+      continue;
     // The copies are over. This pairs with the acquire in UplinkReader::take.
     if (!isReleased && (isReleased = !(cell.flags & inlined))) release<Scope::system>();
     cell.kind == Kind::copy ? tellHost(self, Kind::copied, self.rank, nil, cell.body[3])
@@ -33,12 +35,9 @@ struct Work {
     if (tile.index < tile.size) Group::copy(tile, to, from, bytes);
   }
 
-  /// The same for an item, whose source may be packets.
-  static DCGN_INLINE void copyItem(Endpoint& self, const WorkItem item, Tile tile) {
-    if (Group::onHost || DCGN_RARELY(item.epoch == 0))
-      return copy(self, item.to, item.from, item.bytes, tile);
-    if (tile.size == 0) tile = Group::tileOf(self, item.to, item.from);
-    if (tile.index >= tile.size) return;
+  /// The same from packets.
+  static DCGN_INLINE void unpack(Endpoint& self, const WorkItem& item, Tile tile) {
+    if (tile.size == 0) tile = Group::tileOf(self, item.to, inGlobalMemory(item.from));
     // The sender is inside its call until it has stored every packet, so this wait is long only if that has
     // died.
     constexpr u32 mostSpinsWhenEnding = 1 << 20;
@@ -62,24 +61,31 @@ struct Work {
     }
     DCGN_NO_UNROLL
     for (; items != 0; items &= items - 1) {
-      const WorkItem& item = self.work[lowestBit(items)];
-      DCGN_USUALLY(item.how == WorkItem::copy) ? copyItem(self, item, tile) : reduceItem(self);
+      const WorkItem item = self.work[lowestBit(items)];
+      if (DCGN_USUALLY(allOf(!Group::onHost, item.how == WorkItem::copy, item.epoch != 0)))
+        unpack(self, item, tile);
+      else
+        item.how == WorkItem::copy ? copy(self, item.to, item.from, item.bytes, tile) : reduceItem(self);
     }
   }
 
   /// The same, and then a sync and the receipts.
   static DCGN_INLINE void complete(Endpoint& self, u32 step) {
     run(self, step);
-    Group::sync(self);
-    if (!Group::inWarp(self)) return;
     const auto warp = Group::warpOf(self);
-    warp.each(lanesBelow(mostWorkItems), [&](u32 lane) {
-      DCGN_NO_UNROLL
-      for (u32 i = lane; (step & workItems) >> i != 0; i += lesser(warp.size(), mostWorkItems))
-        if (const WorkItem& item = self.work[i]; (step >> i & 1) && item.receipt.word != nullptr)
-          sendReceipt(item.receipt, item.epoch != 0);
+    const u32 items = Group::inWarp(self) ? step & workItems : 0;
+    typename Group::Warp::template Each<Receipt> receipts{};
+    typename Group::Warp::template Each<u32> epochs{};
+    warp.each(items, [&](u32 lane) {
+      receipts[lane] = self.work[lane].receipt;
+      epochs[lane] = self.work[lane].epoch;
     });
-    if (step & answersHost) byLeader(warp, [&] { return tellHostOf(self, step & workItems); });
+    Group::sync(self);
+    warp.each(items, [&](u32 lane) {
+      if (receipts[lane].word != nullptr) sendReceipt(receipts[lane], epochs[lane] != 0);
+    });
+    if (DCGN_RARELY(step & answersHost) && items != 0)
+      byLeader(warp, [&] { return tellHostOf(self, step & workItems); });
   }
 
   DCGN_OUTLINE void reduceItem(Endpoint& self) {

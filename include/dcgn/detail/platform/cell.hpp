@@ -76,6 +76,15 @@ DCGN_INLINE u64 toWord(const void* address) { return reinterpret_cast<u64>(addre
 // NOLINTNEXTLINE(performance-no-int-to-ptr): addresses travel in cells
 DCGN_INLINE char* toAddress(u64 word) { return reinterpret_cast<char*>(word); }
 
+/// Tells the compiler so.
+template <class T>
+DCGN_INLINE T* inGlobalMemory(T* address) {
+#ifdef __CUDA_ARCH__
+  __builtin_assume(__isGlobal(address));
+#endif
+  return address;
+}
+
 DCGN_INLINE Cell copyCell(int rank, const char* to, const char* from, u64 bytes, u64 token) {
   Cell cell = makeCell(Kind::copy, rank, rank);
   cell.body[0] = bytes;

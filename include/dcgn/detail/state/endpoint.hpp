@@ -1,4 +1,7 @@
 // A rank's own state, which no other rank touches.
+//
+// What a message's way through the engine stores here is whole words. On a GPU, a store of one or two bytes
+// takes its line out of the L1 cache, and the next load then costs as much as a poll.
 #pragma once
 
 #include "dcgn/detail/state/schedule_state.hpp"
@@ -34,7 +37,7 @@ struct Launch {
   u64 helpedBytes;  ///< from this size, the comm thread has a payload moved within the GPU too
 };
 
-enum class RequestState : u8 {
+enum class RequestState : u32 {
   done,
   awaitsWord,      ///< such as a send, until its bit in Inbox::completionsOf flips; see awaitWord
   awaitsHost,      ///< the comm thread completes it with a cell
@@ -44,22 +47,30 @@ enum class RequestState : u8 {
   probing
 };
 
+/// Bits of RequestRecord::memory.
+enum BufferMemory : u8 {
+  sharedOrLocal = 1,
+  tiedToKernel = 2  ///< see private_requests.hpp
+};
+
 struct alignas(64) RequestRecord {
   u64 context;
   int peer, tag;
   char* buffer;
   u64 bytes;
-  int origin;  ///< the sender's rank in the communicator
   RequestState state;
   Error error;
   Call call;
-  bool isPrivate;  ///< the buffer is shared or local memory
-  u32 handle;      ///< of the request that has it, or 0
+  u8 memory;
   bool isReceive;
-  bool needsKernel;       ///< see private_requests.hpp
-  u8 bit, completionBit;  ///< of the word that it awaits, and what that is to become
-  u32 next;               ///< in its source's queue, or in the free stack
-  u32 nextKey;
+  u32 handle;         ///< of the request that has it, or 0
+  u32 completionBit;  ///< what the bit that it awaits is to become
+  u32 next;           ///< in its source's queue, or in the free stack
+  union {
+    u32 nextKey;  ///< while it is in a queue
+    u32 bit;      ///< while it awaits a word
+    int origin;   ///< otherwise: the sender's rank in the communicator
+  };
   u64 order;  ///< among the posted receives
 
   // For source_queues.hpp.
@@ -113,19 +124,18 @@ struct Operation {
 /// The bits whose flip gives a neighbour its bounce memory back, or completes its request.
 struct Receipt {
   u32* word;
-  u32 bits;
+  u32 bits;  ///< without a word, 1 if the comm thread is to be told of the item's cell in Endpoint::arrived
 };
 
 /// A copy or a reduction for all of the rank's threads, and whom to tell of it.
 struct alignas(16) WorkItem {
-  enum How : u8 { copy, reduceByCode, reduceInCall };
+  enum How : u32 { copy, reduceByCode, reduceInCall };
 
   char* to;
   const char* from;
   u64 bytes;
   u32 epoch = 0;  ///< of packets; or a BuiltIn
   How how = copy;
-  bool tellsHost = false;  ///< of the cell at its place in Endpoint::arrived
   Receipt receipt = {};
 };
 
@@ -135,27 +145,20 @@ struct alignas(16) Goal {
   u8 retires;  ///< the number of the program's requests that it is for; with 0, it is for the library's
                ///< record
   bool blocks;
-  bool drains;           ///< the rings are to be empty first
-  bool isSelective;      ///< see Progress::takeCells
-  bool searches;         ///< see AwaitedRequests::search
-  std::uint16_t passes;  ///< that have taken cells
-  u32 spins;             ///< polls in vain since anything moved
-  u32 shown;             ///< the record that a report names
+  bool searches;    ///< see AwaitedRequests::search
+  u32 drains;       ///< the rings are to be empty first
+  u32 isSelective;  ///< see Progress::takeCells
+  u32 passes;       ///< that have taken cells
+  u32 spins;        ///< polls in vain since anything moved
+  u32 shown;        ///< the record that a report names
 
   static DCGN_INLINE Goal of(Call call, u32 retires = 0, bool drains = false) {
     const bool blocks =
         call != Call::test && call != Call::testAll && call != Call::testAny && call != Call::iprobe;
     const bool searches =
         allOf(retires == 0, call == Call::waitAny || call == Call::testAny || call == Call::testAll);
-    return {call,
-            static_cast<u8>(retires),
-            blocks,
-            drains,
-            allOf(blocks, !drains, !searches, call != Call::probe),
-            searches,
-            0,
-            0,
-            nil};
+    const bool isSelective = allOf(blocks, !drains, !searches, call != Call::probe);
+    return {call, static_cast<u8>(retires), blocks, searches, drains, isSelective, 0, 0, nil};
   }
 };
 
@@ -189,7 +192,7 @@ enum Step : u32 {
   arrivalsShift = 8,
   arrivals = workItems << arrivalsShift,  ///< those of Endpoint::arrived that the leader has yet to serve
   needsWholeTile = 1U << 16,              ///< the threads take the items at once, and one after another
-  answersHost = 1U << 17,                 ///< some item `tellsHost`
+  answersHost = 1U << 17,                 ///< some item's receipt is for the comm thread
   movedSchedule = 1U << 18,
   postsSend = 1U << 19,  ///< the threads post Endpoint::scheduledSend
   isOver = 1U << 20,     ///< the wait ends with this step
@@ -203,6 +206,14 @@ enum Step : u32 {
 
 /// As bits of a set.
 enum Ring : u32 { fromInbox = 1, fromDownlink = 2, fromBoth = 3 };
+
+struct StoredStatus {
+  int source, tag;
+  u64 bytes;
+  u32 error;
+
+  DCGN_INLINE CommStatus get() const { return {source, tag, bytes, static_cast<Error>(error)}; }
+};
 
 struct TraceBuffer;
 
@@ -244,8 +255,8 @@ struct alignas(128) Endpoint : GroupState {
   /// [1] is for neighbours, in the domain's memory; [0] is in host memory that the whole process can read.
   alignas(128) BouncePool bounces[2];
   Goal goal;
-  u32 scheduledSend;      ///< the record of a nonblocking collective's next message
-  bool hasScheduledWork;  ///< a collective's last step has filled the first of `work`
+  u32 scheduledSend;     ///< the record of a nonblocking collective's next message
+  u32 hasScheduledWork;  ///< a collective's last step has filled the first of `work`
 
   u64 uplinkRoom;  ///< tickets below this are known to be free
   u64 uplinkTail;  ///< in place of the domain's, if this is its only rank
@@ -273,11 +284,11 @@ struct alignas(128) Endpoint : GroupState {
   Cell arrived[mostWorkItems];    ///< those that the leader or the work item needs
   u32 arrivedFor[mostWorkItems];  ///< the receive, or nil
 
-  u32 result;                            ///< of the last call that has one
-  CommStatus statuses[requestsPerWait];  ///< of the last wait
-  StoredCell leaving;                    ///< the cell that is overflowing
-  u32 overflowed[ringCells];             ///< queue entries taken from Inbox::overflow
-  u32 unexpected[contextLists];          ///< see oldestUnexpected
+  u32 result;                              ///< of the last call that has one
+  StoredStatus statuses[requestsPerWait];  ///< of the last wait
+  StoredCell leaving;                      ///< the cell that is overflowing
+  u32 overflowed[ringCells];               ///< queue entries taken from Inbox::overflow
+  u32 unexpected[contextLists];            ///< see oldestUnexpected
 };
 
 }  // namespace dcgn::detail
