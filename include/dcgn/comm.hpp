@@ -439,7 +439,9 @@ class BasicComm {
   template <class Result = Scope, class... Pointers>
   DCGN_INLINE Result enter(Call call, detail::Peers peers = {}, detail::u32 tagOrRoot = 0,
                            std::size_t count = 0, Pointers... buffers) const {
-    return Result(endpoint(call), member_, traced_, call, peers, tagOrRoot, count, buffers...);
+    // One branch serves this test and the scope's.
+    if (DCGN_RARELY(detail::anyOf(self_ == nullptr, traced_))) endpoint(call);
+    return Result(*self_, member_, traced_, call, peers, tagOrRoot, count, buffers...);
   }
 
   DCGN_INLINE detail::Member& member() const { return member_ != nullptr ? *member_ : self_->world; }

@@ -71,9 +71,9 @@ struct TeamGroup {
     return leaders;
   }
 
-  template <class T>
-  static T announce(detail::Endpoint& self, const T& value) {
-    return share(self, value);
+  template <class Work>
+  static auto announce(detail::Endpoint& self, Work work) {
+    return share(self, inWarp(self) ? work() : decltype(work()){});
   }
 
   template <class T>

@@ -158,7 +158,7 @@ inline void postTag(Endpoint& self, int tag) {
   Cell cell = makeCell(Kind::message, self.rank, self.rank);
   cell.flags = inlined | onCredit;
   cell.tag = tag;
-  postTo(self, *self.inbox, Ticket::of(*self.inbox), cell);
+  postTo(self, *self.inbox, Claim::of(self, *self.inbox, cell.destination), cell);
 }
 
 }  // namespace dcgn::detail

@@ -100,8 +100,9 @@ struct WarpGroup : SeveralThreads {
   static DCGN_GPU T tell(GroupState& self, T value) {
     return share(self, value);
   }
-  template <class T>
-  static DCGN_GPU T announce(GroupState& self, T value) {
+  template <class Work>
+  static DCGN_GPU auto announce(GroupState& self, Work work) {
+    const auto value = work();
     sync(self);
     return value;
   }
@@ -117,7 +118,7 @@ struct WarpGroup : SeveralThreads {
 };
 
 template <class T>
-struct Signed {
+struct alignas(sizeof(T) == 8 ? 16 : 8) Signed {
   T value;
   u32 word;
 };
@@ -159,8 +160,9 @@ struct BlockGroup : SeveralThreads {
     __shared__ Signed<T> leaders;
     if (threadInBlock() == 0) leaders = shown;
     const u32 threads = countInBlock(true);
-    value = leaders.value;
-    if (DCGN_RARELY(anyOf(threads != threadsPerBlock(), leaders.word != word))) refuse();
+    shown = leaders;
+    value = shown.value;
+    if (DCGN_RARELY(anyOf(threads != threadsPerBlock(), shown.word != word))) refuse();
   }
   template <class T, class Refuse>
   static DCGN_GPU void agree(GroupState&, u32 word, T& value, Refuse refuse) {
@@ -191,9 +193,18 @@ struct BlockGroup : SeveralThreads {
     return told;
   }
 
-  template <class T>
-  static DCGN_GPU T announce(GroupState& self, T value) {
-    return tell(self, value);
+  template <class Work>
+  static DCGN_GPU auto announce(GroupState& self, Work work) {
+    using T = decltype(work());
+    __shared__ T told;
+    // The address takes 40 cycles to work out, which is best done before the work's wait.
+    T* const box = static_cast<T*>(__cvta_shared_to_generic(unhoisted(__cvta_generic_to_shared(&told))));
+    if (inWarp(self)) {
+      const T value = work();
+      if (threadInBlock() == 0) *box = value;
+    }
+    syncBlock();
+    return T(*box);
   }
 
   /// The other threads pass false.
@@ -298,9 +309,9 @@ struct GridGroup : SeveralThreads {
     return share(self, value);
   }
 
-  template <class T>
-  static DCGN_GPU T announce(GroupState& self, T value) {
-    return share(self, value);
+  template <class Work>
+  static DCGN_GPU auto announce(GroupState& self, Work work) {
+    return share(self, inWarp(self) ? work() : decltype(work()){});
   }
 
   template <class T>

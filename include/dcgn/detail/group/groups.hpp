@@ -9,7 +9,7 @@
 //   agree(word, value, refuse)   after a gather, a compare that also gives every thread the leader's value
 //   share(value)                 a sync that returns the leader's value
 //   tell(value)                  the same, where no value of its type has been told since the last sync
-//   announce(value)              a tell of a value that all of the leader's warp has
+//   announce(work)               the leader's warp runs work(), and then a tell of the result
 //   isPrivate(p)                 whether other ranks cannot address p
 //   isReplicated(p)              whether p names a different object in some of its threads
 //   isOneThread, spansBlocks     whether it is always one thread, and whether it may be several blocks
@@ -59,9 +59,9 @@ struct LoneThread {
   static DCGN_INLINE T share(GroupState&, T value) {
     return value;
   }
-  template <class T>
-  static DCGN_INLINE T announce(GroupState&, T value) {
-    return value;
+  template <class Work>
+  static DCGN_INLINE auto announce(GroupState&, Work work) {
+    return work();
   }
   template <class T>
   static DCGN_INLINE T tell(GroupState&, T value) {

@@ -11,14 +11,12 @@ DCGN_OUTLINE void postBlocking(Endpoint& self, Call call, Operation receive, boo
   RequestRecord& record = self.records[blockingReceive];
   if (DCGN_RARELY(!isUsual(self, receive, true))) {
     const Error error = check(self, call, receive, true);
-    fill(record, {0, nullptr, 0, noRank, anyTag, error == Error::none ? noRank : anySource}, call, true, 0,
-         RequestState::done);
+    fill(record, {0, nullptr, 0, noRank, anyTag, error == Error::none ? noRank : anySource}, call, true, 0, RequestState::done);
     record.error = error;
     return;
   }
   const bool probes = call >= Call::probe;
-  fill(record, receive, call, true, memoryOf(isPrivate),
-       probes ? RequestState::probing : RequestState::posted);
+  fill(record, receive, call, true, memoryOf(isPrivate), probes ? RequestState::probing : RequestState::posted);
   if (!probes) return postReceive(self, blockingReceive);
   if (const u32 entry = findUnexpected(self, keyOf(receive)))
     answerProbe(record, self.domain.entries[entry].cell);
@@ -29,7 +27,8 @@ class BlockingReceive {
  public:
   /// For all of the rank's threads, after a sync.
   static DCGN_INLINE CommStatus run(Endpoint& self, Call call, const Operation& own) {
-    const Arrival arrival = Group::announce(self, Group::inWarp(self) ? await(self, own) : Arrival{});
+    Receipt receipt{};
+    const Arrival arrival = Group::announce(self, [&] { return await(self, own, receipt); });
     if (DCGN_USUALLY(arrival.step == isOver)) {
       if (Group::isReplicated(own.buffer)) {
         const u32 length = inlineLength(own, static_cast<u32>(arrival.bytes));
@@ -37,6 +36,10 @@ class BlockingReceive {
         writeInline(own.buffer, {{arrival.word}}, length);
         Group::syncBlocks(self);  // the buffer may be a block's
       }
+    } else if (!Group::onHost && DCGN_USUALLY(arrival.epoch != 0)) {
+      callTogether<Group, Work<Group>::unpackAlone>(self, own.buffer, toAddress(arrival.word),
+                                                    static_cast<u32>(arrival.bytes), arrival.epoch);
+      if (Group::threadRank(self) == 0) sendReceipt(receipt, true);
     } else if (DCGN_USUALLY(arrival.step != 0)) {
       Progress<Group>::share(self, arrival.step);
     } else {
@@ -52,8 +55,9 @@ class BlockingReceive {
 
   /// What the warp tells the other threads.
   struct alignas(16) Arrival {
-    u32 step;  ///< 0 if there is no message yet
-    u64 word;  ///< without a work item, each thread writes this to a buffer of its own
+    u32 step;   ///< 0 if there is no message yet; isOver if it has been written, or each thread writes `word`
+    u32 epoch;  ///< if it is in packets, whose address is `word`
+    u64 word;
     int source, tag;
     u64 bytes;
   };
@@ -63,7 +67,7 @@ class BlockingReceive {
     return lesser<u32>(length, lesser<u64>(own.bytes, inlineBytes));
   }
 
-  static DCGN_INLINE Arrival await(Endpoint& self, const Operation& own) {
+  static DCGN_INLINE Arrival await(Endpoint& self, const Operation& own, Receipt& receipt) {
     // What can be worked out before the message comes adds nothing to its latency.
     const Warp warp = Group::warpOf(self);
     Reader reader(self);
@@ -75,7 +79,7 @@ class BlockingReceive {
     if (DCGN_RARELY(hasBusiness)) {
       if (endsBatch(self)) releaseBatches<Group>(self);
       if (anyOf((self.alerts & ~isTraced) != 0, isLeaderBusy(self))) return {};
-      if (isForNobody(own, true)) return {isOver, 0, noRank, anyTag, 0};
+      if (isForNobody(own, true)) return {isOver, 0, 0, noRank, anyTag, 0};
       if (!isPlain || !passesQueues(self, keyOf(own))) return {};
     }
     Window<Warp> window(self, warp);
@@ -93,8 +97,8 @@ class BlockingReceive {
         break;
       }
       const Cell cell = raw.decoded();
-      if (window.mayTake(self, warp, keyOf(cell))) break;
-      const bool isOwn = matches(keyOf(cell), keyOf(own));
+      const bool isOlders = window.mayTake(self, warp, keyOf(cell));
+      const bool isOwn = allOf(matches(keyOf(cell), keyOf(own)), !isOlders);
       if (DCGN_USUALLY(allOf(isOwn, raw.hasWordsOnCredit(), cell.inlineLength < wordsEnd)))
         return takeWords(warp, cell, own, *sender);
       const bool fits = anyOf(cell.length() == own.bytes,
@@ -102,10 +106,10 @@ class BlockingReceive {
       if (DCGN_USUALLY(
               allOf(isOwn, cell.kind == Kind::message, fits, (cell.flags & (inlined | reachable)) != 0))) {
         if (DCGN_RARELY(own.peer == anySource)) sender = self.domain.findInbox(cell.source);
-        return take(self, warp, cell, own, sender);
+        return take(self, warp, cell, own, sender, receipt);
       }
       reader.advance(1, 0);
-      if (anyOf(isOwn, self.queuedCount != 0, !reader.canPass(), reader.isClogged())) break;
+      if (anyOf(isOwn, isOlders, self.queuedCount != 0, !reader.canPass(), reader.isClogged())) break;
     }
     warp.set([&] { reader.save(self); });
     return {};
@@ -129,23 +133,29 @@ class BlockingReceive {
       DCGN_ASSUME((toWord(own.buffer) | bytes) % 4 == 0);
       if (!Group::isReplicated(own.buffer)) writeInline(own.buffer, cell.payload(), bytes);
     });
-    return {isOver, cell.body[0], cell.origin, cell.tag, cell.inlineLength};
+    return {isOver, 0, cell.body[0], cell.origin, cell.tag, cell.inlineLength};
   }
 
   static DCGN_INLINE Arrival take(Endpoint& self, const Warp& warp, const Cell& cell, const Operation& own,
-                                  Inbox* sender) {
+                                  Inbox* sender, Receipt& receipt) {
     const bool replicated = Group::isReplicated(own.buffer);
     const u32 length = inlineLength(own, cell.inlineLength);
-    Arrival arrival{isOver, cell.body[0], cell.origin, cell.tag, cell.length()};
+    Arrival arrival{isOver, 0, cell.body[0], cell.origin, cell.tag, cell.length()};
     const bool isSmall =
         allOf((cell.flags & onCredit) != 0, anyOf(!replicated, length <= sizeof arrival.word));
-    if (isSmall && (sender != nullptr || mayKeepCredit(self, cell))) {
+    if (DCGN_USUALLY(cell.flags & packed)) {
+      receipt = {&sender->bouncesReturned, cell.request};
+      arrival = {
+          1,           static_cast<u32>(cell.body[2]), cell.body[1] + toWord(sender), cell.origin, cell.tag,
+          cell.body[0]};
+    } else if (isSmall && (sender != nullptr || mayKeepCredit(self, cell))) {
       warp.set([&] { sender != nullptr ? increment(&sender->creditsReturned) : void(++self.creditsOwed); });
       warp.write(own.buffer, cell.payload(), replicated ? 0 : length);
     } else {
       acquirePayload(cell.kind, cell.flags);
       warp.each(1, [&](u32) {
-        if (DCGN_RARELY(anyOf((cell.flags & inlined) != 0, sender == nullptr))) self.arrived[0] = cell;
+        if (DCGN_RARELY(anyOf((cell.flags & inlined) != 0, sender == nullptr)))
+          storeApart(self.arrived[0], cell);
         queueCopy(self, 0, cell, sender, own.buffer, arrival.bytes);
       });
       arrival.step = 1 | needsWholeTile | (sender == nullptr ? u32{answersHost} : 0);

@@ -106,7 +106,9 @@ struct Calls {
   /// Returns the handle of an isend or issend, and else a settled one, or blockingSend for a sendRecv to
   /// complete.
   static DCGN_INLINE u32 startSend(Endpoint& self, Call call, const Operation& send, u32 signature) {
-    if (DCGN_USUALLY(Sending<Group>::postsOnCredit(self, call, send, signature))) return settledBit;
+    if (Sending<Group>::mayGoOnCredit(call, send) &&
+        DCGN_USUALLY(Sending<Group>::postsOnCredit(self, call, send, signature)))
+      return settledBit;
     const bool blocks = call != Call::isend && call != Call::issend;
     const u32 handle = Sending<Group>::post(self, call, send, signature, blocks ? blockingSend : nil);
     if (DCGN_RARELY(anyOf(handle == 0, allOf(handle == blockingSend, call < Call::sendRecv)))) {
@@ -188,8 +190,7 @@ struct Calls {
                                               Requests::startOf(self, requests, some));
       if (error == 0) error = step >> errorShift;
       outputEach(self, requests, some, [](u32) { return Request{}; });
-      if (statuses != nullptr)
-        outputEach(self, statuses, some, [&](u32 i) { return self.statuses[i].get(); });
+      if (statuses != nullptr) outputEach(self, statuses, some, [&](u32 i) { return self.statuses[i].get(); });
       if ((left -= some) == 0) break;
       requests += some;
       if (statuses != nullptr) statuses += some;

@@ -110,7 +110,7 @@ DCGN_INLINE void keepUnexpected(Endpoint& self, const Cell& envelope) {
   const u32 entry = takeEntry(self, self.domain, self.rank);
   if (entry == nil) return fail(self, currentCall(self), Failure::tooManyUnmatched, self.domain.maxUnmatched);
   QueueEntry* const entries = self.domain.entries;
-  entries[entry].cell = envelope;
+  storeApart(entries[entry].cell, envelope);
   entries[entry].links = {entry, nil};
   if (u32& oldest = oldestUnexpected(self, envelope.context); oldest == nil) {
     oldest = entry;

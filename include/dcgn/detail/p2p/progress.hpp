@@ -69,7 +69,7 @@ class Progress {
   /// For all of the rank's threads. Returns the last Step, with all of them synced since any data has moved.
   /// They stop here once the leader has noticed that the job is ending.
   static DCGN_INLINE u32 await(Endpoint& self, Goal goal, const Handles& handles) {
-    if (Group::threadRank(self) == 0) self.goal = goal;
+    if (Group::threadRank(self) == 0) storeApart(self.goal, goal);
     DCGN_NO_UNROLL
     for (;;) {
       const u32 step = callTogether<Group, advance>(self, handles);
@@ -97,11 +97,10 @@ class Progress {
 
   /// The leader's warp runs until the wait is over, or the other threads are needed.
   static DCGN_INLINE u32 advance(Endpoint& self, Handles handles) {
-    u32 step = 0;
-    if (Group::inWarp(self)) {
+    return Group::announce(self, [&] {
       Group::warpOf(self).sync();
       Requests requests(self, Group::warpOf(self), handles);
-      step = anyOf(isLeaderBusy(self), self.goal.searches) ? u32{needsLeader} : 0;
+      u32 step = anyOf(isLeaderBusy(self), self.goal.searches) ? u32{needsLeader} : 0;
       DCGN_NO_UNROLL
       do {
         if (DCGN_RARELY(step & needsLeader)) {
@@ -112,8 +111,8 @@ class Progress {
         }
         step = makePasses(self, requests, step);
       } while (DCGN_RARELY(step & needsLeader));
-    }
-    return Group::announce(self, step);
+      return step;
+    });
   }
 
   /// Takes cells for as long as the warp can do that alone.
@@ -170,14 +169,13 @@ class Progress {
     }
     const u32 wanted = allOf(spins, left == 0) ? bitCount(pending) : mostWorkItems;
     const u32 width = lesser(wanted, lesser(mostWorkItems - used, warp.size() < 4 ? 1 : warp.size() / 4));
-    Reader poller(self, left);
-    const u32 seen = poller.watch(awaited, !spins).loadCells(self, warp, most, width, self.arrived + used);
+    Reader reader(self, left);
+    Window<Warp> window(self, warp);
+    const u32 seen = reader.watch(awaited, !spins).loadCells(self, warp, most, width, self.arrived + used);
     if (DCGN_RARELY(seen == 0)) return needsLeader | foundNothing | (spins ? u32{hasSpun} : 0);
 
-    Reader reader(self, left);  // again, so that the polls need few registers
-    reader.watch(poller.canPass() ? fromInbox : fromDownlink);
     const u32 fresh = seen & ~reader.takenAhead();
-    const u32 matched = Window<Warp>(self, warp).matchEach(self, warp, self.arrived + used, fresh, receives);
+    const u32 matched = window.matchEach(self, warp, self.arrived + used, fresh, receives);
     taken = allOf(isSelective, reader.canPass()) ? matched : fresh;
     reader.advance(seen, taken);
     reader.catchUp();

@@ -15,7 +15,7 @@ DCGN_OUTLINE void postReceive(Endpoint& self, u32 index) {
   if (const u32 entry = DCGN_RARELY(self.unexpectedCount != 0) ? findUnexpected(self, key) : nil) {
     self.alerts |= hasClaimed;
     self.arrivedFor[0] = index;
-    self.arrived[0] = self.domain.entries[entry].cell;
+    storeApart(self.arrived[0], self.domain.entries[entry].cell);
     return removeUnexpected(self, entry);
   }
   self.records[index].order = self.recordsTaken++;
@@ -78,8 +78,7 @@ DCGN_INLINE void acknowledgeInline(Inbox& sender, const Cell& envelope) {
 DCGN_INLINE void queueCopy(Endpoint& self, u32 place, const Cell& envelope, Inbox* sender, char* to,
                            u64 bytes) {
   const char* const from = toAddress(envelope.body[1] + ((envelope.flags & packed) ? toWord(sender) : 0));
-  WorkItem item{
-      to, from, bytes, static_cast<u32>(envelope.body[2]), WorkItem::copy, {nullptr, sender == nullptr}};
+  WorkItem item{to, from, bytes, static_cast<u32>(envelope.body[2]), WorkItem::copy, {nullptr, sender == nullptr}};
   if (DCGN_RARELY(envelope.flags & inlined)) {
     if (sender != nullptr) acknowledgeInline(*sender, envelope);
     item.from = reinterpret_cast<const char*>(self.arrived[place].body);
@@ -87,7 +86,7 @@ DCGN_INLINE void queueCopy(Endpoint& self, u32 place, const Cell& envelope, Inbo
   } else if (sender != nullptr) {
     item.receipt = receiptFor(*sender, envelope);
   }
-  self.work[place] = item;
+  storeApart(self.work[place], item);
 }
 
 /// Completes the receive `index` with the cell at that place of Endpoint::arrived, and returns the Step for

@@ -79,9 +79,11 @@ DCGN_INLINE void freeRecord(Endpoint& self, u32 index) {
 DCGN_INLINE void fill(RequestRecord& record, const Operation& side, Call call, bool isReceive, u8 memory,
                       RequestState state) {
   record.context = side.context;
+  keepApart();
   record.peer = side.peer;
   record.tag = side.tag;
   record.buffer = side.buffer;
+  keepApart();
   record.bytes = side.bytes;
   record.origin = side.origin;
   record.state = state;

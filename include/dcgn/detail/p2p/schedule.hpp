@@ -41,7 +41,7 @@ DCGN_INLINE void reduceThen(Endpoint& self, const Schedule& schedule, void* left
 }
 
 DCGN_INLINE void loadPayload(Header& own, const SchedulePlan& plan) {
-  const Body body = readInline(plan.in, static_cast<u32>(lesser<u64>(plan.bytes, headerPayloadBytes)));
+  const Body body = readInline(plan.in, static_cast<u32>(lesser<u64>(plan.bytes, headerPayloadBytes)), true);
   own.payload[0] = body.words[0];
   own.payload[1] = body.words[1];
 }

@@ -162,9 +162,12 @@ class Sending {
     return outlined<Group, postAny>(self, call, send, signature, record);
   }
 
-  /// The first step of `post`, for a payload that fits the envelope. It is part of each call.
+  static DCGN_INLINE bool mayGoOnCredit(Call call, const Operation& send) {
+    return allOf(!Group::spansBlocks, !isSynchronous(call), send.bytes <= inlineBytes);
+  }
+
+  /// The first step of `post` for such a send. It is part of each call.
   static DCGN_INLINE bool postsOnCredit(Endpoint& self, Call call, Operation send, u32 signature) {
-    if (anyOf(Group::spansBlocks, isSynchronous(call), send.bytes > inlineBytes)) return false;
     send.bytes %= 2 * inlineBytes;  // this only shows the compiler what it has just found
     gatherThreads<Group>(self, call, signature);
     u32 posted = 0;
@@ -173,7 +176,7 @@ class Sending {
       const bool isReady = allOf(isUsual(self, send, false), !isFailed(self));
       if (DCGN_USUALLY(allOf(isReady, !collectsCredits(self), !(self.alerts & isTraced))) ||
           (isReady && findsCredit(self) && noteSend(self, send))) {
-        const Ticket ticket = earlyTicket(inbox);
+        const Claim ticket = earlyTicket(self, inbox, send.peer);
         postEnvelope(self, inbox, ticket, envelopeOf(self, send, spendCredit(self)));
         posted = 1;
       }
@@ -187,13 +190,14 @@ class Sending {
   /// a copy engine that reads a CPU rank's payload, since that would hold up the ring.
   static constexpr bool takesTicketEarly = onGpu && !Group::spansBlocks;
 
-  static DCGN_INLINE Ticket earlyTicket(Inbox* inbox) {
-    return takesTicketEarly && DCGN_USUALLY(inbox != nullptr) ? Ticket::of(*inbox) : Ticket{};
+  static DCGN_INLINE Claim earlyTicket(const Endpoint& self, Inbox* inbox, int destination) {
+    return takesTicketEarly && DCGN_USUALLY(inbox != nullptr) ? Claim::of(self, *inbox, destination)
+                                                              : Claim{};
   }
 
-  static DCGN_INLINE void postEnvelope(Endpoint& self, Inbox* inbox, Ticket early, const Cell& envelope) {
+  static DCGN_INLINE void postEnvelope(Endpoint& self, Inbox* inbox, Claim early, const Cell& envelope) {
     if (DCGN_RARELY(inbox == nullptr)) return postUp(self, takeUplinkTicket(self), envelope);
-    postTo(self, *inbox, takesTicketEarly ? early : Ticket::of(*inbox), envelope);
+    postTo(self, *inbox, takesTicketEarly ? early : Claim::of(self, *inbox, envelope.destination), envelope);
   }
 
   static DCGN_INLINE u32 postAny(Endpoint& self, Call call, Operation send, u32 signature, u32 record) {
@@ -201,7 +205,7 @@ class Sending {
     const bool leads = Group::threadRank(self) == 0;
     Reservation reserved{};
     Inbox* inbox = nullptr;
-    Ticket ticket{};
+    Claim ticket{};
     u32 returned = 0;
     if (leads) {
       inbox = self.domain.findInbox(send.peer);
@@ -214,7 +218,7 @@ class Sending {
         posts = reserved.handle == settledBit && send.peer != noRank && noteSend(self, send);
       }
       if (DCGN_USUALLY(posts)) {
-        ticket = earlyTicket(inbox);
+        ticket = earlyTicket(self, inbox, send.peer);
         reserved = reserve(self, call, send, Group::isPrivate(send.buffer), inbox != nullptr, record);
         // A look for each send keeps the chunks in use few enough for the cache. It is for the next one.
         returned = load<Scope::system>(returns);
@@ -246,7 +250,7 @@ class Sending {
       if (!(reserved.flags & (inlined | bounced))) releasePayload(self, send.peer);
       const Cell envelope = envelopeOf(self, send, reserved);
       self.bounces[1].returned = returned;
-      copies ? void(self.composed = envelope) : postEnvelope(self, inbox, ticket, envelope);
+      copies ? storeApart(self.composed, envelope) : postEnvelope(self, inbox, ticket, envelope);
     }
     if (!copies) return reserved.handle;
     // Unlike packets, this payload must be whole before its envelope leaves.

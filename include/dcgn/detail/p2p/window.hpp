@@ -19,7 +19,6 @@ class Window {
 
   /// False only if no receive takes the envelope.
   DCGN_INLINE bool mayTake(const Endpoint& self, const Warp& warp, const Key& envelope) {
-    if (DCGN_USUALLY(posted_ == 0)) return false;
     return Warp::isWide ? anyOf(!fits(warp), takers(warp, envelope) != 0)
                         : oldestInWindow(self, envelope) != nil;
   }
@@ -41,7 +40,7 @@ class Window {
       posted_ ^= holder;
       give(lowestBit(left), highestBit(holder | 1));
     }
-    warp.each(1, [&](u32) { self.window = posted_; });
+    warp.each(votes ? 1 : 0, [&](u32) { self.window = posted_; });
     if (DCGN_USUALLY(allOf(votes, self.queuedCount == 0))) return served();
     DCGN_NO_UNROLL
     for (u32 left = lanes & ~served(); left != 0; left &= left - 1)

@@ -12,9 +12,8 @@ DCGN_OUTLINE u32 tellHostOf(Endpoint& self, u32 items) {
   DCGN_NO_UNROLL
   for (bool isReleased = false; items != 0; items &= items - 1) {
     const Cell& cell = self.arrived[lowestBit(items)];
-    if (const Receipt& receipt = self.work[lowestBit(items)].receipt;
-        receipt.word != nullptr || receipt.bits == 0)
-      continue;
+    const Receipt& receipt = self.work[lowestBit(items)].receipt;
+    if (receipt.word != nullptr || receipt.bits == 0) continue;
     // The copies are over. This pairs with the acquire in UplinkReader::take.
     if (!isReleased && (isReleased = !(cell.flags & inlined))) release<Scope::system>();
     cell.kind == Kind::copy ? tellHost(self, Kind::copied, self.rank, nil, cell.body[3])
@@ -45,6 +44,12 @@ struct Work {
     tileUnpack(tile, item.to, item.from, static_cast<u32>(item.bytes), item.epoch, [&] {
       if (!backoff.pause(self) && backoff.spins() >= mostSpinsWhenEnding) stopKernel();
     });
+  }
+
+  /// An item that is in registers, for a call that has only that one. It ends with a sync.
+  static DCGN_INLINE void unpackAlone(Endpoint& self, char* to, const char* packets, u32 bytes, u32 epoch) {
+    unpack(self, {to, packets, bytes, epoch}, {});
+    Group::sync(self);
   }
 
   /// The caller's part of the step's items. Small ones go to different warps, so that all are in flight at

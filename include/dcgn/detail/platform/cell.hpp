@@ -212,10 +212,13 @@ DCGN_INLINE bool loadCell(Place<Word> place, RawCell& raw) {
   for (u32 pair = 0; pair < 4; ++pair)
     loadPairInHalves<scope>(place.words + pair * place.stride, raw.halves + 4 * pair);
   // From the last word, or ptxas may wait for the first loads before it starts the others.
-  u32 stale = 0;
+  u32 stale = 0, others = 0;
   DCGN_UNROLL
-  for (u32 i = 8; i != 0; --i) stale = withDifference(stale, raw.halves[2 * (i - 1)], place.epoch);
-  return (stale & 1) == 0;
+  for (u32 i = 4; i != 0; --i) {
+    stale = withDifference(stale, raw.halves[4 * i - 2], place.epoch);
+    others = withDifference(others, raw.halves[4 * i - 4], place.epoch);
+  }
+  return ((stale | others) & 1) == 0;
 }
 
 template <Scope scope, class Word>

@@ -56,9 +56,10 @@ DCGN_INLINE void writeWords(char* to, const Body& body, int bytes) {
 
 DCGN_OUTLINE Body readUnaligned(const char* from, u32 bytes) { return readWords<false>(from, bytes); }
 
-DCGN_INLINE Body readInline(const char* from, u32 bytes) {
-  return DCGN_USUALLY((toWord(from) | bytes) % 4 == 0) ? readWords<true>(from, bytes)
-                                                       : readUnaligned(from, bytes);
+/// A caller that `isNested` has no registers for another call.
+DCGN_INLINE Body readInline(const char* from, u32 bytes, bool isNested = false) {
+  if (DCGN_USUALLY((toWord(from) | bytes) % 4 == 0)) return readWords<true>(from, bytes);
+  return isNested ? readWords<false>(from, bytes) : readUnaligned(from, bytes);
 }
 
 DCGN_INLINE void writeInline(char* to, const Body& body, u32 bytes) {
@@ -120,7 +121,7 @@ __device__ __forceinline__ void tileCopy(Tile tile, char* to, const char* from, 
 
 #else
 
-DCGN_INLINE Body readInline(const char* from, u32 bytes) {
+DCGN_INLINE Body readInline(const char* from, u32 bytes, bool = false) {
   Body body{};
   hostRead(body.words, from, bytes);
   return body;

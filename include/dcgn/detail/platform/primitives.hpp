@@ -72,6 +72,28 @@ DCGN_INLINE bool anyOf(Terms... terms) {
   return (static_cast<u32>(terms) | ...) != 0;
 }
 
+/// Keeps the compiler from joining the stores before and after it. On Hopper, a store of other than 4 or 8
+/// bytes, close to another store to its line, can take that line out of the L1 cache. The next load then
+/// costs as much as a poll.
+DCGN_INLINE void keepApart() {
+#ifdef __CUDA_ARCH__
+  asm volatile("" ::: "memory");
+#endif
+}
+
+/// An assignment that keeps the line in the cache.
+template <class T>
+DCGN_INLINE void storeApart(T& to, const T& from) {
+  u64 words[sizeof(T) / sizeof(u64)];
+  memcpy(words, &from, sizeof(T));
+  DCGN_UNROLL
+  for (u32 i = 0; i < sizeof(T) / sizeof(u64); ++i) {
+    memcpy(__builtin_assume_aligned(reinterpret_cast<char*>(&to) + i * sizeof(u64), 8), words + i,
+           sizeof(u64));
+    keepApart();
+  }
+}
+
 /// Assignment for any trivially copyable type, even one with const members.
 template <class T>
 DCGN_INLINE void assign(T& to, const T& from) {
@@ -278,8 +300,12 @@ DCGN_INLINE void flip(u32* word, u32 bits) {
   asm volatile("red.relaxed.sys.global.xor.b32 [%0], %1;" ::"l"(word), "r"(bits) : "memory");
 }
 
-DCGN_INLINE u32 lowestBit(u32 bits) { return __ffs(bits) - 1; }
-DCGN_INLINE u32 highestBit(u32 bits) { return 31 - __clz(bits); }
+/// One slow instruction. `__clz` has two more after it, and `__ffs` another slow one before.
+DCGN_INLINE u32 highestBit(u32 bits) {
+  asm("bfind.u32 %0, %0;" : "+r"(bits));
+  return bits;
+}
+DCGN_INLINE u32 lowestBit(u32 bits) { return highestBit(bits & (0 - bits)); }
 DCGN_INLINE u32 bitCount(u32 bits) { return __popc(bits); }
 
 DCGN_INLINE void increment(u32* word) {

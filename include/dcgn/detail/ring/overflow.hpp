@@ -32,18 +32,28 @@ DCGN_OUTLINE void overflow(Endpoint& self, int destination, u32 ticket) {
   }
 }
 
+/// A ticket, and what is known of its inbox. The load of that starts first, so that it need not wait for the
+/// atomic.
+struct Claim {
+  Bucket::Acquired acquired;
+  Ticket ticket;
+
+  static DCGN_INLINE Claim of(const Endpoint& self, Inbox& inbox, int destination) {
+    return {self.buckets[destination & self.bucketMask].acquired, Ticket::of(inbox)};
+  }
+};
+
 /// Stores a neighbour's cell, and leaves that for its owner if the ticket lies past the ring's end.
-DCGN_INLINE void postTo(Endpoint& self, Inbox& inbox, Ticket ticket, const Cell& cell) {
+DCGN_INLINE void postTo(Endpoint& self, Inbox& inbox, Claim claim, const Cell& cell) {
   // One acquire covers all of the cells that a head gives back. It pairs with the release in releaseBatches.
-  Bucket& seen = self.buckets[cell.destination & self.bucketMask];
-  const u32 otherRank = seen.destination ^ ~cell.destination, head = seen.head;
+  const u32 otherRank = claim.acquired.destination ^ ~cell.destination, head = claim.acquired.head;
   const u64 body = cell.body[0] | cell.body[1] | cell.body[2] | cell.body[3];
   const u32 prepared = displacedBits(cell) ^ static_cast<u32>(body >> 32) ^ cell.request;
-  ticket = {usedAfter(ticket.headAndTail, prepared | otherRank | head)};
+  const Ticket ticket{usedAfter(claim.ticket.headAndTail, prepared | otherRank | head)};
   if (DCGN_RARELY(anyOf(otherRank != 0, head != ticket.head()))) {
     acquire<Scope::system>();
-    seen.destination = ~cell.destination;  // zeroed memory names no rank
-    seen.head = ticket.head();
+    // Zeroed memory names no rank.
+    self.buckets[cell.destination & self.bucketMask].acquired = {~cell.destination, ticket.head()};
   }
   Place<u64> place = placeIn(inbox, ticket.number());
   if (!ticket.hasRoom()) place.words = self.leaving.words;

@@ -149,6 +149,7 @@ class Reader {
   DCGN_INLINE void save(Endpoint& self) const {
     self.inboxHead = inboxHead_;
     self.downlinkHead = downlinkHead_;
+    keepApart();
     self.inboxTaken = taken_;
     self.lastCameDown = last_;
   }

@@ -59,7 +59,8 @@ DCGN_INLINE Cell& composeCell(Endpoint& self, Kind kind, int destination, u32 re
   Cell cell = makeCell(kind, self.rank, destination);
   cell.flags = flags;
   cell.request = request;
-  return self.composed = cell;
+  storeApart(self.composed, cell);
+  return self.composed;
 }
 
 /// Posts a cell that needs one word of body.

@@ -1,7 +1,6 @@
 // A rank's own state, which no other rank touches.
 //
-// What a message's way through the engine stores here is whole words. On a GPU, a store of one or two bytes
-// takes its line out of the L1 cache, and the next load then costs as much as a poll.
+// What a message's way through the engine stores here is whole words, which keeps it in the cache: see keepApart.
 #pragma once
 
 #include "dcgn/detail/state/schedule_state.hpp"
@@ -173,8 +172,10 @@ struct PrivateRequests {
 /// The queues and tickets of the ranks that hash to one place.
 struct alignas(16) Bucket {
   u32 posted, unexpected;  ///< see source_queues.hpp
-  int destination;         ///< and the head of its inbox that the last acquire fence covers
-  u32 head;
+  struct alignas(8) Acquired {
+    int destination;  ///< and the head of its inbox that the last acquire fence covers
+    u32 head;
+  } acquired;
 };
 
 /// Reasons to leave the usual path, in one word so that a call tests them at once.
