@@ -440,7 +440,7 @@ class BasicComm {
   DCGN_INLINE Result enter(Call call, detail::Peers peers = {}, detail::u32 tagOrRoot = 0,
                            std::size_t count = 0, Pointers... buffers) const {
     // One branch serves this test and the scope's.
-    if (DCGN_RARELY(detail::anyOf(self_ == nullptr, traced_))) endpoint(call);
+    if (DCGN_RARELY(detail::anyOf(self_ == nullptr, traced_ != 0))) endpoint(call);
     return Result(*self_, member_, traced_, call, peers, tagOrRoot, count, buffers...);
   }
 
@@ -505,7 +505,8 @@ class BasicComm {
   detail::u64 context_ = detail::worldContext;
   int rank_ = noRank, size_ = 0, slot_ = -1;
   detail::SoleTable soleTable_ = detail::SoleTable::none;
-  bool fromSlots_ = false, traced_ = false;
+  bool fromSlots_ = false;
+  detail::u32 traced_ = 0;
 };
 
 using CpuComm = BasicComm<detail::CpuGroup>;

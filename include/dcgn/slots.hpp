@@ -59,7 +59,7 @@ class Slots {
   // No initialisers, so that a Slots can be __shared__.
   detail::Endpoint* endpoints_;
   int count_, firstRank_, worldSize_;
-  bool traced_;
+  detail::u32 traced_;
   detail::Launch launch_;
 };
 

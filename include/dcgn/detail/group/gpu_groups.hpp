@@ -63,6 +63,7 @@ struct SeveralThreads : ThreadGroup {
 };
 
 struct WarpGroup : SeveralThreads {
+  static constexpr bool isOneWarp = true;
   static DCGN_GPU Warp warpOf(const GroupState&) {
     return {threadInBlock() % 32, static_cast<u32>(lanesInWarp())};
   }

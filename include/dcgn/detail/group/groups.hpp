@@ -13,7 +13,7 @@
 //   isPrivate(p)                 whether other ranks cannot address p
 //   isReplicated(p)              whether p names a different object in some of its threads
 //   isOneThread, spansBlocks     whether it is always one thread, and whether it may be several blocks
-//   isWholeBlocks                whether it has all threads of its blocks
+//   isOneWarp, isWholeBlocks     whether it is a warp, and whether it has all threads of its blocks
 //   Warp, warpOf, inWarp         the leader's warp, which runs the engine, and whether the caller is in it
 //   hasWarp                      whether that warp is whole
 //   warpThreads                  the fewest threads that are worth a part of their own in a copy
@@ -33,7 +33,8 @@ namespace dcgn::detail {
 
 /// What CpuGroup and ThreadGroup have in common.
 struct LoneThread {
-  static constexpr bool onHost = false, isOneThread = true, isWholeBlocks = false, spansBlocks = false;
+  static constexpr bool onHost = false, isOneThread = true, isOneWarp = false, isWholeBlocks = false,
+                        spansBlocks = false;
   static constexpr u32 warpThreads = 1;
   using Warp = SerialWarp<1>;
   static DCGN_INLINE Warp warpOf(const GroupState&) { return Warp(); }

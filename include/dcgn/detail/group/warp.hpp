@@ -184,12 +184,10 @@ class GpuWarp {
   }
   /// A byte from each lane, which costs the same at any length and alignment.
   __device__ __forceinline__ void write(char* to, const Body& body, u32 bytes) const {
-    const u64* const words = body.words;
     u32 at = lane_;
     DCGN_NO_UNROLL
     do {
-      const u64 word = at < 16 ? (at < 8 ? +words[0] : +words[1]) : (at < 24 ? +words[2] : +words[3]);
-      if (at < bytes) to[at] = static_cast<char>(word >> at % 8 * 8);
+      if (at < bytes) to[at] = static_cast<char>(body.bytesFrom(at));
     } while (DCGN_RARELY((at += size_) - lane_ < bytes));
   }
 

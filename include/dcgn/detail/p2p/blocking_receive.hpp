@@ -11,12 +11,14 @@ DCGN_OUTLINE void postBlocking(Endpoint& self, Call call, Operation receive, boo
   RequestRecord& record = self.records[blockingReceive];
   if (DCGN_RARELY(!isUsual(self, receive, true))) {
     const Error error = check(self, call, receive, true);
-    fill(record, {0, nullptr, 0, noRank, anyTag, error == Error::none ? noRank : anySource}, call, true, 0, RequestState::done);
+    fill(record, {0, nullptr, 0, noRank, anyTag, error == Error::none ? noRank : anySource}, call, true, 0,
+         RequestState::done);
     record.error = error;
     return;
   }
   const bool probes = call >= Call::probe;
-  fill(record, receive, call, true, memoryOf(isPrivate), probes ? RequestState::probing : RequestState::posted);
+  fill(record, receive, call, true, memoryOf(isPrivate),
+       probes ? RequestState::probing : RequestState::posted);
   if (!probes) return postReceive(self, blockingReceive);
   if (const u32 entry = findUnexpected(self, keyOf(receive)))
     answerProbe(record, self.domain.entries[entry].cell);
@@ -36,10 +38,9 @@ class BlockingReceive {
         writeInline(own.buffer, {{arrival.word}}, length);
         Group::syncBlocks(self);  // the buffer may be a block's
       }
-    } else if (!Group::onHost && DCGN_USUALLY(arrival.epoch != 0)) {
+    } else if (unpacksAtOnce && DCGN_USUALLY(arrival.epoch != 0)) {
       callTogether<Group, Work<Group>::unpackAlone>(self, own.buffer, toAddress(arrival.word),
-                                                    static_cast<u32>(arrival.bytes), arrival.epoch);
-      if (Group::threadRank(self) == 0) sendReceipt(receipt, true);
+                                                    static_cast<u32>(arrival.bytes), arrival.epoch, receipt);
     } else if (DCGN_USUALLY(arrival.step != 0)) {
       Progress<Group>::share(self, arrival.step);
     } else {
@@ -52,6 +53,8 @@ class BlockingReceive {
 
  private:
   using Warp = typename Group::Warp;
+  /// Without a work item. A rank that is a warp has no registers for that.
+  static constexpr bool unpacksAtOnce = !Group::onHost && !Group::isOneWarp;
 
   /// What the warp tells the other threads.
   struct alignas(16) Arrival {
@@ -130,7 +133,8 @@ class BlockingReceive {
     warp.each(1, [&](u32) {
       increment(&sender.creditsReturned);
       const u32 bytes = inlineLength(own, cell.inlineLength);
-      DCGN_ASSUME((toWord(own.buffer) | bytes) % 4 == 0);
+      DCGN_ASSUME(toWord(own.buffer) % 4 == 0);
+      DCGN_ASSUME(bytes % 4 == 0);
       if (!Group::isReplicated(own.buffer)) writeInline(own.buffer, cell.payload(), bytes);
     });
     return {isOver, 0, cell.body[0], cell.origin, cell.tag, cell.inlineLength};
@@ -143,7 +147,7 @@ class BlockingReceive {
     Arrival arrival{isOver, 0, cell.body[0], cell.origin, cell.tag, cell.length()};
     const bool isSmall =
         allOf((cell.flags & onCredit) != 0, anyOf(!replicated, length <= sizeof arrival.word));
-    if (DCGN_USUALLY(cell.flags & packed)) {
+    if (unpacksAtOnce && DCGN_USUALLY(cell.flags & packed)) {
       receipt = {&sender->bouncesReturned, cell.request};
       arrival = {
           1,           static_cast<u32>(cell.body[2]), cell.body[1] + toWord(sender), cell.origin, cell.tag,

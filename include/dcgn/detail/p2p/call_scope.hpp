@@ -62,7 +62,7 @@ template <class Group>
 class CallScope {
  public:
   template <class... Buffers>
-  DCGN_INLINE CallScope(Endpoint& self, [[maybe_unused]] const Member* member, bool traced, Call call,
+  DCGN_INLINE CallScope(Endpoint& self, [[maybe_unused]] const Member* member, u32 traced, Call call,
                         Peers peers, u32 tag, u64 count, [[maybe_unused]] Buffers... buffers)
       : self_(self),
         call_(call),
@@ -78,7 +78,7 @@ class CallScope {
   }
 
   DCGN_INLINE ~CallScope() {
-    if (DCGN_RARELY(traced_)) recordCall<Group>(self_, call_, true);
+    if (DCGN_RARELY(unhoisted(traced_) != 0)) recordCall<Group>(self_, call_, true);
     if constexpr (Group::onHost && !onGpu) {
       endCpuCall();
       store<Scope::domain>(&self_.inUse, u64{0});
@@ -99,7 +99,7 @@ class CallScope {
   Endpoint& self_;
   Call call_;
   u32 signature_;
-  bool traced_;
+  u32 traced_;
 };
 
 /// A CallScope that starts with `meet`.

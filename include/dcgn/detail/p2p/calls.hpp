@@ -190,7 +190,8 @@ struct Calls {
                                               Requests::startOf(self, requests, some));
       if (error == 0) error = step >> errorShift;
       outputEach(self, requests, some, [](u32) { return Request{}; });
-      if (statuses != nullptr) outputEach(self, statuses, some, [&](u32 i) { return self.statuses[i].get(); });
+      if (statuses != nullptr)
+        outputEach(self, statuses, some, [&](u32 i) { return self.statuses[i].get(); });
       if ((left -= some) == 0) break;
       requests += some;
       if (statuses != nullptr) statuses += some;

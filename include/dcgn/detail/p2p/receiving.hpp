@@ -78,7 +78,8 @@ DCGN_INLINE void acknowledgeInline(Inbox& sender, const Cell& envelope) {
 DCGN_INLINE void queueCopy(Endpoint& self, u32 place, const Cell& envelope, Inbox* sender, char* to,
                            u64 bytes) {
   const char* const from = toAddress(envelope.body[1] + ((envelope.flags & packed) ? toWord(sender) : 0));
-  WorkItem item{to, from, bytes, static_cast<u32>(envelope.body[2]), WorkItem::copy, {nullptr, sender == nullptr}};
+  WorkItem item{
+      to, from, bytes, static_cast<u32>(envelope.body[2]), WorkItem::copy, {nullptr, sender == nullptr}};
   if (DCGN_RARELY(envelope.flags & inlined)) {
     if (sender != nullptr) acknowledgeInline(*sender, envelope);
     item.from = reinterpret_cast<const char*>(self.arrived[place].body);

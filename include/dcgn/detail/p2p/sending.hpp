@@ -124,12 +124,13 @@ DCGN_INLINE Reservation reserve(Endpoint& self, Call call, const Operation& send
   return reserveRecord(self, call, send, isPrivate, near, index);
 }
 
-DCGN_INLINE Cell envelopeOf(const Endpoint& self, const Operation& send, const Reservation& reserved) {
+DCGN_INLINE Cell envelopeOf(const Endpoint& self, const Operation& send, const Reservation& reserved,
+                            bool isNested = true) {
   const u32 flags = reserved.flags;
   Body body{{send.bytes, toWord(send.buffer), reserved.epoch, 0}};
   // A peer has the packets at another address, but as far from the inbox.
   if (flags & bounced) body.words[1] = toWord(reserved.chunks) - ((flags & packed) ? toWord(self.inbox) : 0);
-  if (flags & inlined) body = readInline(send.buffer, static_cast<u32>(send.bytes));
+  if (flags & inlined) body = readInline(send.buffer, static_cast<u32>(send.bytes), isNested);
   Cell cell{0,
             Kind::message,
             static_cast<u8>(flags),
@@ -177,7 +178,7 @@ class Sending {
       if (DCGN_USUALLY(allOf(isReady, !collectsCredits(self), !(self.alerts & isTraced))) ||
           (isReady && findsCredit(self) && noteSend(self, send))) {
         const Claim ticket = earlyTicket(self, inbox, send.peer);
-        postEnvelope(self, inbox, ticket, envelopeOf(self, send, spendCredit(self)));
+        postEnvelope(self, inbox, ticket, envelopeOf(self, send, spendCredit(self), false));
         posted = 1;
       }
     }

@@ -47,9 +47,11 @@ struct Work {
   }
 
   /// An item that is in registers, for a call that has only that one. It ends with a sync.
-  static DCGN_INLINE void unpackAlone(Endpoint& self, char* to, const char* packets, u32 bytes, u32 epoch) {
+  static DCGN_INLINE void unpackAlone(Endpoint& self, char* to, const char* packets, u32 bytes, u32 epoch,
+                                      Receipt receipt) {
     unpack(self, {to, packets, bytes, epoch}, {});
     Group::sync(self);
+    if (Group::threadRank(self) == 0) sendReceipt(receipt, true);
   }
 
   /// The caller's part of the step's items. Small ones go to different warps, so that all are in flight at

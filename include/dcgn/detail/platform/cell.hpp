@@ -44,6 +44,12 @@ enum Flag : u8 {
 
 struct Body {
   u64 words[inlineBytes / sizeof(u64)];
+
+  /// Up to four, within one word. An index would put the body in local memory.
+  DCGN_INLINE u32 bytesFrom(u32 at) const {
+    return static_cast<u32>(
+        (at < 16 ? (at < 8 ? +words[0] : +words[1]) : (at < 24 ? +words[2] : +words[3])) >> at % 8 * 8);
+  }
 };
 
 struct alignas(16) Cell {

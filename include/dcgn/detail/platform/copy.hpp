@@ -54,7 +54,15 @@ DCGN_INLINE void writeWords(char* to, const Body& body, int bytes) {
   }
 }
 
-DCGN_OUTLINE Body readUnaligned(const char* from, u32 bytes) { return readWords<false>(from, bytes); }
+DCGN_OUTLINE Body readUnaligned(const char* from, u32 bytes) {
+  if (toWord(from) % 4 != 0) return readWords<false>(from, bytes);
+  const u32 whole = bytes / 4 * 4;
+  Body body = readWords<true>(from, whole);
+  const u64 rest = u64{readWord<false>(from + whole, bytes % 4)} << whole % 8 * 8;
+  DCGN_UNROLL
+  for (u32 i = 0; i < 4; ++i) body.words[i] |= i == whole / 8 ? rest : 0;
+  return body;
+}
 
 /// A caller that `isNested` has no registers for another call.
 DCGN_INLINE Body readInline(const char* from, u32 bytes, bool isNested = false) {
@@ -63,8 +71,10 @@ DCGN_INLINE Body readInline(const char* from, u32 bytes, bool isNested = false) 
 }
 
 DCGN_INLINE void writeInline(char* to, const Body& body, u32 bytes) {
-  DCGN_USUALLY((toWord(to) | bytes) % 4 == 0) ? writeWords<true>(to, body, bytes)
-                                              : writeWords<false>(to, body, bytes);
+  if (DCGN_RARELY(toWord(to) % 4 != 0)) return writeWords<false>(to, body, bytes);
+  const u32 whole = bytes / 4 * 4;
+  writeWords<true>(to, body, whole);
+  if (DCGN_RARELY(bytes != whole)) writeWord<false>(to + whole, bytes % 4, body.bytesFrom(whole));
 }
 
 /// Four loads are in flight before the first store, since latency bounds a small tile.

@@ -84,14 +84,21 @@ DCGN_INLINE void keepApart() {
 /// An assignment that keeps the line in the cache.
 template <class T>
 DCGN_INLINE void storeApart(T& to, const T& from) {
-  u64 words[sizeof(T) / sizeof(u64)];
-  memcpy(words, &from, sizeof(T));
+#ifdef __CUDA_ARCH__
+  struct alignas(T) Words {
+    u64 each[sizeof(T) / sizeof(u64)];
+  } words;
+  const T value = from;
+  memcpy(&words, &value, sizeof(T));
   DCGN_UNROLL
   for (u32 i = 0; i < sizeof(T) / sizeof(u64); ++i) {
-    memcpy(__builtin_assume_aligned(reinterpret_cast<char*>(&to) + i * sizeof(u64), 8), words + i,
-           sizeof(u64));
     keepApart();
+    reinterpret_cast<u64*>(&to)[i] = words.each[i];
   }
+  keepApart();
+#else
+  to = from;
+#endif
 }
 
 /// Assignment for any trivially copyable type, even one with const members.

@@ -1,6 +1,7 @@
 // A rank's own state, which no other rank touches.
 //
-// What a message's way through the engine stores here is whole words, which keeps it in the cache: see keepApart.
+// What a message's way through the engine stores here is whole words, which keeps it in the cache: see
+// keepApart.
 #pragma once
 
 #include "dcgn/detail/state/schedule_state.hpp"
