@@ -130,13 +130,9 @@ class BlockingReceive {
   /// The first step of `take`, for whole words that a neighbour has sent on credit.
   static DCGN_INLINE Arrival takeWords(const Warp& warp, const Cell& cell, const Operation& own,
                                        Inbox& sender) {
-    warp.each(1, [&](u32) {
-      increment(&sender.creditsReturned);
-      const u32 bytes = inlineLength(own, cell.inlineLength);
-      DCGN_ASSUME(toWord(own.buffer) % 4 == 0);
-      DCGN_ASSUME(bytes % 4 == 0);
-      if (!Group::isReplicated(own.buffer)) writeInline(own.buffer, cell.payload(), bytes);
-    });
+    warp.each(1, [&](u32) { increment(&sender.creditsReturned); });
+    const u32 bytes = Group::isReplicated(own.buffer) ? 0 : inlineLength(own, cell.inlineLength);
+    warp.write(reinterpret_cast<u32*>(own.buffer), cell.payload(), bytes);
     return {isOver, 0, cell.body[0], cell.origin, cell.tag, cell.inlineLength};
   }
 

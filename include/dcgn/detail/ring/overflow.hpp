@@ -32,14 +32,13 @@ DCGN_OUTLINE void overflow(Endpoint& self, int destination, u32 ticket) {
   }
 }
 
-/// A ticket, and what is known of its inbox. The load of that starts first, so that it need not wait for the
-/// atomic.
+/// A ticket, and what is known of its inbox, which is loaded while the ticket is on its way.
 struct Claim {
-  Bucket::Acquired acquired;
   Ticket ticket;
+  Bucket::Acquired acquired;
 
   static DCGN_INLINE Claim of(const Endpoint& self, Inbox& inbox, int destination) {
-    return {self.buckets[destination & self.bucketMask].acquired, Ticket::of(inbox)};
+    return {Ticket::of(inbox), self.buckets[destination & self.bucketMask].acquired};
   }
 };
 
@@ -50,14 +49,14 @@ DCGN_INLINE void postTo(Endpoint& self, Inbox& inbox, Claim claim, const Cell& c
   const u64 body = cell.body[0] | cell.body[1] | cell.body[2] | cell.body[3];
   const u32 prepared = displacedBits(cell) ^ static_cast<u32>(body >> 32) ^ cell.request;
   const Ticket ticket{usedAfter(claim.ticket.headAndTail, prepared | otherRank | head)};
-  if (DCGN_RARELY(anyOf(otherRank != 0, head != ticket.head()))) {
-    acquire<Scope::system>();
-    // Zeroed memory names no rank.
-    self.buckets[cell.destination & self.bucketMask].acquired = {~cell.destination, ticket.head()};
-  }
+  const bool acquires = anyOf(otherRank != 0, head != ticket.head());
+  if (DCGN_RARELY(acquires)) acquire<Scope::system>();
   Place<u64> place = placeIn(inbox, ticket.number());
   if (!ticket.hasRoom()) place.words = self.leaving.words;
   storeCell<Scope::system>(place, cell);
+  // Zeroed memory names no rank.
+  if (DCGN_RARELY(acquires))
+    self.buckets[cell.destination & self.bucketMask].acquired = {~cell.destination, ticket.head()};
   if (DCGN_RARELY(!ticket.hasRoom())) overflow(self, cell.destination, ticket.number());
 }
 
