@@ -101,8 +101,8 @@ class BasicComm {
 
   template <class T = Deduced>
   DCGN_INLINE CommStatus recv(int src, Out<T> data, std::size_t count, int tag = anyTag) const {
-    const Scope scope = enter(Call::recv, {noRank, src}, tag, count, data.data);
-    return Calls::receive(*self_, Call::recv, side(src, tag, data, count));
+    Scope scope = enter(Call::recv, {noRank, src}, tag, count, data.data);
+    return Calls::receive(*self_, Call::recv, side(src, tag, data, count), false, scope.traced());
   }
 
   template <class T = Deduced, class U = Deduced>
@@ -439,9 +439,7 @@ class BasicComm {
   template <class Result = Scope, class... Pointers>
   DCGN_INLINE Result enter(Call call, detail::Peers peers = {}, detail::u32 tagOrRoot = 0,
                            std::size_t count = 0, Pointers... buffers) const {
-    // One branch serves this test and the scope's.
-    if (DCGN_RARELY(detail::anyOf(self_ == nullptr, traced_ != 0))) endpoint(call);
-    return Result(*self_, member_, traced_, call, peers, tagOrRoot, count, buffers...);
+    return Result(endpoint(call), member_, traced_, call, peers, tagOrRoot, count, buffers...);
   }
 
   DCGN_INLINE detail::Member& member() const { return member_ != nullptr ? *member_ : self_->world; }

@@ -37,6 +37,8 @@ set(slots --gpus 1 --cpu-ranks 0 --slots-per-gpu)
 add_hang(ring 0 "^dcgn: deadlock: " ARGUMENTS ring --cpu-ranks 2)
 add_hang(ring-np3 3 "^  cycle: 0 -> 1 -> 2 -> 3 -> 4 -> 5 -> 0$" ARGUMENTS ring --cpu-ranks 2)
 add_hang(send-first 2 "^  cycle: 0 -> 1 -> 0$" ARGUMENTS sendFirst)
+add_hang(ssend-first 0 "^  cycle: 0 -> 1 -> 0$" ARGUMENTS ssendFirst --cpu-ranks 2)
+add_hang(ssend-first-slots 0 "^  cycle: 0 -> 1 -> 0$" ARGUMENTS ssendFirst ${slots} 2)
 add_hang(wrong-tag 2 "near miss: rank 1 .* from rank 0 with tag 8$" ARGUMENTS wrongTag)
 add_hang(wrong-communicator 2 "near miss: rank 1 .* tag 7, sent in another communicator" ARGUMENTS wrongCommunicator)
 foreach(route auto relay)
@@ -58,6 +60,8 @@ add_hang(leaves-send 2 "^dcgn: rank 0 .*: issend: ${left_behind}" ARGUMENTS leav
 add_hang(leaves-collective 0 "^dcgn: rank 0 .*: iallReduce: ${left_behind}" ARGUMENTS leavesCollective ${slots} 2)
 
 add_scene(passes-slowly 3 ARGUMENTS passesSlowly)
+# The timeout is for the time since a message last came.
+add_scene(trickles 0 ARGUMENTS trickles --cpu-ranks 2 --dcgn-timeout 2)
 add_scene(launches-late 3 ARGUMENTS launchesLate)
 add_notice(stall-np3 3 "stall.*rank 2 .process 2.*barrier.*outside the library, or polling: rank 0"
            ARGUMENTS computesLong --dcgn-stall 3)
@@ -88,6 +92,7 @@ add_hang(no-scratch 2 "^dcgn: rank 1 .*sendRecvReplace: no room for 140737488355
 add_hang(gpu-crowd 0 "^  ranks 0 to 4222 .process 0, GPU 0, slots 0 to 4222. on .*: recv .peer its rank .1, tag 7.$" GPU
          ARGUMENTS ring ${slots} 4224)
 add_hang(gpu-send-first 2 "^  cycle: 0 -> 1 -> 0$" GPU ARGUMENTS sendFirst ${slots} 1)
+add_hang(gpu-ssend-first 0 "^  cycle: 0 -> 1 -> 0$" GPU ARGUMENTS ssendFirst ${slots} 2)
 add_hang(gpu-dma 0 "^  cycle: 0 -> 1 -> 0$" GPU ARGUMENTS ring --gpus 1 --dcgn-transfer dma)
 add_hang(gpu-no-mps 2 "2 processes share device 0 without MPS" GPU ARGUMENTS ring ${slots} 1)
 add_hang(gpu-forgotten 0 "finished or never launched: rank 1$" GPU ARGUMENTS computes/none --gpus 1)

@@ -8,7 +8,7 @@
 // clang-format off
 #define HANGS_SCENES(X)                                                                               \
   X(ring) X(sendFirst) X(wrongTag) X(wrongCommunicator) X(lastLeaves) X(leavesWork) X(reversed)       \
-  X(computes) X(computesLong) X(passesSlowly) X(launchesLate) X(frees) X(usesCuda)      \
+  X(computes) X(computesLong) X(passesSlowly) X(launchesLate) X(frees) X(usesCuda) X(ssendFirst) X(trickles)\
   X(asked) X(interrupted) X(firstStops) X(lastStops) X(dies) X(strays) X(exhausts) X(awaitsLast)    \
   X(returnsEarly) X(leaderAlone) X(leaderFirst) X(leaderSyncs) X(warpSyncs) X(peersDiffer) X(blocksReturn)         \
   X(countsDiffer) X(leavesReceive) X(leavesSend) X(leavesCollective)
@@ -86,6 +86,18 @@ DCGN_RANK void play(Comm& world, Scene scene, char* large) {
       if (me != last) world.recv(last, nullptr, 0, 7);
       break;
     case Scene::sendFirst: world.send(next, large, largeBytes); break;
+    case Scene::ssendFirst: world.ssend(next, large, 8); break;
+    case Scene::trickles: {
+      constexpr int messages = 8;
+      dcgn::Request requests[messages];
+      for (dcgn::Request& request : requests) {
+        if (me == 0) request = world.irecv(last, nullptr, 0);
+        if (me == last) compute(500);
+        if (me == last) world.send(0, nullptr, 0);
+      }
+      world.waitAll(requests, messages);
+      break;
+    }
     case Scene::wrongTag:
     case Scene::wrongCommunicator: {
       const Comm other = world.duplicate();

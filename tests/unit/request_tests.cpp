@@ -110,6 +110,24 @@ TEST_CASE("a handle that is stale, made up or twice in a list is refused, in the
   refuseBadHandles<WideThread<32>>(olderReceives);
 }
 
+TEST_CASE("a null list of requests is refused, whatever call came before") {
+  const Call call = GENERATE(Call::waitAny, Call::testAny, Call::testAll);
+  BareDomain domain;
+  Endpoint& self = domain[0];
+  std::vector<char> data(8), none;
+  REQUIRE(Rank::isend(domain[1], {0, 0, 5}, data));
+  CommStatus status;
+  REQUIRE(Rank::probe(self, Call::probe, Rank::sideOf(self, {0, 1, 5}, none), &status));
+  if (call == Call::testAll) {
+    CHECK(Rank::testAll(self, nullptr, 3, nullptr));
+    return;
+  }
+  int index = 0;
+  CHECK(Rank::finishAny(self, call, nullptr, 3, index, &status));
+  CHECK(index == -1);
+  CHECK(status.error == Error::badBuffer);
+}
+
 /// Waits for the messages marked 'M'. No receive takes the others, so they put those in later work items.
 template <class Group>
 void acknowledgeAll(std::string_view messages, Call call) {

@@ -14,13 +14,19 @@ namespace dcgn::detail {
 DCGN_GPU u32 threadInBlock() {
   return linearIndex(threadIdx.x, blockDim.x, threadIdx.y + blockDim.y * threadIdx.z);
 }
+/// The same as threadInBlock() % 32, but it takes no register between its uses.
+DCGN_GPU u32 laneInWarp() {
+  u32 lane;
+  asm("mov.u32 %0, %%laneid;" : "=r"(lane));
+  return lane;
+}
 DCGN_GPU u32 threadsPerBlock() { return blockDim.x * blockDim.y * blockDim.z; }
 DCGN_GPU int lanesInWarp() { return lesser(32U, threadsPerBlock() - threadInBlock() / 32 * 32); }
 
 /// Lane 0 gets the reduction of the first `lanes` lanes, in order. The warp has just synced, or voted.
 template <class T, class Op>
 DCGN_GPU T reduceLanes(T value, u32 lanes, Op& op) {
-  const u32 lane = threadInBlock() % 32;
+  const u32 lane = laneInWarp();
   DCGN_UNROLL
   for (u32 distance = 1; distance < 32; distance *= 2) {
     const T right = shuffleWords(value, [=](u32 word) { return __shfl_down_sync(allLanes, word, distance); });
@@ -43,7 +49,7 @@ struct ThreadGroup : LoneThread {
   static DCGN_GPU void gather(GroupState& self, u32, Refuse refuse) {
     const u32 lanes = __activemask(), first = __ffs(lanes) - 1, slot = static_cast<u32>(toWord(&self));
     if ((lanes & (lanes - 1)) == 0) return;
-    if (DCGN_RARELY(__shfl_sync(lanes, slot, first) == slot && threadInBlock() % 32 != first)) refuse();
+    if (DCGN_RARELY(__shfl_sync(lanes, slot, first) == slot && laneInWarp() != first)) refuse();
   }
   template <class Refuse>
   static DCGN_GPU void compare(GroupState& self, u32 word, Refuse refuse) {
@@ -64,10 +70,8 @@ struct SeveralThreads : ThreadGroup {
 
 struct WarpGroup : SeveralThreads {
   static constexpr bool isOneWarp = true;
-  static DCGN_GPU Warp warpOf(const GroupState&) {
-    return {threadInBlock() % 32, static_cast<u32>(lanesInWarp())};
-  }
-  static DCGN_GPU int threadRank(const GroupState&) { return threadInBlock() % 32; }
+  static DCGN_GPU Warp warpOf(const GroupState&) { return {laneInWarp(), static_cast<u32>(lanesInWarp())}; }
+  static DCGN_GPU int threadRank(const GroupState&) { return laneInWarp(); }
   static DCGN_GPU int threadCount(const GroupState&) { return lanesInWarp(); }
   static DCGN_GPU void sync(GroupState&) { syncWarp(); }
   template <class Refuse>
@@ -114,7 +118,7 @@ struct WarpGroup : SeveralThreads {
   }
   static DCGN_GPU bool hasWarp(const GroupState& self) { return threadCount(self) == 32; }
   static DCGN_GPU Tile tileOf(const GroupState& self, char* to, const char* from) {
-    return tileAmong({threadInBlock() % 32, static_cast<u32>(threadCount(self))}, to, from);
+    return tileAmong({laneInWarp(), static_cast<u32>(threadCount(self))}, to, from);
   }
 };
 

@@ -14,7 +14,7 @@
 //   first(value)        lane 0's
 //   from(values, lane)  that lane's value
 //   firstOfFour(f)      gives each lane f of the first in its aligned group of four
-//   write(to, body, bytes)  stores the start of a body that all lanes have, in units of the type of `*to`
+//   write(to, body, bytes)  stores the start of a body that all lanes have
 #pragma once
 
 #include "dcgn/detail/platform/copy.hpp"
@@ -88,10 +88,7 @@ class SerialWarp {
     each(~0U, [&](u32 lane) { values[lane] = f(lane & ~3U); });
     return values;
   }
-  template <class Unit>
-  DCGN_INLINE void write(Unit* to, const Body& body, u32 bytes) const {
-    writeInline(reinterpret_cast<char*>(to), body, bytes);
-  }
+  DCGN_INLINE void write(char* to, const Body& body, u32 bytes) const { writeInline(to, body, bytes); }
 
  private:
   u32 size_;
@@ -185,14 +182,13 @@ class GpuWarp {
   __device__ __forceinline__ Each<u32> firstOfFour(F f) const {
     return {__shfl_sync(allLanes, f(lane_), 0, 4)};
   }
-  /// A unit from each lane, which costs the same at any length.
-  template <class Unit>
-  __device__ __forceinline__ void write(Unit* to, const Body& body, u32 bytes) const {
+  /// A byte from each lane, which costs the same at any length and alignment.
+  __device__ __forceinline__ void write(char* to, const Body& body, u32 bytes) const {
     u32 at = lane_;
     DCGN_NO_UNROLL
     do {
-      if (at * sizeof(Unit) < bytes) to[at] = static_cast<Unit>(body.bytesFrom(at * sizeof(Unit)));
-    } while (DCGN_RARELY(((at += size_) - lane_) * sizeof(Unit) < bytes));
+      if (at < bytes) to[at] = static_cast<char>(body.bytesFrom(at));
+    } while (DCGN_RARELY((at += size_) - lane_ < bytes));
   }
 
  private:

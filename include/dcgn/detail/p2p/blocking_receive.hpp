@@ -28,10 +28,11 @@ template <class Group>
 class BlockingReceive {
  public:
   /// For all of the rank's threads, after a sync.
-  static DCGN_INLINE CommStatus run(Endpoint& self, Call call, const Operation& own) {
+  static DCGN_INLINE CommStatus run(Endpoint& self, Call call, const Operation& own, u32* traced) {
     Receipt receipt{};
     const Arrival arrival = Group::announce(self, [&] { return await(self, own, receipt); });
     if (DCGN_USUALLY(arrival.step == isOver)) {
+      if (traced != nullptr) *traced = 0;
       if (Group::isReplicated(own.buffer)) {
         const u32 length = inlineLength(own, static_cast<u32>(arrival.bytes));
         DCGN_ASSUME(length <= sizeof arrival.word);
@@ -58,7 +59,8 @@ class BlockingReceive {
 
   /// What the warp tells the other threads.
   struct alignas(16) Arrival {
-    u32 step;   ///< 0 if there is no message yet; isOver if it has been written, or each thread writes `word`
+    u32 step;   ///< 0 if there is no message yet; isOver if it is small and not traced, and so written or in
+                ///< `word`
     u32 epoch;  ///< if it is in packets, whose address is `word`
     u64 word;
     int source, tag;
@@ -82,14 +84,15 @@ class BlockingReceive {
     if (DCGN_RARELY(hasBusiness)) {
       if (endsBatch(self)) releaseBatches<Group>(self);
       if (anyOf((self.alerts & ~isTraced) != 0, isLeaderBusy(self))) return {};
-      if (isForNobody(own, true)) return {isOver, 0, 0, noRank, anyTag, 0};
+      if (isForNobody(own, true) && self.alerts == 0) return {isOver, 0, 0, noRank, anyTag, 0};
       if (!isPlain || !passesQueues(self, keyOf(own))) return {};
     }
     Window<Warp> window(self, warp);
     reader.watch(own.peer == anySource ? ringsFrom(self.domain, anySource)
                  : sender != nullptr   ? fromInbox
                                        : fromDownlink);
-    const u32 wordsEnd = warp.first(endOfWords(self, own, sender));  // no buffer may divide the lanes
+    // No buffer may divide the lanes.
+    const u32 wordsEnd = window.mayCompete(warp, keyOf(own)) ? 0 : warp.first(endOfWords(self, own, sender));
     DCGN_NO_UNROLL
     for (;;) {
       warp.set([&] { reader.afterNext().save(self); });
@@ -100,10 +103,10 @@ class BlockingReceive {
         break;
       }
       const Cell cell = raw.decoded();
-      const bool isOlders = window.mayTake(self, warp, keyOf(cell));
-      const bool isOwn = allOf(matches(keyOf(cell), keyOf(own)), !isOlders);
-      if (DCGN_USUALLY(allOf(isOwn, raw.hasWordsOnCredit(), cell.inlineLength < wordsEnd)))
+      const bool isMatch = matches(keyOf(cell), keyOf(own));
+      if (DCGN_USUALLY(allOf(isMatch, raw.hasWordsOnCredit(), cell.inlineLength < wordsEnd)))
         return takeWords(warp, cell, own, *sender);
+      const bool isOlders = window.mayTake(self, warp, keyOf(cell)), isOwn = allOf(isMatch, !isOlders);
       const bool fits = anyOf(cell.length() == own.bytes,
                               allOf(cell.length() < own.bytes, !(own.context & collectiveContext)));
       if (DCGN_USUALLY(
@@ -130,9 +133,13 @@ class BlockingReceive {
   /// The first step of `take`, for whole words that a neighbour has sent on credit.
   static DCGN_INLINE Arrival takeWords(const Warp& warp, const Cell& cell, const Operation& own,
                                        Inbox& sender) {
-    warp.each(1, [&](u32) { increment(&sender.creditsReturned); });
-    const u32 bytes = Group::isReplicated(own.buffer) ? 0 : inlineLength(own, cell.inlineLength);
-    warp.write(reinterpret_cast<u32*>(own.buffer), cell.payload(), bytes);
+    warp.each(1, [&](u32) {
+      increment(&sender.creditsReturned);
+      const u32 bytes = inlineLength(own, cell.inlineLength);
+      DCGN_ASSUME(toWord(own.buffer) % 4 == 0);
+      DCGN_ASSUME(bytes % 4 == 0);
+      if (!Group::isReplicated(own.buffer)) writeInline(own.buffer, cell.payload(), bytes);
+    });
     return {isOver, 0, cell.body[0], cell.origin, cell.tag, cell.inlineLength};
   }
 
@@ -141,8 +148,8 @@ class BlockingReceive {
     const bool replicated = Group::isReplicated(own.buffer);
     const u32 length = inlineLength(own, cell.inlineLength);
     Arrival arrival{isOver, 0, cell.body[0], cell.origin, cell.tag, cell.length()};
-    const bool isSmall =
-        allOf((cell.flags & onCredit) != 0, anyOf(!replicated, length <= sizeof arrival.word));
+    const bool isSmall = allOf((cell.flags & onCredit) != 0, !(self.alerts & isTraced),
+                               anyOf(!replicated, length <= sizeof arrival.word));
     if (unpacksAtOnce && DCGN_USUALLY(cell.flags & packed)) {
       receipt = {&sender->bouncesReturned, cell.request};
       arrival = {

@@ -74,7 +74,9 @@ class CallScope {
       beginCpuCall(self, member != nullptr ? *member : self.world, call, peers,
                    {static_cast<const void*>(buffers)...});
     }
-    if (DCGN_RARELY(traced)) recordCall<Group>(self, call, false);
+    // A branch before a send, or after a receive, would add to the latency of every message.
+    if (call != Call::send && call != Call::isend && DCGN_RARELY(traced))
+      recordCall<Group>(self, call, false);
   }
 
   DCGN_INLINE ~CallScope() {
@@ -92,6 +94,9 @@ class CallScope {
   DCGN_INLINE void meet() const {
     Group::compare(self_, signature_, [&] { refuseThreads<Group>(self_, call_); });
   }
+
+  /// The call may clear this where it knows that, which spares it the test.
+  DCGN_INLINE u32* traced() { return &traced_; }
 
   DCGN_INLINE u32 signature() const { return signature_; }
 

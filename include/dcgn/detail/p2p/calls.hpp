@@ -135,9 +135,9 @@ struct Calls {
 
   /// It syncs, but for a grid that has no message and has not sent one.
   static DCGN_INLINE CommStatus receive(Endpoint& self, Call call, const Operation& receive,
-                                        bool hasSent = false) {
+                                        bool hasSent = false, u32* traced = nullptr) {
     if (!Group::spansBlocks || hasSent || !isForNobody(receive, true))
-      return BlockingReceive<Group>::run(self, call, receive);
+      return BlockingReceive<Group>::run(self, call, receive, traced);
     Group::syncBlocks(self);
     return {noRank, anyTag, 0, Error::none};
   }
@@ -261,7 +261,7 @@ struct Calls {
            call, false, 0, RequestState::searching);
     // Without the drain, a request that is always complete would keep the others from ever matching.
     const bool drains = leads(self) && call != Call::testAll && hasTraffic(self);
-    return (Progress<Group>::await(self, Goal::of(call, 0, drains), blockingReceive) & isReached) != 0;
+    return (Progress<Group>::await(self, Goal::of(call, 0, drains, true), blockingReceive) & isReached) != 0;
   }
 
   template <class T, class Value>

@@ -19,6 +19,13 @@ DCGN_INLINE bool matches(const Key& envelope, const Key& receive) {
                tagFits(receive.tag, envelope.tag));
 }
 
+/// Whether some envelope matches both receives.
+DCGN_INLINE bool overlap(const Key& one, const Key& other) {
+  return matches({one.context, one.source == anySource ? other.source : one.source,
+                  one.tag == anyTag ? other.tag : one.tag},
+                 other);
+}
+
 /// Receives from anySource have a queue of their own.
 DCGN_INLINE SourceQueue<RequestRecord> postedQueue(Endpoint& self, u64 context, int source) {
   return {self.buckets[bucketOf(self, context, source)].posted, self.records, context, source};

@@ -32,6 +32,7 @@ DCGN_INLINE u32 backOff(Endpoint& self, u32 step) {
   if (!blocks && goal.drains) return goal.drains = 0;
   if (!blocks && (self.alerts & isTraced)) self.traceBuffer->isFruitless = true;
   if (blocks && self.domain.sectorStrided && ++self.polls % coldPollPeriod == 0) self.alerts |= owesTurn;
+  if (goal.spins == 0) withdrawWaitRecord(self);  // something has moved since that
   if (++goal.spins == self.domain.spinLimit || (step & hasSpun)) goal.isSelective = 0;
   sleepAfter(self.domain, goal.spins);
   if (blocks ? goal.spins % spinsPerCheck == 0 : ++self.fruitlessTests % testsPerCheck == 0)
@@ -182,7 +183,7 @@ class Progress {
     left = reader.left();
     warp.set([&] {
       reader.save(self);
-      self.goal.spins = 0;
+      if (taken != 0) self.goal.spins = 0;
       if (!spins) ++self.goal.passes;
       if (reader.isClogged()) self.goal.isSelective = 0;
     });

@@ -30,8 +30,8 @@ struct TraceBuffer {
   TraceEvent* events;
   u64 capacity, count;  ///< those past the capacity are only counted
   u64 countAtCall;
-  std::int64_t callStart;
-  bool isFruitless;  ///< the call has tested in vain
+  std::int64_t callStart;  ///< 0 between calls, and in a send until it has its message
+  bool isFruitless;        ///< the call has tested in vain
 
   DCGN_INLINE void add(const TraceEvent& event) {
     if (count < capacity) events[count] = event;
@@ -47,7 +47,9 @@ DCGN_OUTLINE void recordSend(Endpoint& self, Key to, u64 bytes) {
   Traffic& traffic = self.traceBuffer->sent[static_cast<int>(path)];
   ++traffic.messages;
   traffic.bytes += bytes;
-  self.traceBuffer->add({nanoseconds(), to.context, bytes, peer, to.tag, TraceEvent::sent, {}});
+  const std::int64_t now = nanoseconds();
+  if (self.traceBuffer->callStart == 0) self.traceBuffer->callStart = now;
+  self.traceBuffer->add({now, to.context, bytes, peer, to.tag, TraceEvent::sent, {}});
 }
 
 /// Returns true, so that it can end the conditions for a send.
@@ -65,11 +67,11 @@ template <class Group>
 DCGN_OUTLINE void recordCall(Endpoint& self, Call call, bool ends) {
   TraceBuffer* const trace = self.traceBuffer;
   if (trace == nullptr || Group::threadRank(self) != 0) return;
+  const std::int64_t now = nanoseconds(), start = trace->callStart != 0 ? trace->callStart : now;
   // A loop of tests would fill the buffer with nothing.
   if (ends && (!trace->isFruitless || trace->count != trace->countAtCall))
-    trace->add(
-        {trace->callStart, static_cast<u64>(nanoseconds()), 0, noRank, anyTag, TraceEvent::called, call});
-  trace->callStart = nanoseconds();
+    trace->add({start, static_cast<u64>(now), 0, noRank, anyTag, TraceEvent::called, call});
+  trace->callStart = ends ? 0 : now;
   trace->countAtCall = trace->count;
   trace->isFruitless = false;
 }

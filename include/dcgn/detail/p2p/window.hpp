@@ -23,6 +23,12 @@ class Window {
                         : oldestInWindow(self, envelope) != nil;
   }
 
+  /// False only if no receive takes any envelope that this one takes.
+  DCGN_INLINE bool mayCompete(const Warp& warp, const Key& receive) {
+    return posted_ != 0 &&
+           (!fits(warp) || warp.vote(posted_, [&](u32 lane) { return overlap(receive, keys_[lane]); }) != 0);
+  }
+
   /// Gives each of those lanes in turn the posted receive that takes its cell, which is then no longer
   /// posted. Returns the lanes that got one.
   DCGN_INLINE u32 matchEach(Endpoint& self, const Warp& warp, const Cell* cells, u32 lanes,

@@ -224,7 +224,7 @@ DCGN_INLINE bool loadCell(Place<Word> place, RawCell& raw) {
     stale = withDifference(stale, raw.halves[4 * i - 2], place.epoch);
     others = withDifference(others, raw.halves[4 * i - 4], place.epoch);
   }
-  return ((stale | others) & 1) == 0;
+  return (withDifference(stale, others, 0) & 1) == 0;
 }
 
 template <Scope scope, class Word>

@@ -152,11 +152,9 @@ struct alignas(16) Goal {
   u32 spins;        ///< polls in vain since anything moved
   u32 shown;        ///< the record that a report names
 
-  static DCGN_INLINE Goal of(Call call, u32 retires = 0, bool drains = false) {
+  static DCGN_INLINE Goal of(Call call, u32 retires = 0, bool drains = false, bool searches = false) {
     const bool blocks =
         call != Call::test && call != Call::testAll && call != Call::testAny && call != Call::iprobe;
-    const bool searches =
-        allOf(retires == 0, call == Call::waitAny || call == Call::testAny || call == Call::testAll);
     const bool isSelective = allOf(blocks, !drains, !searches, call != Call::probe);
     return {call, static_cast<u8>(retires), blocks, searches, drains, isSelective, 0, 0, nil};
   }

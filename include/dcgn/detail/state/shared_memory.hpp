@@ -151,10 +151,13 @@ struct Domain : PeerMapping {
 
   /// Null for a rank that is no neighbour, which only the comm thread reaches.
   DCGN_INLINE Inbox* findInbox(int rank) const {
-    Inbox* const own = inboxAt(rank);  // so that its loads start with those of the test
-    if (DCGN_USUALLY(holds(rank))) return own;
+    // With no branch, all of the loads start at once.
     const u32 index = static_cast<u32>(rank) - static_cast<u32>(firstPeerRank);
-    return index < peerRanks ? peerInboxes[index] : nullptr;
+    Inbox* const* const peer = peerInboxes + index;
+    Inbox* const own = inboxAt(rank);
+    Inbox* inbox = holds(rank) ? own : nullptr;
+    if (allOf(!holds(rank), index < peerRanks)) inbox = *peer;
+    return inbox;
   }
 
   /// For a neighbour.
