@@ -22,6 +22,6 @@ dcgn_add_model_fault(payloads RETURN_ON_MATCH "invalid end state")
 dcgn_add_model_fault(payloads KEEP_STALE "assertion violated .*packets")
 dcgn_add_model_fault(payloads KEEP_COMPLETION_BIT "invalid end state")
 
-foreach(fault LOWEST_LANE WINDOW_PASSES_QUEUES BLOCKING_PASSES_WINDOW LEADER_SKIPS_LEFT)
+foreach(fault LOWEST_LANE WINDOW_PASSES_QUEUES BLOCKING_PASSES_WINDOW SKIPS_LEFT_CELLS)
   dcgn_add_model_fault(matching ${fault} "assertion violated .*owedTo")
 endforeach()

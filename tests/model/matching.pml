@@ -1,5 +1,5 @@
-/* Which receive gets which message, where a warp takes cells ahead of their turn and the posted receives lie
- * in three places: the window, the queues and the blocking receive. Names follow include/dcgn/detail/.
+/* Which receive gets which message, where a warp takes cells ahead of their turn and the receives lie in three
+ * places: the window, the queues and a blocking receive's first step. Names follow include/dcgn/detail/.
  *
  * Beside the engine runs MPI's rule, which pairs each message and each receive with the oldest that it fits
  * as soon as it is made. In every interleaving the engine makes those pairs and no others, so the oldest
@@ -13,7 +13,7 @@
  *   LOWEST_LANE              the window's first lane that fits wins, whatever its age
  *   WINDOW_PASSES_QUEUES     a receive enters the window although a queued one competes with it
  *   BLOCKING_PASSES_WINDOW   a blocking receive takes a cell without asking the window
- *   LEADER_SKIPS_LEFT        the leader goes on from where the warp stopped
+ *   SKIPS_LEFT_CELLS         a pass that takes every cell goes on from where the last one stopped
  */
 
 /* A key is a source and a tag. */
@@ -33,13 +33,14 @@
 #define IN_RING 1
 #define UNEXPECTED 2
 #define QUEUED (LANES + 1)
-#define BLOCKING (LANES + 2)
-#define IN_WINDOW(r) (posted[r] != NOWHERE && posted[r] <= LANES)
+#define BLOCKING_LANE (LANES + 2)
+#define FIRST_STEP (LANES + 3)
+#define IN_WINDOW(r) (posted[r] != NOWHERE && posted[r] <= LANES || posted[r] == BLOCKING_LANE)
 
 byte sent, keys[MESSAGES + 1], places[MESSAGES + 1];
 byte made, wants[RECEIVES + 1], posted[RECEIVES + 1];
 byte passed;   /* the last message that the warp has left in the ring */
-bool byLeader; /* the blocking receive has left its warp's loop */
+bool isBlocked; /* in the newest receive */
 
 /* MPI's rule. Only assertions read these. */
 byte owedTo[MESSAGES + 1];
@@ -66,7 +67,7 @@ inline owe() {
 inline deliver() {
   assert(owedTo[message] == receive);
   if
-  :: posted[receive] == BLOCKING -> passed = NIL; byLeader = false
+  :: isBlocked && receive == made -> passed = NIL; isBlocked = false
   :: else
   fi;
   keys[message] = 0; places[message] = NOWHERE; owedTo[message] = NIL;
@@ -110,7 +111,7 @@ inline post(key, blocks) {
   FIND(message, sent, places[i] == UNEXPECTED && FITS(i, made));
   if
   :: message != NIL -> deliver()
-  :: message == NIL && blocks -> findRival(); byLeader = receive != NIL; posted[made] = BLOCKING
+  :: message == NIL && blocks -> findRival(); isBlocked = true; posted[made] = (receive != NIL -> QUEUED : FIRST_STEP)
   :: else ->
     findFreeLane();
 #ifndef WINDOW_PASSES_QUEUES
@@ -137,24 +138,23 @@ inline findInWindow() {
 #endif
 }
 
-/* The blocking receive is the youngest, so one search covers it and the queues. */
+/* Window::matchEach */
 inline findPosted() {
   findInWindow();
   if
-  :: receive == NIL -> FIND(receive, made, posted[i] >= QUEUED && FITS(message, i))
+  :: receive == NIL -> FIND(receive, made, posted[i] == QUEUED && FITS(message, i))
   :: else
   fi
 }
 
-inline leaveToLeader() {
-  byLeader = true;
-#ifndef LEADER_SKIPS_LEFT
+/* postBlocking. The engine starts again from the ring's head. */
+inline leaveFirstStep() {
+  posted[made] = BLOCKING_LANE;
   passed = NIL
-#endif
 }
 
-/* WarpWait::takeCells */
-inline warpWaits() {
+/* Progress::takeCells, while the wait is selective. */
+inline takeWanted() {
   nextCell();
   if
   :: message != NIL ->
@@ -168,7 +168,7 @@ inline warpWaits() {
 }
 
 /* BlockingReceive::await */
-inline warpReceives() {
+inline takeInFirstStep() {
   nextCell();
   if
   :: message == NIL
@@ -181,13 +181,16 @@ inline warpReceives() {
 #endif
     if
     :: receive == NIL -> receive = made; deliver()
-    :: else -> leaveToLeader()
+    :: else -> leaveFirstStep()
     fi
   fi
 }
 
-/* pollRings and claimPosted. */
-inline leaderPolls() {
+/* The same otherwise, with serveArrivals. */
+inline takeAny() {
+#ifndef SKIPS_LEFT_CELLS
+  passed = NIL;
+#endif
   nextCell();
   if
   :: message != NIL ->
@@ -200,8 +203,8 @@ inline leaderPolls() {
   fi
 }
 
-#define BLOCKS (posted[made] == BLOCKING)
-#define MAY_POST (made < RECEIVES && !BLOCKS && passed == NIL)
+#define IN_FIRST_STEP (posted[made] == FIRST_STEP)
+#define MAY_POST (made < RECEIVES && !isBlocked && passed == NIL)
 #define SENDS(source, tag) d_step { sent < MESSAGES; send(KEY(source, tag)) }
 #define POSTS(source, tag) \
   if \
@@ -222,10 +225,10 @@ end: /* a receive may never get a message */
   :: POSTS(1, 0)
   :: POSTS(ANY, 0)
   :: POSTS(ANY, ANY)
-  :: d_step { !BLOCKS; warpWaits() }
-  :: d_step { !BLOCKS && passed != NIL; passed = NIL } /* that wait ends */
-  :: d_step { BLOCKS && !byLeader; warpReceives() }
-  :: d_step { BLOCKS && !byLeader; leaveToLeader() }
-  :: d_step { BLOCKS && byLeader || !BLOCKS && passed == NIL; leaderPolls() }
+  :: d_step { !IN_FIRST_STEP; takeWanted() }
+  :: d_step { !IN_FIRST_STEP; takeAny() }
+  :: d_step { !IN_FIRST_STEP && passed != NIL; passed = NIL } /* the warp leaves its passes */
+  :: d_step { IN_FIRST_STEP; takeInFirstStep() }
+  :: d_step { IN_FIRST_STEP; leaveFirstStep() }
   od
 }

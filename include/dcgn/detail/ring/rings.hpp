@@ -104,7 +104,7 @@ DCGN_OUTLINE void reportRefusal(const Endpoint& slot, Call call, Failure what, i
   __builtin_unreachable();  // has ptxas put the call where the usual case need not jump over it
 }
 
-/// The leader's loop posts the failure and stops the rank.
+/// The progress engine posts the failure and stops the rank.
 DCGN_INLINE void fail(Endpoint& self, Call call, Failure what, u64 a = 0, u64 b = 0, int c = 0, int d = 0) {
   self.failure = {a, b, c, d, what, call};
   setFailed(self);
