@@ -29,7 +29,7 @@ void queueOnOtherStream(std::function<void()> work);
 
 /// A thread's stack plays its local memory.
 struct TeamGroup {
-  static constexpr bool onHost = false, isOneThread = false, spansBlocks = false;
+  static constexpr bool onHost = false, isOneThread = false, isOneWarp = false, spansBlocks = false;
   static constexpr detail::u32 warpThreads = 1;
   /// The leader plays its lanes: a whole warp's in a team of three or more, and else a part of one.
   using Warp = detail::SerialWarp<32>;

@@ -20,7 +20,7 @@ const std::vector<Kind>& kinds() {
   static const std::vector<Kind> all = {
       {"grid", launchGrids, 128, {1, 24, 33, 100, 1024}, pastAllThresholds},
       {"full-grid", launchFullGrids, 256, {100, 1024}, pastAllThresholds},
-      {"block", launchBlocks, 200, {1, 31, 33, 1000, 1024}, pastAllThresholds},
+      {"block", launchBlocks, 200, {1, 3, 6, 31, 33, 1000, 1024}, pastAllThresholds},
       {"warp", launchWarps, 32, {}, 270'001},
       {"thread", launchThreads, 1, {}, 33'001},
       {"packed-warp", launchPackedWarps, 128, {}, 70'001},

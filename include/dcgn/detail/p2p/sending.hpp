@@ -238,7 +238,8 @@ class Sending {
         postEnvelope(self, inbox, ticket, envelopeOf(self, send, reserved));
         self.bounces[1].returned = returned;
       }
-      Tile tile = Group::tileOf(self, inGlobalMemory(reserved.chunks), send.buffer);
+      reserved.chunks = inGlobalMemory(reserved.chunks);
+      Tile tile = Group::tileOf(self, reserved.chunks, send.buffer);
       // The leader's warp has had the envelope to make, so it gets the last part.
       constexpr u32 first = Group::warpThreads;
       if (tile.size > first) tile.index += tile.index < first ? tile.size - first : 0 - first;

@@ -35,7 +35,7 @@ struct Work {
   }
 
   /// The same from packets.
-  static DCGN_INLINE void unpack(Endpoint& self, const WorkItem& item, Tile tile) {
+  static DCGN_INLINE void unpack(Endpoint& self, WorkItem item, Tile tile) {
     if (tile.size == 0) tile = Group::tileOf(self, item.to, inGlobalMemory(item.from));
     if (tile.index >= tile.size) return;
     // The sender is inside its call until it has stored every packet, so this wait is long only if that has
