@@ -5,6 +5,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/rank_map.hpp"
 #include "catch.hpp"
 #include "dcgn/detail/collectives/table.hpp"
 #include "dcgn/detail/platform/ll_packets.hpp"
@@ -55,7 +56,7 @@ TEST_CASE("a receiver pauses for a packet of another epoch, and writes nothing o
   CHECK(got == sent);
 }
 
-TEST_CASE("a row's entry keeps all of a ballot, and is not there until all of its words are") {
+TEST_CASE("a table's entry keeps all of a header, and is not there until all of its words are") {
   std::mt19937_64 random(8);
   std::vector<u64> table(tableBytes(mostInTable) / sizeof(u64));
   TableSlot tableSlot{};
@@ -63,7 +64,7 @@ TEST_CASE("a row's entry keeps all of a ballot, and is not there until all of it
   tableSlot.count = mostInTable;
   for (u32 round = firstRound; round != 100; ++round) {
     const Header sent{random() >> (8 + random() % 56),
-                      static_cast<int>(random() >> 33),
+                      static_cast<int>(random() % mostRanks),
                       static_cast<Call>(random() % (static_cast<u32>(Call::duplicate) + 1)),
                       static_cast<OpCode>(random() % (static_cast<u32>(OpCode::MaxLoc) + 1)),
                       false,
@@ -72,6 +73,8 @@ TEST_CASE("a row's entry keeps all of a ballot, and is not there until all of it
     const TableEntry entry = entryOf(sent, round, round);
     TableEntry got{};
     REQUIRE_FALSE(loadEntry(tableSlot, tableSlot.count, round, got));
+    // A rank that has left a barrier by its counter may see what that barrier has replaced.
+    REQUIRE_FALSE(loadEntry(tableSlot, tableSlot.count, round + 2, got));
     const std::vector<u64> before = table;
     storeEntry(table.data(), tableSlot, tableSlot.count, round, entry);
     for (u32 word = 0; word < 4; ++word) {

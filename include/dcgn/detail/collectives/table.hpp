@@ -10,42 +10,46 @@
 namespace dcgn::detail {
 
 /// A header as four words that are each stored atomically: 32 bits of its value above a stamp, which has the
-/// lap epoch in its low bit. The first pair says all about a collective of up to 8 bytes.
+/// lap in its low bits. The first pair says all about a collective of up to 8 bytes.
 struct TableEntry {
   u64 words[4];
 
   DCGN_INLINE u32 stamp(int word) const { return static_cast<u32>(words[word]); }
 };
 
-DCGN_INLINE u32 lapFlag(u32 round) { return (round & 2) ? 0 : 1; }
+/// A rank that has left a barrier by the counter has not read its entries, and so may yet see those from two
+/// laps before. The next barrier's fences rule out older ones.
+inline constexpr u32 lapBits = 2, lapMask = (1U << lapBits) - 1;
+
+DCGN_INLINE u32 lapOf(u32 round) { return (round / 2 + 1) & lapMask; }
 
 DCGN_INLINE u64 valueIn(u64 low, u64 high) { return low >> 32 | high >> 32 << 32; }
 
 inline constexpr u32 sequenceShift = 24;
 
 DCGN_INLINE TableEntry entryOf(const Header& header, u32 sequence, u32 round) {
-  const u32 epoch = lapFlag(round);
-  const u32 stamps[4] = {
-      static_cast<u32>(header.call) << 1 | static_cast<u32>(header.op) << 7 | u32{header.variant} << 11 |
-          static_cast<u32>(lesser<u64>(header.bytes, 31)) << 19 | sequence << sequenceShift,
-      static_cast<u32>(header.root) << 1, static_cast<u32>(header.bytes) << 1,
-      static_cast<u32>(header.bytes >> 31) << 1};
+  const u32 stamps[4] = {static_cast<u32>(header.call) << lapBits | static_cast<u32>(header.op) << 8 |
+                             u32{header.variant} << 12 |
+                             static_cast<u32>(lesser<u64>(header.bytes, 15)) << 20 |
+                             sequence << sequenceShift,
+                         static_cast<u32>(header.root) << lapBits, static_cast<u32>(header.bytes) << lapBits,
+                         static_cast<u32>(header.bytes >> (32 - lapBits)) << lapBits};
   TableEntry entry;
   DCGN_UNROLL
   for (u32 i = 0; i < 4; ++i)
-    entry.words[i] = header.payload[i / 2] >> (i % 2 * 32) << 32 | stamps[i] | epoch;
+    entry.words[i] = header.payload[i / 2] >> (i % 2 * 32) << 32 | stamps[i] | lapOf(round);
   return entry;
 }
 static_assert(static_cast<u32>(Call::duplicate) < 64 && static_cast<u32>(OpCode::MaxLoc) < 16);
 
 DCGN_INLINE Header headerIn(const TableEntry& entry) {
   const u32 first = entry.stamp(0);
-  return {entry.stamp(2) >> 1 | u64{entry.stamp(3) >> 1} << 31,
-          static_cast<int>(entry.stamp(1) >> 1),
-          static_cast<Call>(first >> 1 & 63),
-          static_cast<OpCode>(first >> 7 & 15),
+  return {entry.stamp(2) >> lapBits | u64{entry.stamp(3) >> lapBits} << (32 - lapBits),
+          static_cast<int>(entry.stamp(1) >> lapBits),
+          static_cast<Call>(first >> lapBits & 63),
+          static_cast<OpCode>(first >> 8 & 15),
           false,
-          static_cast<u8>(first >> 11),
+          static_cast<u8>(first >> 12),
           {valueIn(entry.words[0], entry.words[1]), valueIn(entry.words[2], entry.words[3])}};
 }
 
@@ -76,8 +80,8 @@ DCGN_INLINE bool loadEntry(const TableSlot& tableSlot, u32 index, u32 round, Tab
                           entry.words[3]);
   u32 stale = 0;
   DCGN_UNROLL
-  for (int i = 3; i >= 0; --i) stale = withDifference(stale, entry.stamp(i), lapFlag(round));
-  return (stale & 1) == 0;
+  for (int i = 3; i >= 0; --i) stale = withDifference(stale, entry.stamp(i), lapOf(round));
+  return (stale & lapMask) == 0;
 }
 
 // Slots that all poll all entries slow the L2 cache down. So in a barrier each also adds to a counter, whose

@@ -73,7 +73,7 @@ DCGN_OUTLINE void questionEntry(Endpoint& self, const TableSlot& tableSlot, u32 
   TableEntry theirs;
   if (!loadEntry(tableSlot, index, tableSlot.round, theirs) || agree(mine, theirs))
     return awaitEntry(self, tableSlot, index, tableSlot.round, mine.stamp(0));
-  awaitEntry(self, tableSlot, tableSlot.count, tableSlot.results, lapFlag(tableSlot.results));
+  awaitEntry(self, tableSlot, tableSlot.count, tableSlot.results, lapOf(tableSlot.results));
   if (tableSlot.index != 0) return;
   fail(self, own.call, Failure::disagreement, (mine.stamp(0) >> sequenceShift),
        theirs.stamp(0) >> sequenceShift, tableSlot.rankAt(index), static_cast<int>(Aspect::order));

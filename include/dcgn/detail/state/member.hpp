@@ -31,7 +31,7 @@ constexpr DCGN_INLINE u32 tableBytes(u32 count) {
 }
 /// A line for the counters of barriers lies before a table that is a whole communicator within a domain.
 inline constexpr u32 counterBytes = 128;
-/// An even lap, and short of the wrap, so that every test crosses it.
+/// Its lap is odd, unlike that of zeroed memory. It is short of the wrap, so that every test crosses it.
 inline constexpr u32 firstRound = 0U - 8;
 
 /// A rank's place in a table; see table.hpp. The first ranks of a domain's tables form the tables of the next
