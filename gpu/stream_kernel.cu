@@ -19,11 +19,12 @@ __device__ CommStatus make(Endpoint& self, const StreamCall& call) {
     return StridedCalls<Group>::exchange(
         self, call.call, operationOf(self, call.out, call.call != Call::recv), call.out.blocks,
         operationOf(self, call.in, call.call != Call::send), call.in.blocks);
-  const Collective<Group> collective(self, self.world, worldContext, call.call);
+  const auto collective = Collective<Group>::of(self, nullptr, worldContext, call.call);
   CommStatus status;
-  status.error = call.call == Call::barrier ? Exchanges<Group>::barrier(collective)
-                                            : allReduceByCode(collective, call.out.data, call.in.data,
-                                                              call.in.blocks.total, call.how);
+  status.error = call.call == Call::barrier
+                     ? collective.barrier()
+                     : Reductions<Group, CodedElements>::allReduce(collective, call.out.data, call.in.data,
+                                                                   call.in.blocks.total, {call.how});
   return status;
 }
 

@@ -4,9 +4,7 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "dcgn/detail/collectives/counted_barrier.hpp"
 #include "dcgn/detail/collectives/exchanges.hpp"
-#include "dcgn/detail/collectives/one_shot.hpp"
 #include "dcgn/detail/collectives/reductions.hpp"
 #include "dcgn/detail/collectives/splitting.hpp"
 #include "dcgn/detail/group/gpu_groups.hpp"
@@ -32,13 +30,14 @@ class BasicComm {
   template <class T>
   using Out = typename detail::NotDeduced<detail::Span<void, T>>::Type;
   using Exchanges = detail::Exchanges<Group>;
-  using Parts = detail::Parts;
   // `I` and `O` are pointers to one type, or nullptr_t.
   template <class T, class I, class O>
   using Buffers = detail::Buffers<T, I, O>;
   template <class T, class I, class O, class Op>
-  using Reductions = detail::Reductions<Group, detail::ElementOf<T, I, O>,
-                                        detail::OperationFor<detail::ElementOf<T, I, O>, Op>>;
+  using Elements = detail::TypedElements<Group, detail::ElementOf<T, I, O>,
+                                         detail::OperationFor<detail::ElementOf<T, I, O>, Op>>;
+  template <class T, class I, class O, class Op>
+  using Reductions = detail::Reductions<Group, Elements<T, I, O, Op>>;
   using Scope = detail::MetCallScope<Group>;
   using StartScope = detail::CallScope<Group>;
 
@@ -101,8 +100,8 @@ class BasicComm {
 
   template <class T = Deduced>
   DCGN_INLINE CommStatus recv(int src, Out<T> data, std::size_t count, int tag = anyTag) const {
-    Scope scope = enter(Call::recv, {noRank, src}, tag, count, data.data);
-    return Calls::receive(*self_, Call::recv, side(src, tag, data, count), false, scope.traced());
+    const Scope scope = enter(Call::recv, {noRank, src}, tag, count, data.data);
+    return Calls::receive(*self_, Call::recv, side(src, tag, data, count));
   }
 
   template <class T = Deduced, class U = Deduced>
@@ -220,13 +219,7 @@ class BasicComm {
 
   DCGN_INLINE CommStatus barrier() const {
     const Scope scope = enter(Call::barrier);
-    if (DCGN_USUALLY(!Group::onHost && soleTable_ == detail::SoleTable::withinDomain)) {
-      if (DCGN_USUALLY(detail::CountedBarrier<Group>::attempt(*self_, member(), context_))) return {};
-    } else if (readsOneTable() &&
-               detail::OneShot<Group>::attempt(*self_, member(), context_, nullptr, nullptr)) {
-      return {};
-    }
-    return withError(Exchanges::barrier(join(Call::barrier)));
+    return withError(join(Call::barrier).barrier());
   }
 
   template <class T = Deduced>
@@ -240,30 +233,23 @@ class BasicComm {
     const Scope scope = enter(Call::reduce, {}, root, count, in, out);
     const auto b = reducible<T>(in, out);
     return withError(Reductions<T, I, O, Op>::reduce(join(Call::reduce), root, b.in, b.out, b.bytes(count),
-                                                     b.operationFor(op)));
+                                                     {b.operationFor(op)}));
   }
 
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE CommStatus allReduce(I in, O out, std::size_t count, Op op) const {
     const Scope scope = enter(Call::allReduce, {}, 0, count, in, out);
     const auto b = reducible<T>(in, out);
-    using Element = detail::ElementOf<T, I, O>;
-    using Operation = detail::OperationFor<Element, Op>;
-    if constexpr (detail::fitsOneShot<Element, Operation>)
-      if (readsOneTable() && count == 1 && b.in != nullptr && b.out != nullptr &&
-          (detail::toWord(b.in) | detail::toWord(b.out)) % alignof(Element) == 0 &&
-          detail::OneShot<Group, Element, Operation>::attempt(*self_, member(), context_, b.in, b.out))
-        return {};
     return withError(Reductions<T, I, O, Op>::allReduce(join(Call::allReduce), b.in, b.out, b.bytes(count),
-                                                        b.operationFor(op)));
+                                                        {b.operationFor(op)}));
   }
 
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE CommStatus scan(I in, O out, std::size_t count, Op op) const {
     const Scope scope = enter(Call::scan, {}, 0, count, in, out);
     const auto b = reducible<T>(in, out);
-    return withError(Reductions<T, I, O, Op>::scan(join(Call::scan), b.in, b.out, b.bytes(count), true,
-                                                   b.operationFor(op)));
+    return withError(Reductions<T, I, O, Op>::scan(join(Call::scan), b.in, b.out, b.bytes(count),
+                                                   detail::Fold::inclusive, {b.operationFor(op)}));
   }
 
   /// Leaves rank 0's `out` untouched.
@@ -272,7 +258,7 @@ class BasicComm {
     const Scope scope = enter(Call::exclusiveScan, {}, 0, count, in, out);
     const auto b = reducible<T>(in, out);
     return withError(Reductions<T, I, O, Op>::scan(join(Call::exclusiveScan), b.in, b.out, b.bytes(count),
-                                                   false, b.operationFor(op)));
+                                                   detail::Fold::exclusive, {b.operationFor(op)}));
   }
 
   template <class T = Deduced, class I, class O, class Op>
@@ -280,39 +266,39 @@ class BasicComm {
     const Scope scope = enter(Call::reduceScatter, {}, 0, countEach, in, out);
     const auto b = reducible<T>(in, out);
     return withError(Reductions<T, I, O, Op>::reduceScatter(join(Call::reduceScatter), b.in, b.out,
-                                                            b.bytes(countEach), b.operationFor(op)));
+                                                            b.bytes(countEach), {b.operationFor(op)}));
   }
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus gather(int root, I in, O out, std::size_t countEach) const {
     const Scope scope = enter(Call::gather, {}, root, countEach, in, out);
     const Buffers<T, I, O> b(in, out);
-    const auto each = b.bytes(countEach);
-    return withError(Exchanges::gather(join(Call::gather), root, b.in, each, b.out, Parts::equal(each)));
+    return redistribute<Call::gather>(root, detail::onePart(b.in, b.bytes(countEach)),
+                                      detail::equalParts(b.out, b.bytes(countEach)));
   }
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus scatter(int root, I in, O out, std::size_t countEach) const {
     const Scope scope = enter(Call::scatter, {}, root, countEach, in, out);
     const Buffers<T, I, O> b(in, out);
-    const auto each = b.bytes(countEach);
-    return withError(Exchanges::scatter(join(Call::scatter), root, b.in, Parts::equal(each), b.out, each));
+    return redistribute<Call::scatter>(root, detail::equalParts(b.in, b.bytes(countEach)),
+                                       detail::onePart(b.out, b.bytes(countEach)));
   }
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus allGather(I in, O out, std::size_t countEach) const {
     const Scope scope = enter(Call::allGather, {}, 0, countEach, in, out);
     const Buffers<T, I, O> b(in, out);
-    const auto each = b.bytes(countEach);
-    return withError(Exchanges::allGather(join(Call::allGather), b.in, each, b.out, Parts::equal(each)));
+    return redistribute<Call::allGather>(0, detail::onePart(b.in, b.bytes(countEach)),
+                                         detail::equalParts(b.out, b.bytes(countEach)));
   }
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus allToAll(I in, O out, std::size_t countEach) const {
     const Scope scope = enter(Call::allToAll, {}, 0, countEach, in, out);
     const Buffers<T, I, O> b(in, out);
-    const Parts parts = Parts::equal(b.bytes(countEach));
-    return withError(Exchanges::allToAll(join(Call::allToAll), b.in, parts, b.out, parts));
+    return redistribute<Call::allToAll>(0, detail::equalParts(b.in, b.bytes(countEach)),
+                                        detail::equalParts(b.out, b.bytes(countEach)));
   }
 
   template <class T = Deduced, class I, class O>
@@ -320,8 +306,8 @@ class BasicComm {
                                  const std::size_t* offsets) const {
     const Scope scope = enter(Call::gatherV, {}, root, count, in, out, counts, offsets);
     const Buffers<T, I, O> b(in, out);
-    return withError(Exchanges::gather(join(Call::gatherV), root, b.in, b.bytes(count), b.out,
-                                       {counts, offsets, b.bytes(1), true}));
+    return redistribute<Call::gatherV>(root, detail::onePart(b.in, b.bytes(count)),
+                                       detail::varyingParts(b.out, b.each, counts, offsets));
   }
 
   template <class T = Deduced, class I, class O>
@@ -329,8 +315,8 @@ class BasicComm {
                                   O out, std::size_t count) const {
     const Scope scope = enter(Call::scatterV, {}, root, count, in, out, counts, offsets);
     const Buffers<T, I, O> b(in, out);
-    return withError(Exchanges::scatter(join(Call::scatterV), root, b.in, {counts, offsets, b.bytes(1), true},
-                                        b.out, b.bytes(count)));
+    return redistribute<Call::scatterV>(root, detail::varyingParts(b.in, b.each, counts, offsets),
+                                        detail::onePart(b.out, b.bytes(count)));
   }
 
   template <class T = Deduced, class I, class O>
@@ -338,8 +324,8 @@ class BasicComm {
                                     const std::size_t* offsets) const {
     const Scope scope = enter(Call::allGatherV, {}, 0, count, in, out, counts, offsets);
     const Buffers<T, I, O> b(in, out);
-    return withError(Exchanges::allGather(join(Call::allGatherV), b.in, b.bytes(count), b.out,
-                                          {counts, offsets, b.bytes(1), true}));
+    return redistribute<Call::allGatherV>(0, detail::onePart(b.in, b.bytes(count)),
+                                          detail::varyingParts(b.out, b.each, counts, offsets));
   }
 
   template <class T = Deduced, class I, class O>
@@ -347,30 +333,28 @@ class BasicComm {
                                    const std::size_t* outCounts, const std::size_t* outOffsets) const {
     const Scope scope = enter(Call::allToAllV, {}, 0, 0, in, out, inCounts, inOffsets, outCounts, outOffsets);
     const Buffers<T, I, O> b(in, out);
-    return withError(Exchanges::allToAll(join(Call::allToAllV), b.in, {inCounts, inOffsets, b.bytes(1), true},
-                                         b.out, {outCounts, outOffsets, b.bytes(1), true}));
+    return redistribute<Call::allToAllV>(0, detail::varyingParts(b.in, b.each, inCounts, inOffsets),
+                                         detail::varyingParts(b.out, b.each, outCounts, outOffsets));
   }
 
   DCGN_INLINE Request ibarrier() const {
     const Scope scope = enter(Call::ibarrier);
-    const auto c = join(Call::ibarrier);
-    return c.start(c.header(0, 0), c.plan(detail::SchedulePlan::checks, nullptr, nullptr, 0));
+    return detail::Nonblocking<Group>::barrier(join(Call::ibarrier));
   }
 
   template <class T = Deduced>
   DCGN_INLINE Request ibroadcast(int root, Out<T> data, std::size_t count) const {
     const Scope scope = enter(Call::ibroadcast, {}, root, count, data.data);
-    auto c = join(Call::ibroadcast);
-    const auto plan = Exchanges::planBroadcast(c, root, data.data, data.bytes(count));
-    return c.start(c.header(root, plan.bytes), plan);
+    return detail::Nonblocking<Group>::broadcast(join(Call::ibroadcast), root, data.data, data.bytes(count));
   }
 
   /// Takes the built-in operations and their standard counterparts only.
   template <class T = Deduced, class I, class O, class Op>
-  DCGN_INLINE Request iallReduce(I in, O out, std::size_t count, Op) const {
+  DCGN_INLINE Request iallReduce(I in, O out, std::size_t count, Op op) const {
     const Scope scope = enter(Call::iallReduce, {}, 0, count, in, out);
     const auto b = reducible<T>(in, out);
-    return Reductions<T, I, O, Op>::startAllReduce(join(Call::iallReduce), b.in, b.out, b.bytes(count));
+    return Reductions<T, I, O, Op>::startAllReduce(join(Call::iallReduce), b.in, b.out, b.bytes(count),
+                                                   {b.operationFor(op)});
   }
 
   /// The ranks of one colour, in the order of their keys and then of their ranks here. Null for noColor.
@@ -413,7 +397,6 @@ class BasicComm {
     self_ = slots.endpoints_ + index;
     rank_ = slots.firstRank_ + index;
     slot_ = index;
-    soleTable_ = self_->world.soleTable();
     if (!Group::onHost && Group::threadRank(*self_) == 0)
       detail::checkIn(*self_, slots.launch_, Group::threadCount(*self_));
   }
@@ -442,12 +425,6 @@ class BasicComm {
     return Result(endpoint(call), member_, traced_, call, peers, tagOrRoot, count, buffers...);
   }
 
-  DCGN_INLINE detail::Member& member() const { return member_ != nullptr ? *member_ : self_->world; }
-
-  DCGN_INLINE bool readsOneTable() const {
-    return soleTable_ != detail::SoleTable::none && Group::hasWarp(*self_);
-  }
-
   static DCGN_INLINE void refuse(const Slots& slots, detail::Failure failure, int value) {
     detail::refuseThread(*slots.endpoints_, Call::communicator, failure, value);
   }
@@ -471,7 +448,14 @@ class BasicComm {
         side(src, recvTag, Out<void>(in.data), received.total), received);
   }
 
-  DCGN_INLINE detail::Collective<Group> join(Call call) const { return {*self_, member(), context_, call}; }
+  DCGN_INLINE detail::Collective<Group> join(Call call) const {
+    return detail::Collective<Group>::of(*self_, member_, context_, call);
+  }
+
+  template <Call call>
+  DCGN_INLINE CommStatus redistribute(int root, const detail::Parts& in, const detail::Parts& out) const {
+    return withError(Exchanges::template run<call>(join(call), root, in, out));
+  }
 
   template <class T, class I, class O>
   static DCGN_INLINE Buffers<T, I, O> reducible(I in, O out) {
@@ -491,7 +475,6 @@ class BasicComm {
     part.context_ = entry->context;
     part.rank_ = entry->rank;
     part.size_ = entry->size;
-    part.soleTable_ = entry->soleTable();
     return part;
   }
 
@@ -502,7 +485,6 @@ class BasicComm {
   detail::Member* member_ = nullptr;       ///< null for the world, so that its calls compile to less
   detail::u64 context_ = detail::worldContext;
   int rank_ = noRank, size_ = 0, slot_ = -1;
-  detail::SoleTable soleTable_ = detail::SoleTable::none;
   bool fromSlots_ = false;
   detail::u32 traced_ = 0;
 };

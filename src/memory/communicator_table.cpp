@@ -10,7 +10,7 @@
 namespace dcgn::detail {
 namespace {
 
-std::vector<int> placesOf(const std::vector<int>& worldRanks) {
+std::vector<int> ranksByPlace(const std::vector<int>& worldRanks) {
   std::vector<int> ranks(worldRanks.size());
   std::iota(ranks.begin(), ranks.end(), 0);
   std::sort(ranks.begin(), ranks.end(), [&](int a, int b) { return worldRanks[a] < worldRanks[b]; });
@@ -27,11 +27,6 @@ int join(std::vector<int>& tree, int node) {
   const std::size_t place = tree.size();
   tree.push_back(node);
   return place == 0 ? -1 : tree[place & (place - 1)];
-}
-
-template <class T>
-std::size_t bytesIn(const std::vector<T>& values) {
-  return values.size() * sizeof(T);
 }
 
 }  // namespace
@@ -71,106 +66,126 @@ CommunicatorTable::Tree::Tree(std::vector<int> sequence, const RankMap& ranks)
     last[parent[index]] = std::max(last[parent[index]], last[index]);
 }
 
-Branch CommunicatorTable::Tree::branchAt(int index, std::vector<int>& children) const {
-  Branch branch{nullptr, 0, parent[index] < 0 ? noRank : world[parent[index]]};
-  for (int child = index + 1; child <= last[index]; child = last[child] + 1, ++branch.childCount)
-    children.push_back(world[child]);
-  return branch;
+std::vector<int> CommunicatorTable::Tree::childrenOf(int index) const {
+  std::vector<int> children;
+  for (int child = index + 1; child <= last[index]; child = last[child] + 1) children.push_back(world[child]);
+  return children;
 }
 
 CommunicatorTable::CommunicatorTable(u64 context, std::vector<int> worldRanks, const RankMap& ranks)
     : context_(context),
-      rankAt_(placesOf(worldRanks)),
+      rankAt_(ranksByPlace(worldRanks)),
       byRank_(std::move(worldRanks), ranks),
-      byPlace_(sorted(byRank_.world), ranks) {}
+      byPlace_(sorted(byRank_.world), ranks) {
+  const std::vector<int>& places = byPlace_.world;
+  for (int place = 0; place < static_cast<int>(places.size()); ++place)
+    if (place == 0 || ranks.domainOf(places[place]) != ranks.domainOf(places[place - 1]))
+      segments_.push_back({place, places[place]});
+  segments_.push_back({static_cast<int>(places.size()), noRank});
+}
+
+template <class T>
+T* CommunicatorTable::DomainTable::append(const std::vector<T>& values) {
+  const std::size_t offset = image_.size();
+  const auto* const first = reinterpret_cast<const char*>(values.data());
+  image_.insert(image_.end(), first, first + values.size() * sizeof(T));
+  return reinterpret_cast<T*>(toAddress(offset));
+}
+
+template <class T>
+T* CommunicatorTable::DomainTable::appendZeros(std::size_t bytes) {
+  constexpr std::size_t line = 128;
+  const std::size_t offset = (image_.size() + line - 1) / line * line;
+  image_.resize(offset + bytes);
+  return reinterpret_cast<T*>(toAddress(offset));
+}
 
 CommunicatorTable::DomainTable CommunicatorTable::tableFor(int firstRank, int rankCount) const {
   const std::vector<int>& places = byPlace_.world;
   const auto first = std::lower_bound(places.begin(), places.end(), firstRank);
   DomainTable table;
   table.worldRanks_.assign(first, std::lower_bound(first, places.end(), firstRank + rankCount));
-  table.runs_ = runsOf(byRank_.world);
+  if (table.worldRanks_.empty()) return table;
+  table.appendZeros<Member>(table.worldRanks_.size() * sizeof(Member));
+
   Member member{};
   member.context = context_;
-  member.runCount = static_cast<int>(table.runs_.size());
-  member.size = static_cast<int>(places.size());
-  member.top = rankAt_.front();
-  member.shuffled = places != byRank_.world;
   member.users = 1;
   member.sequence = 0U - 8;  // so that every test sees the counter wrap around
-  for (auto place = static_cast<int>(first - places.begin());
-       table.members_.size() < table.worldRanks_.size(); ++place) {
-    member.rank = rankAt_[place];
-    member.byPlace = byPlace_.branchAt(place, table.children_);
-    member.byRank = byRank_.branchAt(member.rank, table.children_);
-    member.lastBelow = places[byPlace_.last[place]];
-    member.headsDomain = table.members_.empty();
-    const auto children = table.children_.end() - member.byRank.childCount;
-    member.nearChildren =
-        static_cast<u8>(std::count_if(children - member.byPlace.childCount, children,
-                                      [&](int child) { return child < firstRank + rankCount; }));
+  member.size = static_cast<int>(places.size());
+  member.firstPlace = static_cast<int>(first - places.begin());
+  member.segmentSize = static_cast<int>(table.worldRanks_.size());
+  while (segments_[member.segment].firstPlace != member.firstPlace) ++member.segment;
+  member.segmentCount = static_cast<int>(segments_.size()) - 1;
+  member.segments = table.append(segments_);
+  member.posted = table.appendZeros<Posted>(table.worldRanks_.size() * sizeof(Posted));
+  if (places != byRank_.world) {
+    member.order = table.append(rankAt_);
+    table.append(ranksByPlace(rankAt_));
+  }
+  const std::vector<RankRun> runs = runsOf(byRank_.world);
+  member.runs = table.append(runs);
+  member.runCount = static_cast<int>(runs.size());
+  for (member.place = member.firstPlace; member.index() < member.segmentSize; ++member.place) {
+    member.rank = rankAt_[member.place];
+    const std::vector<int> byPlace = byPlace_.childrenOf(member.place),
+                           byRank = byRank_.childrenOf(member.rank);
+    member.byPlace = {table.append(byPlace), static_cast<int>(byPlace.size()),
+                      byPlace_.parentOf(member.place)};
+    member.byRank = {table.append(byRank), static_cast<int>(byRank.size()), byRank_.parentOf(member.rank)};
+    member.lastBelow = places[byPlace_.last[member.place]];
+    member.nearChildren = static_cast<u8>(
+        std::lower_bound(byPlace.begin(), byPlace.end(), firstRank + rankCount) - byPlace.begin());
     table.members_.push_back(member);
   }
-  table.assignTableSlots(table.members_.size() == places.size());
+  table.assignTableSlots(member.segmentCount == 1);
   return table;
 }
 
-// Each rank reads every slot of its table, so the tables below the highest level are as narrow as the level
-// above allows.
+// Each rank of the highest table reads every column, and the first ranks of the others do. So those are as
+// narrow as the level above allows.
 void CommunicatorTable::DomainTable::assignTableSlots(bool whole) {
+  constexpr u32 leastInTable = 32;
   const auto all = static_cast<u32>(members_.size());
   const auto parts = [](u32 count, u32 each) { return (count + each - 1) / each; };
-  for (u32 spacing = 1; spacing < all;) {
+  for (u32 spacing = 1, level = 0; spacing < all; ++level) {
     const u32 participants = parts(all, spacing);
     const u32 width = participants <= mostInTable
                           ? participants
-                          : std::clamp(parts(participants, mostInTable), tableColumns, mostInTable);
+                          : std::clamp(parts(participants, mostInTable), leastInTable, mostInTable);
     for (u32 first = 0; first < participants; first += width) {
-      TableSlot tableSlot{};
-      tableSlot.round = tableSlot.results = firstRound;
-      tableSlot.count = static_cast<u8>(std::min(width, participants - first));
-      tableSlot.spans = whole && width == participants;
-      if (tableSlot.spans) tableBytes_ += counterBytes;
-      tableSlot.table = reinterpret_cast<u64*>(toAddress(tableBytes_));
-      tableSlot.ranks = reinterpret_cast<const int*>(toAddress(sizeof(int) * first * spacing));
-      tableSlot.spacing = spacing;
-      tableBytes_ += tableBytes(tableSlot.count);
-      for (; tableSlot.index < tableSlot.count; ++tableSlot.index) {
-        Member& member = members_[std::size_t{first + tableSlot.index} * spacing];
-        member.tables[member.tableCount++] = tableSlot;
-        member.spanned = whole;
+      TableSlot slot{};
+      slot.count = std::min(width, participants - first);
+      if (width == participants)
+        slot.spans = whole ? TableSlot::segment | TableSlot::all : TableSlot::segment;
+      slot.reach = std::min(width * spacing, all - first * spacing);
+      std::vector<int> ranks(slot.count);
+      for (u32 index = 0; index < slot.count; ++index)
+        ranks[index] = worldRanks_[std::size_t{first + index} * spacing];
+      const int* const listed = append(ranks);
+      slot.table = appendZeros<TableStart>(tableBytes(slot.count));
+      for (; slot.index < slot.count; ++slot.index) {
+        Member& member = members_[std::size_t{first + slot.index} * spacing];
+        member.tables[level] = slot;
+        member.tableRanks[level] = listed;
       }
     }
     spacing *= width;
   }
 }
 
-std::size_t CommunicatorTable::DomainTable::tablesAt() const {
-  constexpr std::size_t line = 128;
-  return (bytesIn(members_) + bytesIn(runs_) + bytesIn(children_) + bytesIn(worldRanks_) + line - 1) / line *
-         line;
-}
-
 void CommunicatorTable::DomainTable::write(char* to, const char* address) const {
-  const std::size_t runsAt = bytesIn(members_), childrenAt = runsAt + bytesIn(runs_),
-                    ranksAt = childrenAt + bytesIn(children_);
-  std::memset(to, 0, bytes());
-  if (!worldRanks_.empty()) std::memcpy(to + ranksAt, worldRanks_.data(), bytesIn(worldRanks_));
-  std::memcpy(to + runsAt, runs_.data(), bytesIn(runs_));
-  if (!children_.empty()) std::memcpy(to + childrenAt, children_.data(), bytesIn(children_));
-  const int* children = reinterpret_cast<const int*>(address + childrenAt);
+  std::copy(image_.begin(), image_.end(), to);
+  const auto relocate = [&](auto*&... pointers) {
+    ((pointers = reinterpret_cast<std::remove_reference_t<decltype(pointers)>>(
+          toAddress(pointers != nullptr ? toWord(address) + toWord(pointers) : 0))),
+     ...);
+  };
   for (Member member : members_) {
-    member.runs = reinterpret_cast<const RankRun*>(address + runsAt);
-    for (Branch* branch : {&member.byPlace, &member.byRank}) {
-      branch->children = children;
-      children += branch->childCount;
-    }
-    for (u32 level = 0; level < member.tableCount; ++level) {
-      TableSlot& tableSlot = member.tables[level];
-      tableSlot.table =
-          reinterpret_cast<u64*>(toAddress(toWord(address) + tablesAt() + toWord(tableSlot.table)));
-      tableSlot.ranks = reinterpret_cast<const int*>(address + ranksAt + toWord(tableSlot.ranks));
-    }
+    relocate(member.segments, member.posted, member.order, member.runs, member.byPlace.children,
+             member.byRank.children);
+    for (u32 level = 0; level < mostLevels; ++level)
+      relocate(member.tables[level].table, member.tableRanks[level]);
     std::memcpy(to, &member, sizeof member);
     to += sizeof member;
   }

@@ -4,6 +4,7 @@
 
 #include "base/rank_map.hpp"
 #include "dcgn/detail/state/member.hpp"
+#include "dcgn/types.hpp"
 
 namespace dcgn::detail {
 
@@ -20,7 +21,7 @@ class CommunicatorTable {
   class DomainTable {
    public:
     const std::vector<int>& worldRanks() const { return worldRanks_; }
-    std::size_t bytes() const { return tablesAt() + tableBytes_; }
+    std::size_t bytes() const { return image_.size(); }
     /// Writes the table for use at `address`.
     void write(char* to, const char* address) const;
 
@@ -28,13 +29,16 @@ class CommunicatorTable {
     friend class CommunicatorTable;
 
     void assignTableSlots(bool whole);
-    std::size_t tablesAt() const;
+    /// Appends the values to what follows the members, and returns their offset as a pointer.
+    template <class T>
+    T* append(const std::vector<T>& values);
+    /// The same for zeros, which start a cache line.
+    template <class T>
+    T* appendZeros(std::size_t bytes);
 
     std::vector<int> worldRanks_;
-    std::vector<Member> members_;  ///< the pointers in their table slots are offsets
-    std::vector<RankRun> runs_;
-    std::vector<int> children_;  ///< of each member in turn: by place, then by rank
-    std::size_t tableBytes_ = 0;
+    std::vector<Member> members_;  ///< their pointers are offsets
+    std::vector<char> image_;      ///< room for those, and what they point to
   };
 
   DomainTable tableFor(int firstRank, int rankCount) const;
@@ -43,8 +47,9 @@ class CommunicatorTable {
   /// Over a sequence of world ranks. Indices are places in that sequence.
   struct Tree {
     Tree(std::vector<int> sequence, const RankMap& ranks);
-    /// Appends the children's world ranks.
-    Branch branchAt(int index, std::vector<int>& children) const;
+    /// As world ranks.
+    std::vector<int> childrenOf(int index) const;
+    int parentOf(int index) const { return parent[index] < 0 ? noRank : world[parent[index]]; }
 
     std::vector<int> world, parent, last;  ///< `last` ends each subtree
   };
@@ -52,6 +57,7 @@ class CommunicatorTable {
   u64 context_;
   std::vector<int> rankAt_;  ///< the communicator's rank at each place of byPlace_
   Tree byRank_, byPlace_;
+  std::vector<Segment> segments_;
 };
 
 }  // namespace dcgn::detail

@@ -134,7 +134,7 @@ void DomainMemory::layOutPeerMapping(const RankMap& ranks) {
   mapping.inboxes = start + inboxes;
   mapping.counters = reinterpret_cast<Counters*>(start + counters);
   mapping.entries = reinterpret_cast<QueueEntry*>(start + entries);
-  mapping.table = reinterpret_cast<u64*>(start + table);
+  mapping.table = reinterpret_cast<TableStart*>(start + table);
   nearBounces_ = start + bounces;
   if (exported) peerStaging_ = start + staging;
 }
@@ -232,16 +232,12 @@ void DomainMemory::joinTableOfPeers() {
   std::vector<int> heads{plan_.firstRank};
   for (const PeerMapping& peer : peers_) heads.push_back(peer.firstRank);
   std::sort(heads.begin(), heads.end());
-  TableSlot tableSlot{};
-  tableSlot.table = domain_.table;
-  tableSlot.round = tableSlot.results = firstRound;
-  tableSlot.index = static_cast<u8>(std::find(heads.begin(), heads.end(), plan_.firstRank) - heads.begin());
-  tableSlot.count = static_cast<u8>(heads.size());
-  tableSlot.spans = tableSlot.amongPeers = true;
-  tableSlot.ranks = ownCopy(heads);
-  tableSlot.spacing = 1;
-  world_.front().tables[world_.front().tableCount++] = tableSlot;
-  for (Member& member : world_) member.spanned = true;
+  Member& head = world_.front();
+  u32 level = 0;
+  while (head.tables[level].count != 0) ++level;
+  head.tables[level] = {domain_.table,  0, static_cast<u32>(head.segment), static_cast<u32>(heads.size()),
+                        TableSlot::all, 0};
+  head.tableRanks[level] = ownCopy(heads);
 }
 
 void DomainMemory::listPeers() {
@@ -271,7 +267,7 @@ void DomainMemory::makeEndpoints(bool allPeers) {
                     farEach = std::size_t{farBytes} * bounceGroups;
   char* farBounces = farEach != 0 ? shared<char>(count * farEach) : nullptr;
   char* scratch = own<char>(count * firstScratchBytes);
-  const std::size_t schedulesEach = 1 + domain_.mostSchedules;
+  const std::size_t schedulesEach = domain_.mostSchedules;
   auto* const schedules = ownZeroed<Schedule>(count * schedulesEach);
   auto* const records = ownZeroed<RequestRecord>(count * domain_.recordsEach);
   const u32 bucketsEach = bucketCount(plan_.rankCount, domain_.worldSize, onGpu());

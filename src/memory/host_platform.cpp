@@ -5,6 +5,7 @@
 
 #include <algorithm>
 #include <array>
+#include <cfenv>
 #include <chrono>
 #include <thread>
 
@@ -82,6 +83,26 @@ void hostRead(void* toHost, const void* from, std::size_t bytes) {
 void hostWrite(void* to, const void* fromHost, std::size_t bytes) {
   if (bytes != 0) copyBetween(to, deviceOf(to), fromHost, -1, bytes);
 }
+
+void hostRotate(char* to, char* from, const char* refill, std::size_t bytes) {
+  std::vector<char> held(std::min<std::size_t>(bytes, 256 << 10));
+  for (std::size_t done = 0; done < bytes; done += held.size()) {
+    const std::size_t length = std::min(held.size(), bytes - done);
+    hostRead(held.data(), from + done, length);
+    hostCopy(from + done, refill + done, length);
+    hostWrite(to + done, held.data(), length);
+  }
+}
+
+void hostReduceAlike(BuiltIn how, char* left, const char* right, u32 bytes, Tile tile) {
+  std::fenv_t programs;
+  std::fegetenv(&programs);
+  std::fesetenv(FE_DFL_ENV);
+  reduceBuiltIn(how, left, right, bytes, tile.index, tile.size);
+  std::fesetenv(&programs);
+}
+
+bool isDeviceMemory(const void* address) { return deviceOf(address) >= 0; }
 
 void hostCopyBlocks(const BlockCopy& copy) {
   const int toDevice = deviceOf(copy.to), fromDevice = deviceOf(copy.from);

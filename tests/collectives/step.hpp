@@ -102,9 +102,9 @@ DCGN_RANK inline std::size_t drawCount(int lengthClass, std::size_t elementBytes
     case 0: return 0;
     case 1: count = 1 + bits % 3; break;
     case 2: count = around(16 * 1024); break;
-    case 3: count = around(32); break;
+    case 3: count = around(bits % 2 == 0 ? 32 : 64); break;
     case 4: count = around(256 * 1024); break;
-    case 5: count = around(1024); break;
+    case 5: count = around(bits % 2 == 0 ? 1024 : 4096); break;
     case 6: count = (40 + bits % 9'000) / elementBytes; break;
     default: count = most + 1; break;
   }

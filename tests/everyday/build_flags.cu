@@ -14,6 +14,8 @@ __global__ void __launch_bounds__(1024) sumHalves(dcgn::Slots slots, __half* val
   if (threadIdx.x < count) values[threadIdx.x] = __float2half(1.5F);
   world.allReduce(values, values, count, dcgn::Sum{});
   world.allReduce(values, values, 1, dcgn::Max{});
+  world.scan(values, values + 2 * count, 1, dcgn::Sum{});
+  world.allToAll(values, values + 2 * count, 1);
   if (__half2float(world.combine(values[threadIdx.x % count], dcgn::Min{})) != 3) world.abort(2);
 }
 
@@ -32,7 +34,7 @@ __global__ void storeLate(int* word, int value) {
 int main(int argc, char** argv) {
   dcgn::Runtime runtime(argc, argv, everyday::layout(0, 2));
   dcgn::Gpu& gpu = runtime.gpus()[0];
-  gpu.launch(sumHalves, dcgn::perBlock(1024), everyday::onDevice<__half>(2 * count));
+  gpu.launch(sumHalves, dcgn::perBlock(1024), everyday::onDevice<__half>(4 * count));
   runtime.wait();
 
   // The legacy stream would wait for the other stream's kernel, which waits for this thread.

@@ -29,13 +29,15 @@ void queueOnOtherStream(std::function<void()> work);
 
 /// A thread's stack plays its local memory.
 struct TeamGroup {
-  static constexpr bool onHost = false, isOneThread = false, isOneWarp = false, spansBlocks = false;
+  static constexpr bool onHost = false, isOneThread = false, isOneWarp = false, isWholeBlocks = false,
+                        spansBlocks = false;
   static constexpr detail::u32 warpThreads = 1;
   /// The leader plays its lanes: a whole warp's in a team of three or more, and else a part of one.
   using Warp = detail::SerialWarp<32>;
   static Warp warpOf(const detail::Endpoint& self) {
     return Warp(threadCount(self) < 3 ? 3 * threadCount(self) : 32);
   }
+  static Warp ownWarp(const detail::Endpoint& self) { return Warp(threadCount(self) < 3 ? 1 : 32); }
   static bool inWarp(const detail::Endpoint& self) { return threadRank(self) == 0; }
 
   static int threadRank(const detail::Endpoint&);
@@ -46,7 +48,6 @@ struct TeamGroup {
   static bool isReplicated(const void* address);
   static int position(int slots);
   static int positions(int slots) { return slots; }
-  static bool hasWarp(const detail::Endpoint&) { return false; }
   static detail::Tile tileOf(const detail::Endpoint& self, char*& to, const char* from);
   static void copy(detail::Tile tile, char* to, const char* from, detail::u64 bytes);
 

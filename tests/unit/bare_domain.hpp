@@ -76,7 +76,6 @@ class BareDomain {
     Endpoint self;
     Downlink downlink;
     Report report;
-    Schedule schedule;
     std::vector<RequestRecord> records;
     std::vector<Bucket> buckets;
     std::vector<Packet> bounces;
@@ -101,7 +100,6 @@ class BareDomain {
     self.downlink = &own.downlink;
     self.aborted = &own.downlink.aborted;
     self.report = &own.report;
-    self.schedules = &own.schedule;
     self.records = own.records.data();
     self.freeInWindow = userRecordsInWindow(plan.requests);
     self.buckets = own.buckets.data();

@@ -41,7 +41,7 @@ struct Tables {
   std::map<int, const Member*> members;
 };
 
-TEST_CASE("a domain's rows seat every rank once, and their first ranks once more at each level") {
+TEST_CASE("a domain's tables seat every rank once, and their first ranks once more at each level") {
   const int slots = GENERATE(1, 2, 160, 161, 4224, 5121, 25'601);
   const int cpuRanks = GENERATE(0, 1);
   const RankMap ranks({Layout{cpuRanks, 1, slots}});
@@ -49,27 +49,33 @@ TEST_CASE("a domain's rows seat every rank once, and their first ranks once more
   std::iota(everyone.begin(), everyone.end(), 0);
   const Tables tables(everyone, ranks);
   std::vector<int> climbers(everyone.begin() + cpuRanks, everyone.end());
-  std::set<const u64*> distinct;
+  std::set<const TableStart*> distinct;
   bool right = true;
   for (u32 level = 0; climbers.size() > 1; ++level) {
     std::vector<int> heads;
+    int covered = 0;
     for (const int rank : climbers) {
       const Member& member = *tables.members.at(rank);
-      const TableSlot& tableSlot = member.tables[level];
-      right =
-          right && level < member.tableCount && tableSlot.count <= mostInTable &&
-          tableSlot.rankAt(tableSlot.index) == rank &&
-          tableSlot.table == tables.members.at(tableSlot.rankAt(0))->tables[level].table &&
-          tableSlot.spans == (cpuRanks == 0 && tableSlot.count == climbers.size()) &&
-          (tableSlot.index == 0 ? distinct.insert(tableSlot.table).second : member.tableCount == level + 1);
-      if (tableSlot.index == 0) heads.push_back(rank);
+      const TableSlot& slot = member.tables[level];
+      const bool isHighest = slot.count == climbers.size();
+      right = right && slot.count != 0 && slot.count <= mostInTable &&
+              member.tableRanks[level][slot.index] == rank &&
+              slot.table == tables.members.at(member.tableRanks[level][0])->tables[level].table &&
+              ((slot.spans & TableSlot::segment) != 0) == isHighest &&
+              ((slot.spans & TableSlot::all) != 0) == (cpuRanks == 0 && isHighest) &&
+              (slot.index == 0 ? distinct.insert(slot.table).second : member.tables[level + 1].count == 0);
+      if (slot.index != 0) continue;
+      // The tables of a level cover the segment, one after another.
+      right = right && member.index() == covered;
+      covered += static_cast<int>(slot.reach);
+      heads.push_back(rank);
     }
     REQUIRE(right);
+    REQUIRE(covered == slots);
     climbers = heads;
   }
   REQUIRE(climbers.front() == cpuRanks);
-  REQUIRE(tables.members.at(cpuRanks)->headsDomain);
-  REQUIRE(tables.members.at(cpuRanks)->tableCount < mostLevels);
+  REQUIRE(tables.members.at(cpuRanks)->tables[mostLevels - 1].count == 0);  // it is the peers'
 }
 
 TEST_CASE("a communicator's trees keep their orders, and one edge enters each domain and each process") {
@@ -95,6 +101,13 @@ TEST_CASE("a communicator's trees keep their orders, and one edge enters each do
     std::set<int> domainsEntered, processesEntered;
     for (const auto& [rank, member] : tables.members) {
       REQUIRE(worldRankOf(*tables.members.at(chosen.front()), member->rank) == rank);
+      REQUIRE(sorted.at(member->place) == rank);
+      REQUIRE(member->rankAt(member->place) == member->rank);
+      REQUIRE(member->placeOf(member->rank) == member->place);
+      const Segment* const segment = member->segments + member->segment;
+      REQUIRE(segment->head == sorted.at(member->firstPlace));
+      REQUIRE(ranks.domainOf(segment->head) == ranks.domainOf(rank));
+      REQUIRE(segment[1].firstPlace - segment->firstPlace == member->segmentSize);
       const int parent = member->byPlace.parent;
       if (parent == noRank || ranks.domainOf(parent) != ranks.domainOf(rank))
         REQUIRE(domainsEntered.insert(ranks.domainOf(rank)).second);

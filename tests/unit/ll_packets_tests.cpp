@@ -1,13 +1,10 @@
-// The two formats that validate themselves beside cells: payloads in packets and a table's entries.
+// Payloads in packets.
 #include <algorithm>
 #include <random>
 #include <thread>
-#include <utility>
 #include <vector>
 
-#include "base/rank_map.hpp"
 #include "catch.hpp"
-#include "dcgn/detail/collectives/table.hpp"
 #include "dcgn/detail/platform/ll_packets.hpp"
 
 namespace dcgn::detail {
@@ -54,46 +51,6 @@ TEST_CASE("a receiver pauses for a packet of another epoch, and writes nothing o
   });
   CHECK(pauses == 3);
   CHECK(got == sent);
-}
-
-TEST_CASE("a table's entry keeps all of a header, and is not there until all of its words are") {
-  std::mt19937_64 random(8);
-  std::vector<u64> table(tableBytes(mostInTable) / sizeof(u64));
-  TableSlot tableSlot{};
-  tableSlot.table = table.data();
-  tableSlot.count = mostInTable;
-  for (u32 round = firstRound; round != 100; ++round) {
-    const Header sent{random() >> (8 + random() % 56),
-                      static_cast<int>(random() % mostRanks),
-                      static_cast<Call>(random() % (static_cast<u32>(Call::duplicate) + 1)),
-                      static_cast<OpCode>(random() % (static_cast<u32>(OpCode::MaxLoc) + 1)),
-                      false,
-                      static_cast<u8>(random()),
-                      {random(), random()}};
-    const TableEntry entry = entryOf(sent, round, round);
-    TableEntry got{};
-    REQUIRE_FALSE(loadEntry(tableSlot, tableSlot.count, round, got));
-    // A rank that has left a barrier by its counter may see what that barrier has replaced.
-    REQUIRE_FALSE(loadEntry(tableSlot, tableSlot.count, round + 2, got));
-    const std::vector<u64> before = table;
-    storeEntry(table.data(), tableSlot, tableSlot.count, round, entry);
-    for (u32 word = 0; word < 4; ++word) {
-      const u32 at = pairAt(tableSlot, tableSlot.count, round, word / 2) + word % 2;
-      const u64 fresh = std::exchange(table.at(at), before[at]);
-      REQUIRE_FALSE(loadEntry(tableSlot, tableSlot.count, round, got));
-      table[at] = fresh;
-    }
-    REQUIRE(loadEntry(tableSlot, tableSlot.count, round, got));
-    const Header heard = headerIn(got);
-    REQUIRE(std::memcmp(&heard, &sent, sizeof sent) == 0);
-
-    Header other = sent;
-    other.payload[round % 2] = random();
-    REQUIRE(agree(entry, entryOf(other, round, round)));
-    REQUIRE_FALSE(agree(entry, entryOf(other, round + 1, round)));
-    other.bytes ^= u64{1} << round % 56;
-    REQUIRE_FALSE(agree(entry, entryOf(other, round, round)));
-  }
 }
 
 }  // namespace

@@ -102,7 +102,7 @@ class Traffic {
     while (!receives_.empty())
       receives_.front().message != nullptr ? waitForAll() : cancel(receives_.begin());
     while (!model_.unexpected().empty()) receiveUnexpected();
-    REQUIRE((self_.window | self_.queuedCount | self_.queuedWildcards | self_.unexpectedCount) == 0);
+    REQUIRE((self_.window | self_.queuedCount | self_.queuedWildcards | self_.unexpectedTags) == 0);
     REQUIRE(self_.inboxHead == Ticket{self_.inbox->headAndTail}.number());
     for (int rank = 0; rank < firstFar; ++rank) {
       const Endpoint& each = domain_[rank];

@@ -8,7 +8,6 @@
 #include "bare_domain.hpp"
 #include "base/mpsc_queue.hpp"
 #include "catch.hpp"
-#include "dcgn/detail/collectives/counted_barrier.hpp"
 
 namespace dcgn::detail {
 namespace {
@@ -66,37 +65,6 @@ TEST_CASE("the cells of a sectorStrided ring share no word, and a cell's pairs s
   CHECK(*pairs.rbegin() == lane->cells[ringCells - 1].words + 6);
 }
 
-TEST_CASE("a barrier's counter reaches its total only with every slot, and all at one sequence") {
-  std::mt19937 random(2);
-  for (int trial = 0; trial < 2000; ++trial) {
-    const u32 count = 3 + random() % (mostInTable - 2), own = random(), apart = 1 + random() % 127;
-    const u64 total = weightOf(own) * count;
-    REQUIRE(weightOf(own) * (count - 1) != total);
-    REQUIRE(weightOf(own) * (count - 1) + weightOf(own + apart) != total);
-    REQUIRE(weightOf(own) * (count - 2) + weightOf(own + apart) + weightOf(own - apart) != total);
-  }
-}
-
-TEST_CASE("a slot counts once in a barrier, whether it leaves the straight line early, late or never") {
-  constexpr u32 slots = 2;
-  std::vector<u64> table((counterBytes + tableBytes(slots)) / sizeof(u64));
-  const auto self = std::make_unique<Endpoint>();
-  self->domain.spinLimit = 2;
-  Member members[slots]{};
-  for (u8 slot = 0; slot < slots; ++slot)
-    members[slot].tables[0] = {
-        table.data() + counterBytes / sizeof(u64), firstRound, slot, slots, true, false, nullptr, 1, 0};
-  const auto attempt = [&](Member& member) {
-    return CountedBarrier<LoneThread>::attempt(*self, member, worldContext);
-  };
-  for (int round = 0; round < 6; ++round) {
-    if (round % 3 != 0) REQUIRE_FALSE(attempt(members[0]));
-    countIn(members[0]);
-    REQUIRE(attempt(members[1]));
-    leaveTable(members[0], TableSlot(members[0].tables[0]), members[0].sequence);
-  }
-}
-
 TEST_CASE("a receive takes the earliest unmatched envelope that fits, wherever that is in its bucket") {
   constexpr u32 most = 40;
   std::mt19937 random(3);
@@ -108,7 +76,7 @@ TEST_CASE("a receive takes the earliest unmatched envelope that fits, wherever t
   std::vector<Cell> waiting;
   for (u32 turn = 0; turn < 20'000; ++turn) {
     Cell cell = makeCell(Kind::message, static_cast<int>(random() % 2 + random() % 2 * plan.buckets), 0);
-    cell.tag = static_cast<int>(random() % 4);
+    cell.tag = static_cast<int>(random() % 4) * 16;  // two of them share each bit of unexpectedTags
     cell.request = turn;
     if (random() % most >= waiting.size()) {
       keepUnexpected(self, waiting.emplace_back(cell));
@@ -121,6 +89,10 @@ TEST_CASE("a receive takes the earliest unmatched envelope that fits, wherever t
     });
     const u32 entry = findUnexpected(self, {0, source, tag});
     REQUIRE((entry == nil) == (earliest == waiting.end()));
+    const bool sharesBit = std::any_of(waiting.begin(), waiting.end(), [&](const Cell& each) {
+      return tag == anyTag || each.tag % 32 == tag % 32;
+    });
+    REQUIRE((unexpectedFor(self, tag) != 0) == sharesBit);
     if (entry == nil) continue;
     REQUIRE(self.domain.entries[entry].cell.request == earliest->request);
     removeUnexpected(self, entry);

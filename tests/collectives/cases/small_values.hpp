@@ -1,12 +1,14 @@
-// Collectives whose values travel with the check.
+// Collectives whose values travel in the tables, and small parts among many ranks.
 #pragma once
+
+#include <cfenv>
 
 #include "collectives/cases/operations.hpp"
 
 namespace ranks::collectives {
 
-// A rank that is late or has a receive posted sends others off the straight line, or leaves it itself.
-// Whatever the mix, the bits must be those of the first round.
+// A rank that is late or has a receive posted makes the others wait in the progress engine, or does so
+// itself. Whatever the mix, the bits must be those of the first round.
 template <class Comm>
 RANK_FUNCTION void smallValuesOn(Rank<Comm>& r, const Comm& comm) {
   const int me = comm.rank(), size = comm.size();
@@ -53,7 +55,7 @@ RANK_FUNCTION void lastRankStillMatches(Rank<Comm>& r) {
   r.wait(request);
 }
 
-// Half of the ranks are off the straight line.
+// Half of the ranks have other traffic.
 template <class Comm>
 RANK_FUNCTION void sameNan(Rank<Comm>& r) {
   std::uint32_t bits = 0x7fc0'0001 + r.me, least = 0;
@@ -67,6 +69,22 @@ RANK_FUNCTION void sameNan(Rank<Comm>& r) {
   EXPECT(term != term && bits == least);
 }
 
+// CPU ranks round upwards here, and slots to the nearest.
+template <class Comm>
+RANK_FUNCTION void sameBitsInAnyRounding(Rank<Comm>& r) {
+  double term = r.me == 0 ? 1 : 1e-30;
+#ifndef __CUDA_ARCH__
+  if (r.world.slot() < 0) std::fesetround(FE_UPWARD);
+#endif
+  r.world.allReduce(&term, &term, 1, dcgn::Sum{});
+#ifndef __CUDA_ARCH__
+  std::fesetround(FE_TONEAREST);
+#endif
+  double first = term;
+  r.world.broadcast(0, &first, 1);
+  EXPECT(first == term);
+}
+
 template <class Comm>
 RANK_FUNCTION void unalignedValue(Rank<Comm>& r) {
   alignas(double) char bytes[2 * sizeof(double)];
@@ -78,14 +96,57 @@ RANK_FUNCTION void unalignedValue(Rank<Comm>& r) {
   EXPECT(value == r.size * (r.size - 1) / 2.0);
 }
 
+// Each length up to just past the most that a table takes.
+template <class Comm>
+RANK_FUNCTION void everyShortLength(Rank<Comm>& r, const Comm& comm) {
+  constexpr int most = 9;
+  const int me = comm.rank(), size = comm.size();
+  for (int count = 1; count <= most; ++count) {
+    r.note = count;
+    double sums[most];
+    unsigned char bytes[most * sizeof(double)];
+    const int root = size - 1 - count % size, length = count * 8 - count % 4;
+    for (int i = 0; i < most; ++i) sums[i] = me + i;
+    for (int i = 0; i <= length && i < most * 8; ++i)
+      bytes[i] = static_cast<unsigned char>(me == root ? i : 255);
+    comm.allReduce(sums, sums, count, dcgn::Sum{});
+    comm.broadcast(root, bytes, length);
+    bool right = me == root || bytes[length] == 255;
+    for (int i = 0; i < most; ++i)
+      right = right && sums[i] == (i < count ? size * (i + (size - 1) / 2.0) : me + i);
+    for (int i = 0; i < length; ++i) right = right && bytes[i] == i;
+    EXPECT(right);
+  }
+}
+
+// Only some ranks work in place, so each pair of them has one of three ways to swap.
+template <class Comm>
+RANK_FUNCTION void someRanksInPlace(Rank<Comm>& r, const Comm& comm) {
+  const int me = comm.rank(), size = comm.size(), first = comm.threadRank(), stride = comm.threadCount();
+  int* const in = r.template takeArray<int>(size);
+  int* const out = me % 3 == 0 ? r.template takeArray<int>(size) : in;
+  for (int to = first; to < size; to += stride) in[to] = me * size + to;
+  comm.allToAll(in, out, 1);
+  for (int from = first; from < size; from += stride) EXPECT_EQ(out[from], from * size + me);
+  int before = me;
+  comm.allGather(&before, out, 1);
+  for (int from = first; from < size; from += stride) EXPECT_EQ(out[from], from);
+  comm.scan(&before, &before, 1, dcgn::Sum{});
+  EXPECT_EQ(before, me * (me + 1) / 2);
+}
+
 template <class Comm>
 RANK_FUNCTION void smallValues(Rank<Comm>& r) {
   if (r.size > 1) lastRankStillMatches(r);
   sameNan(r);
+  sameBitsInAnyRounding(r);
   unalignedValue(r);
   smallValuesOn(r, r.world);
+  everyShortLength(r, r.world);
+  someRanksInPlace(r, r.world);
   Comm part = r.world.split(r.me % 7 == 3, -r.me);
   smallValuesOn(r, part);
+  someRanksInPlace(r, part);
   part.release();
 }
 

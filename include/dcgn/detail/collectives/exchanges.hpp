@@ -1,221 +1,198 @@
-// The collectives that move data and compute nothing. They work on bytes.
+// broadcast, gather, scatter, allGather, allToAll and the V forms: the collectives that move bytes and
+// compute nothing. Where input and output are one buffer, a rank's own part stays where it is in the whole.
+//
+// Each rank posts its buffers, and after a meeting copies its parts from the segment's senders, all at once.
+// A second meeting frees the buffers. What others cannot address goes through the scratch. An input that fits
+// a table is one meeting, for a broadcast, or where that table is the whole communicator.
 #pragma once
 
-#include "dcgn/detail/collectives/collective.hpp"
+#include "dcgn/detail/collectives/exchange_plan.hpp"
+#include "dcgn/detail/collectives/pull.hpp"
 
 namespace dcgn::detail {
 
-/// How a buffer is divided among a communicator's ranks.
-struct Parts {
-  const std::size_t *counts, *offsets;
-  u64 bytes;  ///< of an element if the parts vary, and else of each part
-  bool varies;
-
-  static DCGN_INLINE Parts equal(u64 bytesEach) { return {nullptr, nullptr, bytesEach, false}; }
-  /// What all ranks must agree on before any message.
-  DCGN_INLINE u64 common() const { return varies ? 0 : bytes; }
-};
-
-struct Part {
-  u64 offset, bytes;
-};
-
 template <class Group>
-struct Exchanges {
+class Exchanges {
   using Collective = detail::Collective<Group>;
+  using Exchange = detail::Exchange<Group>;
 
-  static DCGN_INLINE u64 read(Endpoint& self, const std::size_t* value) {
-    if constexpr (Group::onHost && !onGpu) {
-      u64 copy = 0;
-      hostRead(&copy, value, sizeof copy);
-      return copy;
-    } else {
-      return Group::isReplicated(value) ? Group::share(self, u64{*value}) : *value;
-    }
-  }
-
-  DCGN_OUTLINE Part partOf(Endpoint& self, const Parts& parts, int rank) {
-    if (!parts.varies) return {bytesOf(static_cast<u64>(rank), parts.bytes), parts.bytes};
-    const u64 bytes = bytesOf(read(self, parts.counts + rank), parts.bytes);
-    // An empty part's offset means nothing.
-    return {bytes == 0 ? 0 : bytesOf(read(self, parts.offsets + rank), parts.bytes), bytes};
-  }
-
-  DCGN_OUTLINE void needParts(Collective& c, const void* buffer, const Parts& parts) {
-    if (parts.varies)
-      c.argumentError.need(parts.offsets != nullptr ? parts.counts : nullptr, sizeof(std::size_t));
-    if (c.argumentError.error != Error::none) return;
-    Group::sync(c.self);  // any thread may have written the arrays
-    DCGN_NO_UNROLL
-    for (int rank = parts.varies ? 0 : c.member.size - 1; rank < c.member.size; ++rank) {
-      const Part part = partOf(c.self, parts, rank);
-      c.argumentError.need(buffer, part.offset + part.bytes);
-    }
-  }
-
-  static DCGN_INLINE SchedulePlan planBroadcast(Collective& c, int root, void* data, u64 bytes) {
+ public:
+  static DCGN_INLINE Error broadcast(Collective c, int root, void* data, u64 bytes) {
+    if (bytes > oneShotBytes)
+      return run<Call::broadcast>(c, root, onePart(data, bytes), onePart(data, bytes));
     c.needRoot(root);
     c.argumentError.need(data, bytes);
-    const int source = c.argumentError.error == Error::none ? worldRankOf(c.member, root) : noRank;
-    return c.plan(SchedulePlan::checks | SchedulePlan::broadcasts, data, data, bytes, source);
+    if (c.refused()) return c.argumentError.error;
+    // The root's other threads get the leader's value as well.
+    const bool wants = c.member.rank != root || Group::isReplicated(data);
+    c.template carry<ValueUse::broadcast>(
+        c.header(root, bytes),
+        {writable(data), writable(data), wants, static_cast<u32>(bytes), c.member.placeOf(root)});
+    return Error::none;
   }
 
-  static DCGN_INLINE Error barrier(Collective c) {
+  /// Any other. The root is 0 where there is none.
+  template <Call call>
+  static DCGN_INLINE Error run(const Collective& c, int root, const Parts& in, const Parts& out) {
+    return callTogether<Group, start<call>>(c.self, &c.member, c.argumentError.error, root, in, out);
+  }
+
+ private:
+  /// The first step of `runAny`, compiled for one call: the segment is the communicator, and stages nothing.
+  template <Call call>
+  static DCGN_INLINE Error start(Endpoint& self, Member* member, Error error, int root, Parts in, Parts out) {
+    Exchange x{{self, *member, call, {error}}, root, in, out};
+    constexpr bool mayVary = call >= Call::gatherV,
+                   mayRotate = call == Call::allToAll || call == Call::allToAllV;
+    x.check();
+    const Collective& c = x.c;
     if (c.refused()) return c.argumentError.error;
-    c.agree(c.header(0, 0));
+    if constexpr (!Group::onHost && !mayVary && call != Call::broadcast)
+      if (fitsTable(x)) return readTable(x);
+    c.begin();
+    if (DCGN_RARELY(c.member.segmentCount != 1 || !x.isOpen(x.in) || !x.isOpen(x.out))) {
+      Exchange kept = x;  // in memory, since nested calls add up their registers
+      runAny(kept);
+      return c.finish();
+    }
+    x.findOwnPart();
+    if (Calls<Group>::leads(c.self)) c.member.posted[c.member.index()] = {x.in, x.out};
+    const Pull<Group, mayVary, mayRotate> pull(c.member, x.nearSenders(), false, true);
+    c.meetAll(x.header());
+    pull.run(c, x.outSizes);
+    c.meetSegment();
     return c.finish();
   }
 
-  static DCGN_INLINE Error broadcast(Collective c, int root, void* data, u64 bytes) {
-    const SchedulePlan plan = planBroadcast(c, root, data, bytes);
-    if (c.refused()) return c.argumentError.error;
-    c.schedule(c.header(root, bytes), plan);
-    return c.finish();
-  }
+  DCGN_OUTLINE void runAny(Exchange& x) {
+    u64 longest = x.isVarying() ? greater(x.inSizes.longest, x.outSizes.longest) : x.common;
+    if (x.agreesFirst()) longest = longestOfAll(x, longest);
+    if (x.hasRemoteParts()) x.batches = Batches::of(x.c.self, x.c.member, longest);
+    x.spare = post(x, x.batches.scratchBytes(x.c.member, x.isAllToAll(), x.isInPlace));
+    x.agreesFirst() ? x.c.meetSegment() : x.c.meetAll(x.header());
 
-  /// Empty parts are sent too, so that a count of 0 against another is noticed.
-  DCGN_OUTLINE void collect(const Collective& c, int root, const char* in, u64 bytes, char* out,
-                            const Parts& parts) {
-    if (c.member.rank != root) return c.send(worldRankOf(c.member, root), in, bytes);
-    DCGN_NO_UNROLL
-    for (int rank = 0; rank < c.member.size; ++rank) {
-      const Part part = partOf(c.self, parts, rank);
-      if (rank != root) {
-        c.receive(worldRankOf(c.member, rank), out + part.offset, part.bytes);
-        continue;
-      }
-      c.expectBytes(c.self.rank, part.bytes, bytes);
-      c.copy(out + part.offset, in, bytes);
+    if (!x.entersByHead() || x.c.member.index() == 0) pull(x, false);
+    if (x.hasRemoteParts())
+      RemoteParts<Group>::exchange(x.c, x.pattern, x.batches, x.spare);
+    else if (x.entersByHead() && x.c.member.index() == 0)
+      passAmongHeads(x.c, x.root);
+    if (x.entersByHead()) {
+      x.c.meetSegment();
+      // Nothing but its own threads' copies may write a root's buffer.
+      if (x.c.member.index() != 0) pull(x, x.c.call != Call::broadcast || x.c.member.rank != x.root);
     }
+    x.c.meetSegment();
+    if (x.outSizes.extent != 0 && Group::isPrivate(x.out.data)) unstage(x);
   }
 
-  /// In place, a rank's own part stays where it is in the whole buffer.
-  template <class Char>
-  static DCGN_INLINE void needOwnPart(Collective& c, Char*& own, u64& bytes, const void* whole,
-                                      const Parts& parts) {
-    needParts(c, whole, parts);
-    if (own != whole || own == nullptr || c.argumentError.error != Error::none) return;
-    const Part part = partOf(c.self, parts, c.member.rank);
-    own += part.offset;
-    bytes = part.bytes;
+  /// It ends with a sync.
+  DCGN_OUTLINE void pull(const Exchange& x, bool isFromHead) {
+    Pull<Group, true, true>(x.c.member, isFromHead ? x.pattern.senders : x.nearSenders(), isFromHead,
+                            x.isAllToAll())
+        .run(x.c, x.outSizes);
   }
 
-  DCGN_OUTLINE Error gather(Collective c, int root, const char* in, u64 bytes, char* out, Parts parts) {
-    c.needRoot(root);
-    if (c.member.rank == root) needOwnPart(c, in, bytes, out, parts);
-    c.argumentError.need(in, bytes);
-    if (c.refused()) return c.argumentError.error;
-    c.agree(c.header(root, parts.common()));
-    collect(c, root, in, bytes, out, parts);
-    return c.finish();
+  /// CPU ranks meet so quickly that they gain nothing by it.
+  static DCGN_INLINE bool fitsTable(const Exchange& x) {
+    constexpr u64 mostBytesRead = 2048;
+    const TableSlot& slot = x.c.member.tables[0];
+    return allOf((slot.spans & TableSlot::all) != 0, slot.count == static_cast<u32>(x.c.member.size),
+                 x.common <= oneShotBytes,
+                 x.common * slot.count <= (x.scatters() || x.isAllToAll() ? oneShotBytes : mostBytesRead));
   }
 
-  DCGN_OUTLINE Error scatter(Collective c, int root, const char* in, Parts parts, char* out, u64 bytes) {
-    c.needRoot(root);
-    const bool isRoot = c.member.rank == root;
-    if (isRoot) needOwnPart(c, out, bytes, in, parts);
-    c.argumentError.need(out, bytes);
-    if (c.refused()) return c.argumentError.error;
-    c.agree(c.header(root, parts.common()));
-    if (!isRoot) c.receive(worldRankOf(c.member, root), out, bytes);
+  static DCGN_INLINE Error readTable(Exchange& x) {
+    const Collective& c = x.c;
+    const auto each = static_cast<u32>(x.common);
+    x.findOwnPart();
+    const Tile tile = Group::tileOf(c.self, x.out.data, c.self.scratch.data);
+    const u32 shift = lowestBit(each | static_cast<u32>(toWord(x.out.data)) | sizeof(u64)),
+              units = static_cast<u32>(x.out.bytes) >> shift;
+    const u32 start = x.scatters() || x.isAllToAll() ? c.member.rank * each : 0;
+    c.template carry<ValueUse::posted>(x.header(),
+                                       {x.in.data, nullptr, false, static_cast<u32>(x.inSizes.extent), 0});
+    TableSlot slot = c.member.tables[0];
+    --slot.round;
     DCGN_NO_UNROLL
-    for (int rank = 0; isRoot && rank < c.member.size; ++rank) {
-      const Part part = partOf(c.self, parts, rank);
-      if (rank != root) {
-        c.send(worldRankOf(c.member, rank), in + part.offset, part.bytes);
-        continue;
-      }
-      c.expectBytes(c.self.rank, part.bytes, bytes);
-      c.copy(out, in + part.offset, bytes);
+    for (u32 item = tile.index; item < units * x.pattern.senders.size(); item += tile.size) {
+      const u32 place = x.pattern.senders.first + item / units, within = item % units << shift,
+                at = start + within;
+      const u64 word = loadWord(c.self, slot, packetAt(slot, place, at / sizeof(u64)));
+      storeBits(partOf<false>(x.out, c.member.rankAt(static_cast<int>(place))).data + within, 1U << shift,
+                word >> at % sizeof(u64) * 8);
     }
-    return c.finish();
+    Group::sync(c.self);
+    return Error::none;
   }
 
-  /// The top's counts go to every rank, which compares them with its own.
-  static DCGN_INLINE void compareCounts(const Collective& c, const Parts& parts) {
-    const Member& member = c.member;
-    const int most = static_cast<int>(firstScratchBytes / sizeof(u64)), top = worldRankOf(member, member.top);
+  /// A meeting of all ranks.
+  DCGN_OUTLINE u64 longestOfAll(const Exchange& x, u64 own) {
+    u64 longest = own;
+    char* const at = reinterpret_cast<char*>(&longest);
+    x.c.template carry<ValueUse::reduced>(x.header(), {at, at, true, sizeof longest, 0},
+                                          KnownCode<u64, Max>{});
+    return longest;
+  }
+
+  /// Shows the buffers to the segment, or their copies. Returns scratch of `spareBytes`, with a sync if it
+  /// has copied. It leaves the part that is in place in `out`.
+  DCGN_OUTLINE char* post(Exchange& x, u64 spareBytes) {
+    const Collective& c = x.c;
+    Parts &in = x.in, &out = x.out;
+    const auto roomFor = [](u64 bytes) { return (bytes + 15) / 16 * 16; };
+    const u64 arrayBytes = c.member.size * sizeof(std::size_t);
+    const auto roomForArrays = [&](const Parts& parts) {
+      return !varies(parts) ? 0
+                            : roomFor(arrayBytes) *
+                                  (u32{c.isUnreadable(parts.counts)} + u32{c.isUnreadable(parts.offsets)});
+    };
+    const u64 inRoom = Group::isPrivate(in.data) ? roomFor(x.inSizes.extent) : 0,
+              outRoom = Group::isPrivate(out.data) ? roomFor(x.outSizes.extent) : 0;
+    char* next = c.scratch(roomForArrays(in) + roomForArrays(out) + inRoom + outRoom + spareBytes);
+    const auto stage = [&](auto*& data, u64 bytes, u64 room) {
+      c.copy(next, data, bytes);
+      data = reinterpret_cast<std::remove_reference_t<decltype(data)>>(next);
+      next += room;
+    };
+    const auto stageArrays = [&](Parts& parts) {
+      if (varies(parts) && c.isUnreadable(parts.counts)) stage(parts.counts, arrayBytes, roomFor(arrayBytes));
+      if (varies(parts) && c.isUnreadable(parts.offsets))
+        stage(parts.offsets, arrayBytes, roomFor(arrayBytes));
+    };
+    stageArrays(in);
+    stageArrays(out);
+    x.findOwnPart();
+    if (DCGN_RARELY(inRoom != 0)) stage(in.data, in.step == 0 ? in.bytes : x.inSizes.extent, inRoom);
+    if (Calls<Group>::leads(c.self)) {
+      Posted& own = c.member.posted[c.member.index()];
+      own = {in, out};
+      if (outRoom != 0) own.out.data = next;
+    }
+    return next + outRoom;
+  }
+
+  /// A broadcast, or an allGather.
+  static DCGN_INLINE void passAmongHeads(const Collective& c, int root) {
+    const Parts& out = c.member.posted->out;
+    if (c.call != Call::broadcast) return RemoteParts<Group>::gatherByDoubling(c, out);
+    const int source = worldRankOf(c.member, root);
+    Messages<Group>::spread(c.self, c.member, Messages<Group>::treeOfHeads(c.member), source,
+                            c.self.domain.holds(source) ? noRank : towards(c.self, c.member, source),
+                            out.data, out.bytes);
+  }
+
+  /// It leaves the gaps between varying parts alone.
+  static DCGN_INLINE void unstage(const Exchange& x) {
+    const Collective& c = x.c;
+    const Parts& out = x.out;
+    const Parts& staged = c.member.posted[c.member.index()].out;
     DCGN_NO_UNROLL
-    for (int first = 0; first < member.size; first += most) {
-      const int count = lesser(most, member.size - first);
-      auto* const tops = reinterpret_cast<u64*>(c.scratch(count * sizeof(u64)));
-      DCGN_NO_UNROLL
-      for (int i = 0; member.rank == member.top && i < count; ++i)
-        Calls<Group>::output(c.self, tops + i, partOf(c.self, parts, first + i).bytes);
-      c.broadcast(member.top, tops, count * sizeof(u64));
-      DCGN_NO_UNROLL
-      for (int i = 0; i < count; ++i) c.expectBytes(top, partOf(c.self, parts, first + i).bytes, tops[i]);
+    for (int rank = 0; rank < (varies(out) ? c.member.size : 1); ++rank) {
+      const Part part = varies(out) ? partOf(staged, rank)
+                                    : Part{staged.data, out.step == 0 ? out.bytes : x.outSizes.extent};
+      Work<Group>::copy(c.self, out.data + (part.data - staged.data), part.data, part.bytes);
     }
-  }
-
-  /// Copies the parts of these ranks to the scratch, or from it.
-  DCGN_OUTLINE void pack(const Collective& c, char* out, const Parts& parts, int first, int end,
-                         bool unpacks) {
-    char* packed = c.self.scratch.data;
-    DCGN_NO_UNROLL
-    for (int rank = first; rank < end; ++rank) {
-      const Part part = partOf(c.self, parts, rank);
-      c.copy(unpacks ? out + part.offset : packed, unpacks ? packed : out + part.offset, part.bytes);
-      packed += part.bytes;
-    }
-  }
-
-  /// Ranks may lay the parts out differently, so these travel packed, a bounded batch at a time.
-  static DCGN_INLINE void broadcastParts(const Collective& c, char* out, const Parts& parts) {
-    const Member& member = c.member;
-    DCGN_NO_UNROLL
-    for (int first = 0, end = 0; first < member.size; first = end) {
-      const Part leading = partOf(c.self, parts, end++);
-      u64 bytes = leading.bytes;
-      DCGN_NO_UNROLL
-      for (; end < member.size; ++end) {
-        const u64 more = bytes + partOf(c.self, parts, end).bytes;
-        if (more > c.self.domain.pieceBytes) break;
-        bytes = more;
-      }
-      const bool packs = bytes != leading.bytes;
-      char* const batch = packs ? c.scratch(bytes) : out + leading.offset;
-      if (packs && member.rank == member.top) pack(c, out, parts, first, end, false);
-      c.broadcast(member.top, batch, bytes);
-      if (packs && member.rank != member.top) pack(c, out, parts, first, end, true);
-    }
-  }
-
-  DCGN_OUTLINE Error allGather(Collective c, const char* in, u64 bytes, char* out, Parts parts) {
-    needOwnPart(c, in, bytes, out, parts);
-    c.argumentError.need(in, bytes);
-    if (c.refused()) return c.argumentError.error;
-    c.agree(c.header(0, parts.common()));
-    if (parts.varies) compareCounts(c, parts);
-    collect(c, c.member.top, in, bytes, out, parts);
-    if (parts.varies)
-      broadcastParts(c, out, parts);
-    else
-      c.broadcast(c.member.top, out, c.member.size * parts.bytes);
-    return c.finish();
-  }
-
-  /// In each round the ranks pair off, so the same order serves in place.
-  DCGN_OUTLINE Error allToAll(Collective c, const char* in, Parts inParts, char* out, Parts outParts) {
-    if (in == out && in != nullptr) inParts = outParts;
-    needParts(c, in, inParts);
-    needParts(c, out, outParts);
-    if (c.refused()) return c.argumentError.error;
-    c.agree(c.header(0, outParts.common()));
-    const int me = c.member.rank, size = c.member.size;
-    DCGN_NO_UNROLL
-    for (int round = 0; round < size; ++round) {
-      const int peer = round >= me ? round - me : round - me + size;
-      const Part given = partOf(c.self, inParts, peer), received = partOf(c.self, outParts, peer);
-      if (peer != me) {
-        c.swap(worldRankOf(c.member, peer), in + given.offset, given.bytes, out + received.offset,
-               received.bytes);
-        continue;
-      }
-      c.expectBytes(c.self.rank, received.bytes, given.bytes);
-      c.copy(out + received.offset, in + given.offset, given.bytes);
-    }
-    return c.finish();
+    Group::sync(c.self);
   }
 };
 

@@ -1,110 +1,131 @@
-// The first step of an allReduce of one element, or a barrier among peers, where one table is the
-// whole communicator and the rank has a warp to read it. It posts what table_exchange.hpp would, which can
-// take over.
+// A value of up to 64 bytes that a meeting carries, as packets in its tables. It needs no fence and no second
+// meeting, and may be in any memory. The leader's warp keeps it in Endpoint::own on the way.
 #pragma once
 
-#include "dcgn/detail/collectives/table_exchange.hpp"
-#include "dcgn/detail/group/gpu_groups.hpp"
+#include "dcgn/detail/collectives/table.hpp"
 
 namespace dcgn::detail {
 
-template <class T, class Op>
-inline constexpr bool fitsOneShot = hasCode<T, Op>&& elementBytes<T>() <= sizeof(u64);
+enum class ValueUse : u32 {
+  none,
+  posted,  ///< stays in the sole table, from which the ranks copy what they want
+  broadcast,
+  reduced
+};
 
-/// `T` is void for a barrier.
-template <class Group, class T = void, class Op = void>
-struct OneShot {
-#ifdef __CUDA_ARCH__
-  /// After a sync.
-  DCGN_OUTLINE bool attempt(Endpoint& self, Member& member, u64 context, const char* in, char* out) {
-    const bool replicated = reduces && Group::isReplicated(out);
-    Outcome outcome{};
-    if (const auto lane = static_cast<u32>(Group::threadRank(self)); lane < tableColumns) {
-      outcome = meet(self, member, context, in, lane);
-      if (reduces && lane == 0 && outcome.over && !replicated) storeValue(out, outcome.value);
-    }
-    if (!replicated) return Group::tell(self, outcome.over);
-    outcome = Group::tell(self, outcome);
-    if (outcome.over) storeValue(out, outcome.value);
-    Group::sync(self);
-    return outcome.over;
+struct SmallValue {
+  const char* in;
+  char* out;
+  bool wantsResult;  ///< nvcc 13.0 cannot compile a choice between a local `out` and null
+  u32 bytes;
+  int source;  ///< the place of a broadcast's root
+};
+
+DCGN_OUTLINE u64 readUnalignedWord(const char* from, int left) {
+  return u64{readWord<false>(from + 4, left - 4)} << 32 | readWord<false>(from, left);
+}
+
+/// For the leader's warp. A level is that of the table that the rank has come to.
+template <class Group>
+struct OneShot : SmallValue {
+  ValueUse use;
+  BuiltIn how;
+
+  DCGN_INLINE bool hasResult() const { return use >= ValueUse::broadcast; }
+
+  /// Whether the rank has a value there.
+  DCGN_INLINE bool reaches(const Member& member, u32 level) const {
+    if (use != ValueUse::broadcast) return bytes != 0;
+    return static_cast<u32>(source - member.place) < (level == 0 ? 1 : member.tables[level - 1].reach);
+  }
+
+  /// For a rank that has no table.
+  DCGN_INLINE void keep(Endpoint& self) const {
+    forEachWord(self, in, [&](u32 word, u64 bits) { self.own.value[word] = bits; });
+    Group::warpOf(self).sync();
+  }
+
+  DCGN_INLINE void post(Endpoint& self, const Member& member, const TableSlot& slot, u32 level) const {
+    if (reaches(member, level))
+      store(self, slot, use == ValueUse::broadcast ? slot.count : slot.index, level == 0 ? in : kept(self));
+  }
+
+  /// A broadcast's value is there already if it has come from that table.
+  DCGN_INLINE void postResult(Endpoint& self, const Member& member, const TableSlot& slot, u32 level) const {
+    if (use == ValueUse::broadcast ? !reaches(member, level + 1) : hasResult())
+      store(self, slot, slot.count, kept(self));
+  }
+
+  DCGN_INLINE void takeResult(Endpoint& self, const TableSlot& slot) const {
+    const auto warp = Group::warpOf(self);
+    warp.each(~0U, [&](u32 lane) {
+      DCGN_NO_UNROLL
+      for (u32 word = lane; word * sizeof(u64) < bytes; word += warp.size())
+        self.own.value[word] = loadWord(self, slot, packetAt(slot, slot.count, word));
+    });
+    warp.sync();
+  }
+
+  /// Whether a reduction's last step can store to `out`, in place of `deliver`.
+  DCGN_INLINE bool takesWords() const {
+    return allOf(!Group::onHost, wantsResult, (toWord(out) | bytes) % sizeof(u64) == 0,
+                 !Group::isReplicated(out));
+  }
+
+  DCGN_INLINE void deliver(Endpoint& self) const {
+    if (!wantsResult || Group::isReplicated(out)) return;
+    if constexpr (Group::onHost && !onGpu) return hostWrite(out, kept(self), bytes);
+    const auto warp = Group::warpOf(self);
+    warp.sync();
+    warp.each(~0U, [&](u32 lane) { write(self, {lane, warp.size()}); });
+  }
+
+  /// For all of the rank's threads, at the end.
+  DCGN_INLINE void deliverToEachThread(Endpoint& self) const {
+    if (!wantsResult || !Group::isReplicated(out)) return;
+    write(self, {0, 1});
+    Group::syncBlocks(self);  // the buffer may be a block's
   }
 
  private:
-  static constexpr bool reduces = !std::is_void_v<T>;
-  static constexpr u32 bytes = reduces ? elementBytes<T>() : 0, depth = mostInTable / tableColumns;
-
-  struct Outcome {
-    u64 value;
-    bool over;
-  };
-
-  static DCGN_INLINE void storeValue(char* out, u64 value) {
-    if constexpr (reduces) copyAligned(reinterpret_cast<T*>(out), &value, bytes);
+  static DCGN_INLINE const char* kept(const Endpoint& self) {
+    return reinterpret_cast<const char*>(self.own.value);
   }
 
-  /// By the arithmetic of the other paths, whose bits `Op` itself need not give.
-  static DCGN_INLINE u64 applyOp(u64 left, u64 right) {
-    alignas(u64) char values[2][sizeof(u64)];
-    memcpy(values[0], &left, sizeof left);
-    memcpy(values[1], &right, sizeof right);
-    if constexpr (reduces) reduceElement(BuiltIn::of<T, Op>(), values[0], values[1]);
-    memcpy(&left, values[0], sizeof left);
-    return left;
-  }
-
-  static __device__ __forceinline__ Outcome meet(Endpoint& self, Member& member, u64 context, const char* in,
-                                                 u32 lane) {
-    Header own = barrierHeader();
-    if constexpr (reduces) {
-      own = {bytes, 0, Call::allReduce, codeOf<Op>, true, TypeCode::of<T>(), {}};
-      if (lane == 0) copyAligned(own.payload, reinterpret_cast<const T*>(in), bytes);
-    }
-    // A barrier has emptied the L1 cache, so all loads start together, and before the fence.
-    const TableSlot tableSlot = member.tables[0];
-    const u32 sequence = member.sequence, spinLimit = self.domain.spinLimit;
-    const bool declines = declinesTable(self, member, context, tableSlot);
-    if (!reduces) release<Scope::system>();  // pairs with the acquire below, or in TableExchange
-    if (declines) return {};
-    const TableEntry mine = entryOf(own, sequence, tableSlot.round);
-    if (lane == 0) postEntry(self, tableSlot, mine);
-
-    const u64* const pairs = tableSlot.table + pairAt(tableSlot, lane, tableSlot.round, 0);
-    u64 values[depth] = {};
+  DCGN_INLINE void write(const Endpoint& self, Tile tile) const {
+    const u32 width = DCGN_USUALLY((toWord(out) | bytes) % 4 == 0) ? 4 : 1;
     DCGN_NO_UNROLL
-    for (u32 spins = 0;; ++spins) {
-      u64 low[depth], high[depth];
-      DCGN_UNROLL
-      for (u32 i = 0; i < depth; ++i) {
-        low[i] = mine.words[0];
-        high[i] = mine.words[1];
-        if (lane + i * tableColumns < tableSlot.count)
-          loadPair<Scope::system>(pairs + 2 * i * tableColumns, low[i], high[i]);
-      }
-      u32 difference = 0;
-      DCGN_UNROLL
-      for (u32 i = 0; i < depth; ++i) {
-        difference |= static_cast<u32>((low[i] ^ mine.words[0]) | (high[i] ^ mine.words[1]));
-        values[i] = valueIn(low[i], high[i]);
-      }
-      if (!__any_sync(allLanes, difference != 0)) break;
-      if (spins == spinLimit) return {};
-    }
-    if (lane == 0) leaveTable(member, tableSlot, sequence);
-    if constexpr (!reduces) {
-      acquire<Scope::system>();
-      return {0, true};
-    } else {
-      DCGN_UNROLL
-      for (u32 i = 1; i < depth; ++i)
-        if (lane + i * tableColumns < tableSlot.count) values[0] = applyOp(values[0], values[i]);
-      const auto op = [](u64 left, u64 right) { return applyOp(left, right); };
-      return {reduceLanes(values[0], lesser<u32>(tableSlot.count, tableColumns), op), true};
+    for (u32 at = width * tile.index; at < bytes; at += width * tile.size) {
+      const auto word = static_cast<u32>(self.own.value[at / sizeof(u64)] >> at % sizeof(u64) * 8);
+      DCGN_USUALLY(width == 4) ? writeWord<true>(out + at, 4, word) : void(out[at] = static_cast<char>(word));
     }
   }
-#else
-  static DCGN_INLINE bool attempt(Endpoint&, Member&, u64, const char*, char*) { return false; }
-#endif
+
+  /// Calls `put(word, bits)` in some lane, for each word of the leader's `from`.
+  template <class Put>
+  DCGN_INLINE void forEachWord(Endpoint& self, const char* from, Put put) const {
+    if constexpr (Group::onHost && !onGpu) {
+      if (from != kept(self)) hostRead(self.own.value, from, bytes);
+      from = kept(self);
+    }
+    const auto warp = Group::warpOf(self);
+    const u32 lanes = Group::isReplicated(from) ? 1 : warp.size();
+    const bool isAligned = (toWord(from) | bytes) % 4 == 0;
+    warp.each(~0U, [&](u32 lane) {
+      DCGN_NO_UNROLL
+      for (u32 at = lane < lanes ? lane * sizeof(u64) : bytes; at < bytes; at += lanes * sizeof(u64)) {
+        const auto left = static_cast<int>(bytes - at);
+        put(at / sizeof(u64), DCGN_USUALLY(isAligned) ? u64{readWord<true>(from + at + 4, left - 4)} << 32 |
+                                                            readWord<true>(from + at, 4)
+                                                      : readUnalignedWord(from + at, left));
+      }
+    });
+  }
+
+  DCGN_INLINE void store(Endpoint& self, const TableSlot& slot, u32 column, const char* from) const {
+    forEachWord(self, from,
+                [&](u32 word, u64 bits) { storeWord(self, slot, packetAt(slot, column, word), bits); });
+  }
 };
 
 }  // namespace dcgn::detail

@@ -1,196 +1,238 @@
-// The collectives that reduce. Only these loops depend on the type and the functor.
+// reduce, allReduce, reduceScatter, scan and exclusiveScan. The operation is applied in the order of the
+// ranks unless it commutes, and every rank gets the same bits. The input may be the output.
+//
+// A small value with a built-in operation is one meeting. Any other goes a piece at a time, so that the
+// scratch holds a few pieces whatever the count: the segment reduces the piece into its head's scratch, the
+// heads reduce along their tree, and each rank copies what it wants from its head.
 #pragma once
 
-#include "dcgn/detail/collectives/collective.hpp"
-#include "dcgn/detail/platform/functors.hpp"
+#include "dcgn/detail/collectives/nonblocking.hpp"
+#include "dcgn/detail/collectives/slices.hpp"
 
 namespace dcgn::detail {
 
-/// `T` is void where both buffers are nullptr, and then there is nothing to reduce.
-template <class Group, class T, class Op>
-struct Reductions {
-  using Collective = detail::Collective<Group>;
+struct Reduction {
+  const char* in;
+  char* out;
+  u64 bytes;       ///< of the input
+  u64 first, end;  ///< the bytes of the result that this rank wants
+  Fold fold;
+};
 
-  static DCGN_INLINE bool isOrdered(const Collective& c) { return !commutes<T, Op> && c.member.shuffled; }
+/// A reduction in pieces, and the steps that do not depend on its type. It lies in memory, since nested calls
+/// add up their registers.
+template <class Group>
+struct Pieces {
+  using Messages = detail::Messages<Group>;
 
-  static DCGN_INLINE Header headerOf(const Collective& c, int root, u64 bytes) {
-    Header header = c.header(root, bytes);
-    header.op = codeOf<Op>;
-    header.variant = bytes == 0 ? 0 : TypeCode::of<T>();
-    return header;
-  }
+  Collective<Group> c;
+  Header header;
+  Reduction what;
+  Reducers ranks = {};
+  Branch tree = {};         ///< on a head
+  int top = noRank;         ///< of that tree, unless the segment is the whole communicator
+  bool isStaged = false;    ///< the input goes through the scratch
+  u32 room = 0;             ///< for a piece
+  char* results = nullptr;  ///< of this rank's scan. On a head, the totals follow them.
+  u64 offset = 0;           ///< of the piece in progress
+  u32 bytes = 0;
+  char* total = nullptr;  ///< in the head's scratch
 
-  /// Scratch memory holds a few pieces, whatever the count.
-  static DCGN_INLINE u32 pieceBytes(const Collective& c) {
-    constexpr auto element = static_cast<u32>(elementBytes<T>());
-    return (c.self.domain.pieceBytes + element - 1) / element * element;
-  }
-
-  /// A sync must follow.
-  static DCGN_INLINE void applyOp([[maybe_unused]] const Endpoint& self, [[maybe_unused]] Op& op,
-                                  [[maybe_unused]] char* to, [[maybe_unused]] const char* left,
-                                  [[maybe_unused]] const char* right, [[maybe_unused]] u64 bytes) {
-    if constexpr (!std::is_void_v<T>) {
-      T* const results = reinterpret_cast<T*>(to);
-      const T *a = reinterpret_cast<const T*>(left), *b = reinterpret_cast<const T*>(right);
-      const auto count = static_cast<u32>(bytes / sizeof(T)),
-                 stride = static_cast<u32>(Group::threadCount(self));
-      DCGN_NO_UNROLL
-      for (auto i = static_cast<u32>(Group::threadRank(self)); i < count; i += stride)
-        assign<T>(results[i], detail::apply<Group>(op, a[i], b[i]));
+  DCGN_OUTLINE void plan(Pieces& p, u32 size, u32 alignment, bool commutes) {
+    const Collective<Group>& c = p.c;
+    const Member& member = c.member;
+    const bool scans = p.what.fold != Fold::total, isWhole = member.segmentCount == 1;
+    p.ranks = {member.posted, nullptr, static_cast<u32>(member.segmentSize),
+               static_cast<u32>(member.index())};
+    p.tree = Messages::treeOfHeads(member);
+    if (!isWhole) p.top = member.segments->head;
+    if (DCGN_RARELY(member.order != nullptr) && isWhole) {
+      p.ranks.places = member.order + member.size;
+    } else if (member.order != nullptr && (scans || !commutes)) {
+      // The order matters, and may go back and forth between the segments. So each rank is its own head.
+      p.ranks = {member.posted + member.index(), nullptr, 1, 0};
+      p.tree = member.byRank;
+      p.top = worldRankOf(member, 0);
     }
+    p.isStaged =
+        (scans || p.ranks.count != 1) && (c.isUnreadable(p.what.in) || toWord(p.what.in) % alignment != 0);
+    p.room = static_cast<u32>(lesser<u64>((c.self.domain.pieceBytes + size - 1) / size * size, p.what.bytes));
+    const u32 totals = p.ranks.index != 0 ? 0 : isWhole ? 1 : scans ? p.tree.childCount + 2 : 2;
+    const u64 stage = p.isStaged ? p.room : 0;
+    c.begin();
+    p.results = c.scratch(stage + u64{p.room} * (totals + (scans ? 1 : 0))) + stage;
   }
 
-  static DCGN_INLINE SchedulePlan plan(const Collective& c, u32 parts, const void* in, void* out, u64 bytes) {
-    SchedulePlan what = c.plan(SchedulePlan::reduces | parts, in, out, bytes);
-    what.ordered = isOrdered(c) && bytes != 0;
-    what.pieceBytes = pieceBytes(c);
-    // The leader can then reduce alone.
-    if constexpr (!std::is_void_v<T>)
-      if constexpr (hasCode<T, Op>)
-        if (fitsHeader(what)) what.how = BuiltIn::of<T, Op>();
-    if (c.argumentError.error == Error::none)
-      what.source = worldRankOf(c.member, what.ordered ? 0 : c.member.top);
-    return what;
-  }
-
-  static DCGN_INLINE void schedule(const Collective& c, const Header& header, const SchedulePlan& what,
-                                   Op& op) {
-    DCGN_NO_UNROLL
-    for (bool reduces = c.schedule(header, what); reduces; reduces = c.resume()) {
-      const WorkItem& item = c.self.work[0];
-      applyOp(c.self, op, item.to, item.to, item.from, item.bytes);
+  /// Shows the next piece to the other reducers, and waits for theirs. False if there is none.
+  DCGN_INLINE bool open() {
+    if ((offset += bytes) == what.bytes) return false;
+    bytes = static_cast<u32>(lesser<u64>(room, what.bytes - offset));
+    if (isStaged) c.copy(results - room, what.in + offset, bytes);
+    if (Calls<Group>::leads(c.self)) {
+      Posted& own = c.member.posted[c.member.index()];
+      own.in.data = isStaged ? results - room : const_cast<char*>(what.in + offset);
+      if (offset == 0) own.out.data = results;  // later, the others may be reading it
     }
+    offset == 0 ? c.meetAll(header) : meet();
+    total = ranks.posted->out.data + (what.fold != Fold::total ? room : 0);
+    return true;
   }
 
-  static DCGN_INLINE SchedulePlan planAllReduce(Collective& c, const void* in, void* out, u64 bytes) {
-    c.argumentError.need(in, bytes);
-    c.argumentError.need(out, bytes);
-    return plan(c, SchedulePlan::checks | SchedulePlan::broadcasts, in, out, bytes);
-  }
+  DCGN_INLINE void meet() const { ranks.count == 1 ? Group::sync(c.self) : c.meetSegment(); }
 
-  static DCGN_INLINE Error allReduce(Collective c, const void* in, void* out, u64 bytes, Op op) {
-    const SchedulePlan what = planAllReduce(c, in, out, bytes);
-    if (c.refused()) return c.argumentError.error;
-    schedule(c, headerOf(c, 0, bytes), what, op);
-    return c.finish();
-  }
-
-  static DCGN_INLINE Request startAllReduce(Collective c, const void* in, void* out, u64 bytes) {
-    SchedulePlan what = planAllReduce(c, in, out, bytes);
-    if constexpr (!std::is_void_v<T>) what.how = BuiltIn::of<T, Op>();
-    return c.start(headerOf(c, 0, bytes), what);
-  }
-
-  /// Reduces `total` bytes, of which the ranks from `first` on get `each` in turn. The top hands out
-  /// every piece as it is finished.
-  static DCGN_INLINE void reduceAndDeal(const Collective& c, const char* in, u64 total, char* out, int first,
-                                        u64 each, Op& op) {
-    DCGN_NO_UNROLL
-    for (u64 offset = 0; offset < total; offset += pieceBytes(c)) {
-      const u64 end = lesser(total, offset + pieceBytes(c));
-      const SchedulePlan what = plan(c, 0, in + offset, nullptr, end - offset);
-      schedule(c, c.header(0, 0), what, op);
-      const bool deals = what.source == c.self.rank;
-      const u64 own = c.member.rank < first ? total : (c.member.rank - first) * each;
-      const u64 stop = deals ? end : lesser(end, own + each);
-      DCGN_NO_UNROLL
-      for (u64 at = deals || own < offset ? offset : own; at < stop;) {
-        const int owner = first + static_cast<int>(at / each);
-        const u64 within = at % each, bytes = lesser(each - within, end - at);
-        const char* result = c.self.scratch.data + (at - offset);
-        if (!deals)
-          c.receive(what.source, out + within, bytes);
-        else if (owner == c.member.rank)
-          c.copy(out + within, result, bytes);
-        else
-          c.send(worldRankOf(c.member, owner), result, bytes);
-        at += bytes;
-      }
+  /// Takes the piece's total from the top of the tree to the ranks that want it.
+  DCGN_OUTLINE void deal(const Pieces& p) {
+    const Collective<Group>& c = p.c;
+    const auto reducesWith = [&](int rank) {
+      return p.ranks.count == 1 ? rank == c.self.rank : c.self.domain.holds(rank);
+    };
+    if (p.top != noRank && c.call == Call::reduce) {
+      const int root = worldRankOf(c.member, p.header.root);
+      if (c.self.rank == p.top && !reducesWith(root)) Messages::send(c.self, {root, p.total, p.bytes});
+      if (c.member.rank == p.header.root && !reducesWith(p.top))
+        Messages::receive(c.self, {p.top, p.what.out + p.offset, p.bytes});
+      if (!reducesWith(p.top)) return;
+    } else if (p.top != noRank && p.ranks.index == 0) {
+      Messages::spread(c.self, c.member, p.tree, p.top, p.tree.parent, p.total, p.bytes);
     }
-  }
-
-  static DCGN_INLINE Error reduce(Collective c, int root, const void* in, void* out, u64 bytes, Op op) {
-    c.needRoot(root);
-    c.argumentError.need(in, bytes);
-    if (c.member.rank == root) c.argumentError.need(out, bytes);
-    if (c.refused()) return c.argumentError.error;
-    const Header header = headerOf(c, root, bytes);
-    const SchedulePlan whole =
-        plan(c, SchedulePlan::checks, in, c.member.rank == root ? out : nullptr, bytes);
-    if (fitsHeader(whole)) {
-      schedule(c, header, whole, op);
-    } else {
-      c.agree(header);
-      reduceAndDeal(c, static_cast<const char*>(in), bytes, static_cast<char*>(out), root, bytes, op);
-    }
-    return c.finish();
-  }
-
-  static DCGN_INLINE Error reduceScatter(Collective c, const void* in, void* out, u64 each, Op op) {
-    const u64 total = bytesOf(each, static_cast<u64>(c.member.size));
-    c.argumentError.need(in, total);
-    c.argumentError.need(out, each);
-    if (c.refused()) return c.argumentError.error;
-    c.agree(headerOf(c, 0, each));
-    reduceAndDeal(c, static_cast<const char*>(in), total, static_cast<char*>(out), 0, each, op);
-    return c.finish();
-  }
-
-  /// Totals climb the tree, and what precedes each subtree comes down. Piece `i` of the scratch is this
-  /// rank and its first `i` children's subtrees, and the last is all that precedes this rank.
-  static DCGN_INLINE void scanPiece(const Collective& c, const char* in, char* out, u64 bytes, bool inclusive,
-                                    Op& op) {
-    const Branch& branch = c.member.byRank;
-    const int children = branch.childCount;
-    char *const totals = c.scratch((children + 2) * bytes), *const before = totals + (children + 1) * bytes;
-    c.copy(totals, in, bytes);
-    DCGN_NO_UNROLL
-    for (int child = 0; child < children; ++child) {
-      char* const next = totals + (child + 1) * bytes;
-      c.receive(branch.children[child], next, bytes);
-      applyOp(c.self, op, next, next - bytes, next, bytes);
-    }
-    const bool first = branch.parent == noRank;
-    if (!first) {
-      c.send(branch.parent, totals + children * bytes, bytes);
-      c.receive(branch.parent, before, bytes);
-    }
-    DCGN_NO_UNROLL
-    for (int child = children == 0 ? 0 : children - 1; child >= 0; --child) {
-      char* const prefix = totals + child * bytes;
-      if (!first) applyOp(c.self, op, prefix, before, prefix, bytes);
-      if (child < children) c.send(branch.children[child], prefix, bytes);
-    }
-    Group::sync(c.self);
-    if (inclusive || !first) c.copy(out, inclusive ? totals : before, bytes);
-  }
-
-  static DCGN_INLINE Error scan(Collective c, const void* in, void* out, u64 bytes, bool inclusive, Op op) {
-    c.argumentError.need(in, bytes);
-    if (inclusive || c.member.rank != 0) c.argumentError.need(out, bytes);
-    if (c.refused()) return c.argumentError.error;
-    c.agree(headerOf(c, 0, bytes));
-    DCGN_NO_UNROLL
-    for (u64 offset = 0; offset < bytes; offset += pieceBytes(c))
-      scanPiece(c, static_cast<const char*>(in) + offset, static_cast<char*>(out) + offset,
-                lesser<u64>(pieceBytes(c), bytes - offset), inclusive, op);
-    return c.finish();
+    if (p.top != noRank) p.meet();
+    const u64 first = greater(p.what.first, p.offset), end = lesser(p.what.end, p.offset + p.bytes);
+    if (first < end) c.copy(p.what.out + (first - p.what.first), p.total + (first - p.offset), end - first);
   }
 };
 
-/// allReduce for a caller that knows the type and the operation only at run time.
-template <class Group>
-DCGN_INLINE Error allReduceByCode(Collective<Group> c, const void* in, void* out, u64 bytes, BuiltIn how) {
-  using Bytes = Reductions<Group, u8, Sum>;  // a piece is a power of two, and so is each such element
-  SchedulePlan what = Bytes::planAllReduce(c, in, out, bytes);
-  if (c.refused()) return c.argumentError.error;
-  what.how = how;
-  Header header = Bytes::headerOf(c, 0, bytes);
-  header.op = how.op;
-  header.variant = bytes == 0 ? 0 : TypeCode::of(how.number, how.width, how.stride);
-  c.schedule(header, what);
-  return c.finish();
-}
+template <class Group, class Elements>
+class Reductions {
+  using Collective = detail::Collective<Group>;
+  using Messages = detail::Messages<Group>;
+  using Slices = detail::Slices<Group, Elements>;
+
+ public:
+  static DCGN_INLINE Error allReduce(Collective c, const char* in, char* out, u64 bytes, Elements elements) {
+    c.argumentError.need(in, bytes);
+    c.argumentError.need(out, bytes);
+    return run<false>(c, 0, bytes, {in, out, bytes, 0, bytes, Fold::total}, elements);
+  }
+
+  static DCGN_INLINE Request startAllReduce(Collective c, const char* in, char* out, u64 bytes,
+                                            const Elements& elements) {
+    BuiltIn how{};
+    if constexpr (Elements::exist) how = elements.code().how();
+    return Nonblocking<Group>::start(c, headerOf(c, 0, bytes, elements), in, out, how);
+  }
+
+  static DCGN_INLINE Error reduce(Collective c, int root, const char* in, char* out, u64 bytes,
+                                  Elements elements) {
+    const u64 wanted = c.member.rank == root ? bytes : 0;
+    c.needRoot(root);
+    c.argumentError.need(in, bytes);
+    c.argumentError.need(out, wanted);
+    return run<false>(c, root, bytes, {in, out, bytes, 0, wanted, Fold::total}, elements);
+  }
+
+  static DCGN_INLINE Error reduceScatter(Collective c, const char* in, char* out, u64 each,
+                                         Elements elements) {
+    const u64 bytes = bytesOf(each, static_cast<u64>(c.member.size)), first = c.member.rank * each;
+    c.argumentError.need(in, bytes);
+    c.argumentError.need(out, each);
+    return run<false>(c, 0, each, {in, out, bytes, first, first + each, Fold::total}, elements);
+  }
+
+  static DCGN_INLINE Error scan(Collective c, const char* in, char* out, u64 bytes, Fold fold,
+                                Elements elements) {
+    const u64 wanted = fold == Fold::inclusive || c.member.rank != 0 ? bytes : 0;
+    c.argumentError.need(in, bytes);
+    c.argumentError.need(out, wanted);
+    return run<true>(c, 0, bytes, {in, out, bytes, 0, wanted, fold}, elements);
+  }
+
+ private:
+  static DCGN_INLINE Header headerOf(const Collective& c, int root, u64 bytes, const Elements& elements) {
+    return {bytes, root, c.call, elements.opCode(), bytes == 0 ? u8{0} : elements.typeCode(), false};
+  }
+
+  /// `count` is the argument that the ranks compare, in bytes.
+  template <bool scans>
+  static DCGN_INLINE Error run(const Collective& c, int root, u64 count, const Reduction& what,
+                               const Elements& elements) {
+    if (c.refused()) return c.argumentError.error;
+    const Header header = headerOf(c, root, count, elements);
+    if constexpr (!scans && Elements::hasCode) {
+      if (DCGN_USUALLY(what.bytes - 1 < oneShotBytes && c.call != Call::reduceScatter)) {
+        c.template carry<ValueUse::reduced>(
+            header, {what.in, what.out, what.end != 0, static_cast<u32>(what.bytes), 0}, elements.code());
+        return Error::none;
+      }
+    }
+    if (DCGN_RARELY(what.bytes == 0)) {
+      c.meetAll(header);
+    } else if constexpr (Elements::exist) {
+      callTogether<Group, inPieces<scans>>(c.self, c, header, what, elements);
+    }
+    return Error::none;
+  }
+
+  template <bool scans>
+  static DCGN_INLINE void inPieces(Endpoint&, Collective call, Header header, Reduction what,
+                                   Elements elements) {
+    Pieces<Group> p{call, header, what};
+    const Collective& c = p.c;
+    Pieces<Group>::plan(p, elements.size(), elements.alignment(), Elements::commutes);
+    DCGN_NO_UNROLL
+    while (p.open()) {
+      if (!scans || p.top != noRank) {
+        if (p.ranks.count == 1) {
+          c.copy(p.total, p.what.in + p.offset, p.bytes);
+        } else {
+          callTogether<Group, Slices::template fold<false>>(c.self, elements, &p.ranks, p.bytes, p.total,
+                                                            Fold::total);
+          c.meetSegment();
+        }
+      }
+      if (p.top != noRank && p.ranks.index == 0) climb<scans>(p, elements);
+      if constexpr (!scans) {
+        Pieces<Group>::deal(p);
+      } else {
+        if (p.top != noRank) p.meet();
+        const bool isFirst = p.top == noRank || (p.ranks.count == 1 ? c.member.rank : c.member.segment) == 0;
+        callTogether<Group, Slices::template fold<true>>(c.self, elements, &p.ranks, p.bytes,
+                                                         isFirst ? nullptr : p.total, p.what.fold);
+        p.meet();
+        if (p.what.end != 0) c.copy(p.what.out + p.offset, p.results, p.bytes);
+      }
+    }
+    if (!scans) p.meet();  // the head's scratch is free again
+    c.finish();
+  }
+
+  /// Totals climb the tree. In a scan, what precedes each subtree then comes down, and replaces the total.
+  /// Piece `i` from there on is this head's total with its first `i` children's.
+  template <bool scans>
+  static DCGN_INLINE void climb(const Pieces<Group>& p, const Elements& elements) {
+    const Branch& tree = p.tree;
+    const auto piece = [&](int index) { return p.total + u64{p.room} * index; };
+    const auto before = [&] { return piece(tree.childCount + 1); };
+    DCGN_NO_UNROLL
+    for (int child = 0; child < tree.childCount; ++child) {
+      const int left = scans ? child : 0;
+      Messages::receive(p.c.self, {tree.children[child], piece(left + 1), p.bytes});
+      Slices::combine(p.c.self, elements, piece(scans ? left + 1 : left), piece(left), piece(left + 1),
+                      p.bytes);
+      Group::sync(p.c.self);
+    }
+    if (tree.parent != noRank)
+      Messages::swap(p.c.self, {tree.parent, piece(scans ? tree.childCount : 0), p.bytes},
+                     {scans ? tree.parent : noRank, before(), p.bytes});
+    if constexpr (scans) {
+      DCGN_NO_UNROLL
+      for (int child = tree.childCount - 1; child >= 0; --child) {
+        if (tree.parent != noRank)
+          Slices::combine(p.c.self, elements, piece(child), before(), piece(child), p.bytes);
+        Messages::send(p.c.self, {tree.children[child], piece(child), p.bytes});
+      }
+      if (tree.parent != noRank) p.c.copy(p.total, before(), p.bytes);
+    }
+  }
+};
 
 }  // namespace dcgn::detail

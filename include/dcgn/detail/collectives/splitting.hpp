@@ -13,8 +13,8 @@ struct Splitting {
   using Calls = detail::Calls<Group>;
 
   static DCGN_INLINE void askToJoin(Endpoint& self, const Member& parent, u8 locality, int color, int key) {
-    Cell& cell = composeCell(self, Kind::split, worldRankOf(parent, parent.top), locality);
-    cell.tag = self.schedules->tag;
+    Cell& cell = composeCell(self, Kind::split, parent.segments->head, locality);
+    cell.tag = self.collectiveTag;
     cell.origin = parent.rank;
     cell.context = parent.context;
     cell.body[0] = static_cast<u64>(color);
@@ -33,7 +33,8 @@ struct Splitting {
                  [&] { fail(self, Call::split, Failure::badColor, static_cast<u64>(color)); });
     Header header = c.header(0, 0);
     header.variant = locality;
-    c.agree(header);
+    c.begin();
+    c.meetAll(header);
     const bool joins = color >= 0;
     const auto ask = [&] {
       expectAnswer(self, joins ? RequestState::awaitsHost : RequestState::done);

@@ -1,111 +1,148 @@
-// A table is ranks that share memory and check a blocking collective in one step: each posts its header, and
-// reads those of all the others. This file is the format, and table_exchange.hpp the steps.
+// A table is up to 160 ranks that share memory, and meet in one step: each adds a weight to a counter, and
+// waits for the total. This file is the format, and meeting.hpp the steps.
 //
-// Rounds use two sets of entries in turn. A rank posts for the round after next only when all have come to
-// the next, so nobody can still be reading what it overwrites.
+// Rounds use two counters, and two sets of stamps and packets, in turn. A rank comes to the round after next
+// only when all have come to the next, so nobody can still be reading what it overwrites.
 #pragma once
 
-#include "dcgn/detail/p2p/schedule.hpp"
+#include "dcgn/detail/p2p/progress.hpp"
 
 namespace dcgn::detail {
 
-/// A header as four words that are each stored atomically: 32 bits of its value above a stamp, which has the
-/// lap in its low bits. The first pair says all about a collective of up to 8 bytes.
-struct TableEntry {
-  u64 words[4];
+/// The weights of a round add up to this if all ranks agree.
+inline constexpr u64 roundTotal = u64{1} << 20;
+/// These bits of a counter count the ranks. The others sum the hashes of their headers.
+inline constexpr u64 countBits = 2 * roundTotal - 1;
 
-  DCGN_INLINE u32 stamp(int word) const { return static_cast<u32>(words[word]); }
+/// The rest of a header, in one word.
+DCGN_INLINE u64 choicesOf(const Header& header) {
+  return static_cast<u32>(header.root) | static_cast<u64>(header.call) << 32 |
+         static_cast<u64>(header.op) << 40 | u64{header.variant} << 48;
+}
+
+/// The hash is not linear, or the roots 0 and 2 would pass for 1 twice.
+DCGN_INLINE u64 weightOf(const Header& header, u32 sequence) {
+  u64 hash = header.bytes * 0x9e3779b97f4a7c15 + choicesOf(header) * 0xd1b54a32d192ed03 +
+             sequence * u64{0x8cb92ba72f3d8dd7};
+  return ((hash ^ hash >> 32) * 0xaef17502108ef2d9 & ~countBits) | 1;
+}
+
+/// What a counter comes to when all ranks have added this weight, or all but the first.
+DCGN_INLINE u64 totalOf(const TableSlot& slot, u64 weight, bool lacksFirst) {
+  return slot.round / 2 * roundTotal + (lacksFirst ? (slot.count - 1) * weight : roundTotal);
+}
+
+DCGN_INLINE u64* counterOf(const TableSlot& slot) {
+  return slot.table->counters + static_cast<u32>(slot.round) % 2;
+}
+
+DCGN_INLINE Packet* packetAt(const TableSlot& slot, u32 column, u32 word) {
+  const u32 row = static_cast<u32>(slot.round) % 2 * oneShotWords + word;
+  return reinterpret_cast<Packet*>(slot.table + 1) + (row * tableColumns(slot.count) + column);
+}
+
+/// A stamp shows that its rank has come, and is read only to name one that has not.
+DCGN_INLINE u32* stampAt(const TableSlot& slot, u32 index) {
+  constexpr u32 packetWords = 2 * oneShotWords * sizeof(Packet) / sizeof(u32);
+  return reinterpret_cast<u32*>(slot.table + 1) +
+         ((packetWords + static_cast<u32>(slot.round) % 2) * tableColumns(slot.count) + index);
+}
+
+/// It differs from the last one in its place by bit 1.
+DCGN_INLINE u32 stampOf(const TableSlot& slot) { return static_cast<u32>(slot.round) + 2; }
+
+/// Calls `write` with these addresses in each copy of the table.
+template <class Write, class... Words>
+DCGN_INLINE void forEachCopy(const Endpoint& self, const TableSlot& slot, Write write, Words*... words) {
+  write(words...);
+  if (DCGN_USUALLY(!slot.isAmongPeers())) return;
+  DCGN_NO_UNROLL
+  for (int peer = 0; peer < self.domain.peerCount; ++peer) {
+    const u64 shift = toWord(self.domain.peers[peer].table) - toWord(slot.table);
+    write(reinterpret_cast<Words*>(toAddress(toWord(words) + shift))...);
+  }
+}
+
+/// The first rank's weight cancels those of the others.
+DCGN_INLINE void arrive(const Endpoint& self, const TableSlot& slot, u64 weight) {
+  const u64 own = slot.index == 0 ? roundTotal - (slot.count - 1) * weight : weight;
+  const auto write = [&](u64* counter, u32* stamp) {
+    add(counter, own);
+    store<Scope::system>(stamp, stampOf(slot));
+  };
+  forEachCopy(self, slot, write, counterOf(slot), stampAt(slot, slot.index));
+}
+
+/// A word of a value validates itself, by all 64 bits of its round.
+DCGN_INLINE Packet packetOf(const TableSlot& slot, u64 word) {
+  const u64 epoch = slot.round + 1;
+  return {{static_cast<u32>(word), static_cast<u32>(word >> 32), static_cast<u32>(epoch >> 32)},
+          static_cast<u32>(epoch)};
+}
+
+DCGN_INLINE void storeWord(const Endpoint& self, const TableSlot& slot, Packet* packet, u64 word) {
+  forEachCopy(
+      self, slot, [&](Packet* copy) { storePacket(copy, packetOf(slot, word)); }, packet);
+}
+
+/// Packets that a thread has loaded together.
+template <u32 count>
+struct Loaded {
+  Packet packets[count];
+
+  /// From `at(i)`. Nothing waits for the loads until one of them is used.
+  template <class At>
+  DCGN_INLINE void load(At at) {
+    DCGN_UNROLL
+    for (u32 i = 0; i < count; ++i) packets[i] = loadPacket(at(i));
+  }
+
+  DCGN_INLINE bool areOf(const TableSlot& slot) const {
+    const Packet wanted = packetOf(slot, 0);
+    u32 stale = 0;
+    // Not withDifference, on a chain of which ptxas 13.0 crashes here.
+    DCGN_UNROLL
+    for (u32 i = count; i-- != 0;)
+      stale |= (packets[i].epoch ^ wanted.epoch) | (packets[i].words[2] ^ wanted.words[2]);
+    return stale == 0;
+  }
+
+  /// Repeats the loads until they are all of this round. The ranks have come, so their packets are on their
+  /// way.
+  template <class At>
+  DCGN_INLINE void complete(const Endpoint& self, const TableSlot& slot, At at) {
+    DCGN_NO_UNROLL
+    for (Backoff backoff; DCGN_RARELY(!areOf(slot)); load(at)) backoff.pauseForPacket(self);
+  }
+
+  DCGN_INLINE u64 word(u32 i) const { return u64{packets[i].words[1]} << 32 | packets[i].words[0]; }
 };
 
-/// A rank that has left a barrier by the counter has not read its entries, and so may yet see those from two
-/// laps before. The next barrier's fences rule out older ones.
-inline constexpr u32 lapBits = 2, lapMask = (1U << lapBits) - 1;
-
-DCGN_INLINE u32 lapOf(u32 round) { return (round / 2 + 1) & lapMask; }
-
-DCGN_INLINE u64 valueIn(u64 low, u64 high) { return low >> 32 | high >> 32 << 32; }
-
-inline constexpr u32 sequenceShift = 24;
-
-DCGN_INLINE TableEntry entryOf(const Header& header, u32 sequence, u32 round) {
-  const u32 stamps[4] = {static_cast<u32>(header.call) << lapBits | static_cast<u32>(header.op) << 8 |
-                             u32{header.variant} << 12 |
-                             static_cast<u32>(lesser<u64>(header.bytes, 15)) << 20 |
-                             sequence << sequenceShift,
-                         static_cast<u32>(header.root) << lapBits, static_cast<u32>(header.bytes) << lapBits,
-                         static_cast<u32>(header.bytes >> (32 - lapBits)) << lapBits};
-  TableEntry entry;
-  DCGN_UNROLL
-  for (u32 i = 0; i < 4; ++i)
-    entry.words[i] = header.payload[i / 2] >> (i % 2 * 32) << 32 | stamps[i] | lapOf(round);
-  return entry;
-}
-static_assert(static_cast<u32>(Call::duplicate) < 64 && static_cast<u32>(OpCode::MaxLoc) < 16);
-
-DCGN_INLINE Header headerIn(const TableEntry& entry) {
-  const u32 first = entry.stamp(0);
-  return {entry.stamp(2) >> lapBits | u64{entry.stamp(3) >> lapBits} << (32 - lapBits),
-          static_cast<int>(entry.stamp(1) >> lapBits),
-          static_cast<Call>(first >> lapBits & 63),
-          static_cast<OpCode>(first >> 8 & 15),
-          false,
-          static_cast<u8>(first >> 12),
-          {valueIn(entry.words[0], entry.words[1]), valueIn(entry.words[2], entry.words[3])}};
+DCGN_INLINE u64 loadWord(const Endpoint& self, const TableSlot& slot, const Packet* packet) {
+  const auto at = [&](u32) { return packet; };
+  Loaded<1> loaded;
+  loaded.load(at);
+  loaded.complete(self, slot, at);
+  return loaded.word(0);
 }
 
-/// Where a pair of an entry's words lies, from the start of the table.
-DCGN_INLINE u32 pairAt(const TableSlot& tableSlot, u32 index, u32 round, u32 pair) {
-  return 2 * ((2 * pair + round % 2) * tableStride(tableSlot.count) + index);
-}
-
-DCGN_INLINE void storeEntry(u64* table, const TableSlot& tableSlot, u32 index, u32 round,
-                            const TableEntry& entry) {
-  storePair<Scope::system>(table + pairAt(tableSlot, index, round, 0), entry.words[0], entry.words[1]);
-  storePair<Scope::system>(table + pairAt(tableSlot, index, round, 1), entry.words[2], entry.words[3]);
-}
-
-/// Posting the same entry twice does no harm.
-DCGN_INLINE void postEntry(const Endpoint& self, const TableSlot& tableSlot, const TableEntry& entry) {
+/// After a round whose total was wrong. The first rank shows its header, and those with another end the job.
+DCGN_OUTLINE void findDisagreement(Endpoint& self, const TableSlot& slot, int first, const Header& own,
+                                   u32 sequence) {
+  u64 words[] = {own.bytes, choicesOf(own), sequence};
   DCGN_NO_UNROLL
-  for (int peer = tableSlot.amongPeers ? self.domain.peerCount : 0; peer-- != 0;)
-    storeEntry(self.domain.peers[peer].table, tableSlot, tableSlot.index, tableSlot.round, entry);
-  storeEntry(tableSlot.table, tableSlot, tableSlot.index, tableSlot.round, entry);
-}
-
-/// False until all of the entry has arrived.
-DCGN_INLINE bool loadEntry(const TableSlot& tableSlot, u32 index, u32 round, TableEntry& entry) {
-  loadPair<Scope::system>(tableSlot.table + pairAt(tableSlot, index, round, 0), entry.words[0],
-                          entry.words[1]);
-  loadPair<Scope::system>(tableSlot.table + pairAt(tableSlot, index, round, 1), entry.words[2],
-                          entry.words[3]);
-  u32 stale = 0;
-  DCGN_UNROLL
-  for (int i = 3; i >= 0; --i) stale = withDifference(stale, entry.stamp(i), lapOf(round));
-  return (stale & lapMask) == 0;
-}
-
-// Slots that all poll all entries slow the L2 cache down. So in a barrier each also adds to a counter, whose
-// total shows that all have come. Rounds use two in turn, as they do entries.
-
-DCGN_INLINE u64* counterOf(const TableSlot& tableSlot) {
-  return tableSlot.table - counterBytes / sizeof(u64) + tableSlot.round % 2;
-}
-
-/// What a slot adds. The sums of 1, x and x * x are `count` times its own only if all have come with the same
-/// x, which is as much of the sequence as an entry has.
-DCGN_INLINE u64 weightOf(u32 sequence) {
-  const u32 x = sequence << sequenceShift >> sequenceShift;
-  return u64{1} << 40 | x * x << 16 | x;
-}
-static_assert(sequenceShift == 24 && mostInTable <= 256);
-
-DCGN_INLINE Header barrierHeader() { return {0, 0, Call::barrier, OpCode::none, false, 0, {}}; }
-
-DCGN_INLINE bool agree(const TableEntry& a, const TableEntry& b) {
-  u64 difference = 0;
-  DCGN_UNROLL
-  for (u32 i = 0; i < 4; ++i) difference |= a.words[i] ^ b.words[i];
-  return static_cast<u32>(difference) == 0;
+  for (u32 i = 0; i < 3; ++i) {
+    if (slot.index == 0) storeWord(self, slot, slot.table->complaint + i, words[i]);
+    words[i] = loadWord(self, slot, slot.table->complaint + i);
+  }
+  if (words[2] != sequence)
+    fail(self, own.call, Failure::disagreement, sequence % 256, words[2] % 256, first,
+         static_cast<int>(Aspect::order));
+  const u64 choices = words[1];
+  compareHeaders(self, own,
+                 {words[0], static_cast<int>(choices), static_cast<Call>(choices >> 32),
+                  static_cast<OpCode>(choices >> 40), static_cast<u8>(choices >> 48), false},
+                 first);
 }
 
 }  // namespace dcgn::detail

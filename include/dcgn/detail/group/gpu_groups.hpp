@@ -66,6 +66,9 @@ struct SeveralThreads : ThreadGroup {
   using Warp = GpuWarp;
   /// For the first warp of a block.
   static DCGN_GPU Warp warpOf(const GroupState&) { return {threadInBlock(), lesser(32U, threadsPerBlock())}; }
+  static DCGN_GPU Warp ownWarp(const GroupState&) {
+    return threadsPerBlock() % 32 == 0 ? Warp(laneInWarp(), 32) : Warp(0, 1);
+  }
 };
 
 struct WarpGroup : SeveralThreads {
@@ -116,7 +119,6 @@ struct WarpGroup : SeveralThreads {
     syncWarp();
     return share(self, reduceLanes(value, threadCount(self), op));
   }
-  static DCGN_GPU bool hasWarp(const GroupState& self) { return threadCount(self) == 32; }
   static DCGN_GPU Tile tileOf(const GroupState& self, char* to, const char* from) {
     return tileAmong({laneInWarp(), static_cast<u32>(threadCount(self))}, to, from);
   }
@@ -242,7 +244,6 @@ struct BlockGroup : SeveralThreads {
   static DCGN_GPU T combine(GroupState&, const T& value, Op& op) {
     return combineFirst(threadsPerBlock(), value, op);
   }
-  static DCGN_GPU bool hasWarp(const GroupState&) { return threadsPerBlock() >= 32; }
   static DCGN_GPU Tile tileOf(const GroupState&, char* to, const char* from) {
     return tileAmong({threadInBlock(), threadsPerBlock()}, to, from);
   }
@@ -339,7 +340,6 @@ struct GridGroup : SeveralThreads {
     return total;
   }
 
-  static DCGN_GPU bool hasWarp(const GroupState& self) { return BlockGroup::hasWarp(self); }
   /// Shared memory is per block: each fills its own copy, and only the leader's block's is read.
   static DCGN_GPU Tile tileOf(const GroupState& self, char* to, const char* from) {
     if (!__isGlobal(from) && block(self) != 0) return {0, 0};

@@ -15,7 +15,7 @@
 //   isOneThread, spansBlocks     whether it is always one thread, and whether it may be several blocks
 //   isOneWarp, isWholeBlocks     whether it is a warp, and whether it has all threads of its blocks
 //   Warp, warpOf, inWarp         the leader's warp, which runs the engine, and whether the caller is in it
-//   hasWarp                      whether that warp is whole
+//   ownWarp                      the caller's warp if all of the group's are whole; else one of a single lane
 //   warpThreads                  the fewest threads that are worth a part of their own in a copy
 //   tileOf(to, from)             the threads that share a copy; it may change `to` to the caller's own
 //   copy(tile, to, from, bytes)  the caller's part of that copy
@@ -38,6 +38,7 @@ struct LoneThread {
   static constexpr u32 warpThreads = 1;
   using Warp = SerialWarp<1>;
   static DCGN_INLINE Warp warpOf(const GroupState&) { return Warp(); }
+  static DCGN_INLINE Warp ownWarp(const GroupState&) { return Warp(); }
   static DCGN_INLINE bool inWarp(const GroupState&) { return true; }
   static DCGN_INLINE int threadRank(const GroupState&) { return 0; }
   static DCGN_INLINE int threadCount(const GroupState&) { return 1; }
@@ -45,7 +46,6 @@ struct LoneThread {
   static DCGN_INLINE void syncBlocks(GroupState&) {}
   static DCGN_INLINE bool isPrivate(const void*) { return false; }
   static DCGN_INLINE bool isReplicated(const void*) { return false; }
-  static DCGN_INLINE bool hasWarp(const GroupState&) { return false; }
   static DCGN_INLINE Tile tileOf(const GroupState&, char*, const char*) { return {0, 1}; }
   static DCGN_INLINE int position(int) { return 0; }
   static DCGN_INLINE int positions(int slots) { return slots; }

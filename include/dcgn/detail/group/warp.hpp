@@ -13,6 +13,8 @@
 //   spread(values, list, count, isReplicated)  lane i gets lane 0's list[i].handle, or 0 past the count
 //   first(value)        lane 0's
 //   from(values, lane)  that lane's value
+//   before(values, distance)  gives each lane the value of the one that far before it, or else its own
+//   threads()           how many threads play the lanes
 //   firstOfFour(f)      gives each lane f of the first in its aligned group of four
 //   write(to, body, bytes)  stores the start of a body that all lanes have
 #pragma once
@@ -82,6 +84,13 @@ class SerialWarp {
   DCGN_INLINE T from(Each<T>& values, u32 lane) const {
     return values[lane];
   }
+  template <class T>
+  DCGN_INLINE Each<T> before(Each<T>& values, u32 distance) const {
+    Each<T> shifted = values;
+    each(~0U << distance, [&](u32 lane) { assign(shifted[lane], values[lane - distance]); });
+    return shifted;
+  }
+  DCGN_INLINE u32 threads() const { return 1; }
   template <class F>
   DCGN_INLINE Each<u32> firstOfFour(F f) const {
     Each<u32> values{};
@@ -178,6 +187,11 @@ class GpuWarp {
   __device__ __forceinline__ T from(Each<T>& values, u32 lane) const {
     return shuffleWords(values.value, [=](u32 word) { return __shfl_sync(allLanes, word, lane); });
   }
+  template <class T>
+  __device__ __forceinline__ Each<T> before(Each<T>& values, u32 distance) const {
+    return {shuffleWords(values.value, [=](u32 word) { return __shfl_up_sync(allLanes, word, distance); })};
+  }
+  __device__ __forceinline__ u32 threads() const { return size_; }
   template <class F>
   __device__ __forceinline__ Each<u32> firstOfFour(F f) const {
     return {__shfl_sync(allLanes, f(lane_), 0, 4)};

@@ -28,18 +28,44 @@ template <class Group>
 class BlockingReceive {
  public:
   /// For all of the rank's threads, after a sync.
-  static DCGN_INLINE CommStatus run(Endpoint& self, Call call, const Operation& own, u32* traced) {
+  static DCGN_INLINE CommStatus run(Endpoint& self, Call call, const Operation& own) {
     Receipt receipt{};
     const Arrival arrival = Group::announce(self, [&] { return await(self, own, receipt); });
-    if (DCGN_USUALLY(arrival.step == isOver)) {
-      if (traced != nullptr) *traced = 0;
-      if (Group::isReplicated(own.buffer)) {
-        const u32 length = inlineLength(own, static_cast<u32>(arrival.bytes));
-        DCGN_ASSUME(length <= sizeof arrival.word);
-        writeInline(own.buffer, {{arrival.word}}, length);
-        Group::syncBlocks(self);  // the buffer may be a block's
-      }
-    } else if (unpacksAtOnce && DCGN_USUALLY(arrival.epoch != 0)) {
+    if (DCGN_RARELY(arrival.step != isOver)) {
+      if (!(arrival.step & isOver)) return finish(self, call, own, arrival, receipt);
+      if (Group::threadRank(self) == 0)
+        recordMatch(self, {own.context, own.peer, arrival.tag}, arrival.bytes);
+    }
+    if (Group::isReplicated(own.buffer)) {
+      const u32 length = inlineLength(own, static_cast<u32>(arrival.bytes));
+      DCGN_ASSUME(length <= sizeof arrival.word);
+      writeInline(own.buffer, {{arrival.word}}, length);
+      Group::syncBlocks(self);  // the buffer may be a block's
+    }
+    return {arrival.source, arrival.tag, arrival.bytes, Error::none};
+  }
+
+ private:
+  using Warp = typename Group::Warp;
+  /// Without a work item. A rank that is a warp has no registers for that.
+  static constexpr bool unpacksAtOnce = !Group::onHost && !Group::isOneWarp;
+
+  /// What the warp tells the other threads.
+  struct alignas(16) Arrival {
+    u32 step;   ///< 0 if there is no message yet; isOver if it is small, and so written or in `word`
+    u32 epoch;  ///< if it is in packets, whose address is `word`
+    u64 word;
+    int source, tag;
+    u64 bytes;
+  };
+
+  /// Beside isOver: the trace has yet to record the match.
+  static constexpr u32 lacksRecord = isTraced;
+
+  /// For a message that is not small, or has yet to come.
+  static DCGN_INLINE CommStatus finish(Endpoint& self, Call call, const Operation& own,
+                                       const Arrival& arrival, const Receipt& receipt) {
+    if (unpacksAtOnce && DCGN_USUALLY(arrival.epoch != 0)) {
       callTogether<Group, Work<Group>::unpackAlone>(self, own.buffer, toAddress(arrival.word),
                                                     static_cast<u32>(arrival.bytes), arrival.epoch, receipt);
     } else if (DCGN_USUALLY(arrival.step != 0)) {
@@ -52,21 +78,6 @@ class BlockingReceive {
     return {arrival.source, arrival.tag, arrival.bytes, Error::none};
   }
 
- private:
-  using Warp = typename Group::Warp;
-  /// Without a work item. A rank that is a warp has no registers for that.
-  static constexpr bool unpacksAtOnce = !Group::onHost && !Group::isOneWarp;
-
-  /// What the warp tells the other threads.
-  struct alignas(16) Arrival {
-    u32 step;   ///< 0 if there is no message yet; isOver if it is small and not traced, and so written or in
-                ///< `word`
-    u32 epoch;  ///< if it is in packets, whose address is `word`
-    u64 word;
-    int source, tag;
-    u64 bytes;
-  };
-
   /// The length, which fits. Where the count is a constant, this shows the compiler how long it can be.
   static DCGN_INLINE u32 inlineLength(const Operation& own, u32 length) {
     return lesser<u32>(length, lesser<u64>(own.bytes, inlineBytes));
@@ -77,14 +88,15 @@ class BlockingReceive {
     const Warp warp = Group::warpOf(self);
     Reader reader(self);
     const bool isPlain = isUsual(self, own, true);
-    const u32 business = self.alerts | self.activeSchedules | self.unexpectedCount | self.queuedCount;
+    const u32 alerts = self.alerts,
+              business = alerts | self.runningSchedules | unexpectedFor(self, own.tag) | self.queuedCount;
     const bool hasBusiness = anyOf(!isPlain, business != 0, self.privateKernel != 0, endsBatch(self));
     const u32 most = self.domain.spinLimit;
     Inbox* sender = self.domain.findInbox(own.peer == anySource ? self.rank : own.peer);
     if (DCGN_RARELY(hasBusiness)) {
       if (endsBatch(self)) releaseBatches<Group>(self);
       if (anyOf((self.alerts & ~isTraced) != 0, isLeaderBusy(self))) return {};
-      if (isForNobody(own, true) && self.alerts == 0) return {isOver, 0, 0, noRank, anyTag, 0};
+      if (isForNobody(own, true)) return {isOver, 0, 0, noRank, anyTag, 0};
       if (!isPlain || !passesQueues(self, keyOf(own))) return {};
     }
     Window<Warp> window(self, warp);
@@ -104,13 +116,12 @@ class BlockingReceive {
       }
       const Cell cell = raw.decoded();
       const bool isMatch = matches(keyOf(cell), keyOf(own));
-      if (DCGN_USUALLY(allOf(isMatch, raw.hasWordsOnCredit(), cell.inlineLength < wordsEnd)))
-        return takeWords(warp, cell, own, *sender);
+      if (DCGN_USUALLY(allOf(isMatch, raw.hasWordsOnCredit(), cell.inlineLength < wordsEnd,
+                             anyOf(sender != nullptr, cell.request != 0))))
+        return takeWords(self, warp, cell, own, sender, isOver | (alerts & lacksRecord));
       const bool isOlders = window.mayTake(self, warp, keyOf(cell)), isOwn = allOf(isMatch, !isOlders);
-      const bool fits = anyOf(cell.length() == own.bytes,
-                              allOf(cell.length() < own.bytes, !(own.context & collectiveContext)));
-      if (DCGN_USUALLY(
-              allOf(isOwn, cell.kind == Kind::message, fits, (cell.flags & (inlined | reachable)) != 0))) {
+      if (DCGN_USUALLY(allOf(isOwn, cell.kind == Kind::message, cell.length() <= own.bytes,
+                             (cell.flags & (inlined | reachable)) != 0))) {
         if (DCGN_RARELY(own.peer == anySource)) sender = self.domain.findInbox(cell.source);
         return take(self, warp, cell, own, sender, receipt);
       }
@@ -121,26 +132,32 @@ class BlockingReceive {
     return {};
   }
 
+  /// At once to a neighbour, and later to any other.
+  static DCGN_INLINE void returnCredit(Endpoint& self, Inbox* sender) {
+    if (sender != nullptr) increment(&sender->creditsReturned);
+    if (DCGN_RARELY(sender == nullptr)) ++self.creditsOwed;
+  }
+
   /// The least length that takeWords cannot take, which is 0 if it can take none.
   static DCGN_INLINE u32 endOfWords(const Endpoint& self, const Operation& own, const Inbox* sender) {
     const u64 most = Group::isReplicated(own.buffer) ? sizeof(Arrival::word) : inlineBytes;
-    return allOf(own.peer != anySource, sender != nullptr, toWord(own.buffer) % 4 == 0,
-                 !(own.context & collectiveContext), !(self.alerts & isTraced))
+    const bool returnsCredit = anyOf(sender != nullptr, mayKeepCreditOf(self, own.peer));
+    return allOf(own.peer != anySource, returnsCredit, toWord(own.buffer) % 4 == 0)
                ? static_cast<u32>(lesser(own.bytes, most)) + 1
                : 0;
   }
 
-  /// The first step of `take`, for whole words that a neighbour has sent on credit.
-  static DCGN_INLINE Arrival takeWords(const Warp& warp, const Cell& cell, const Operation& own,
-                                       Inbox& sender) {
+  /// The first step of `take`, for whole words on credit.
+  static DCGN_INLINE Arrival takeWords(Endpoint& self, const Warp& warp, const Cell& cell,
+                                       const Operation& own, Inbox* sender, u32 step) {
     warp.each(1, [&](u32) {
-      increment(&sender.creditsReturned);
       const u32 bytes = inlineLength(own, cell.inlineLength);
       DCGN_ASSUME(toWord(own.buffer) % 4 == 0);
       DCGN_ASSUME(bytes % 4 == 0);
       if (!Group::isReplicated(own.buffer)) writeInline(own.buffer, cell.payload(), bytes);
+      returnCredit(self, sender);
     });
-    return {isOver, 0, cell.body[0], cell.origin, cell.tag, cell.inlineLength};
+    return {step, 0, cell.body[0], cell.origin, cell.tag, cell.inlineLength};
   }
 
   static DCGN_INLINE Arrival take(Endpoint& self, const Warp& warp, const Cell& cell, const Operation& own,
@@ -148,15 +165,16 @@ class BlockingReceive {
     const bool replicated = Group::isReplicated(own.buffer);
     const u32 length = inlineLength(own, cell.inlineLength);
     Arrival arrival{isOver, 0, cell.body[0], cell.origin, cell.tag, cell.length()};
-    const bool isSmall = allOf((cell.flags & onCredit) != 0, !(self.alerts & isTraced),
-                               anyOf(!replicated, length <= sizeof arrival.word));
+    const bool isSmall =
+        allOf((cell.flags & onCredit) != 0, anyOf(!replicated, length <= sizeof arrival.word));
     if (unpacksAtOnce && DCGN_USUALLY(cell.flags & packed)) {
       receipt = {&sender->bouncesReturned, cell.request};
       arrival = {
           1,           static_cast<u32>(cell.body[2]), cell.body[1] + toWord(sender), cell.origin, cell.tag,
           cell.body[0]};
-    } else if (isSmall && (sender != nullptr || mayKeepCredit(self, cell))) {
-      warp.set([&] { sender != nullptr ? increment(&sender->creditsReturned) : void(++self.creditsOwed); });
+    } else if (isSmall &&
+               (sender != nullptr || allOf(cell.request != 0, mayKeepCreditOf(self, cell.source)))) {
+      warp.set([&] { returnCredit(self, sender); });
       warp.write(own.buffer, cell.payload(), replicated ? 0 : length);
     } else {
       acquirePayload(cell.kind, cell.flags);

@@ -95,9 +95,6 @@ class CallScope {
     Group::compare(self_, signature_, [&] { refuseThreads<Group>(self_, call_); });
   }
 
-  /// The call may clear this where it knows that, which spares it the test.
-  DCGN_INLINE u32* traced() { return &traced_; }
-
   DCGN_INLINE u32 signature() const { return signature_; }
 
  private:

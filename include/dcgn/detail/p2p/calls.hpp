@@ -34,8 +34,9 @@ DCGN_OUTLINE StartedReceive openRequest(Endpoint& self, Operation receive, bool 
 /// The same with its first step, which is part of each call: the receive has no queue to search.
 DCGN_INLINE StartedReceive openInWindow(Endpoint& self, const Operation& receive, bool isPrivate) {
   const u32 free = self.freeInWindow, window = self.window | (free & (0 - free));
-  if (DCGN_RARELY(anyOf(!isUsual(self, receive, true), free == 0,
-                        ((self.alerts & hasFailed) | self.unexpectedCount | self.queuedCount) != 0)))
+  if (DCGN_RARELY(
+          anyOf(!isUsual(self, receive, true), free == 0,
+                ((self.alerts & hasFailed) | unexpectedFor(self, receive.tag) | self.queuedCount) != 0)))
     return openRequest(self, receive, isPrivate);
   RequestRecord& record = self.records[lowestBit(free)];
   const u32 handle = takeFromWindow(self);
@@ -135,9 +136,9 @@ struct Calls {
 
   /// It syncs, but for a grid that has no message and has not sent one.
   static DCGN_INLINE CommStatus receive(Endpoint& self, Call call, const Operation& receive,
-                                        bool hasSent = false, u32* traced = nullptr) {
+                                        bool hasSent = false) {
     if (!Group::spansBlocks || hasSent || !isForNobody(receive, true))
-      return BlockingReceive<Group>::run(self, call, receive, traced);
+      return BlockingReceive<Group>::run(self, call, receive);
     Group::syncBlocks(self);
     return {noRank, anyTag, 0, Error::none};
   }
@@ -248,9 +249,7 @@ struct Calls {
     Group::sync(self);
     if (bytes > self.scratch.bytes)
       run(
-          self, call,
-          [&] { askScratch(self, self.collective != Call::communicator ? self.collective : call, 0, bytes); },
-          blockingReceive);
+          self, call, [&] { askScratch(self, call, 0, bytes); }, blockingReceive);
   }
 
  private:

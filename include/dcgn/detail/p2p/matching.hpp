@@ -113,6 +113,8 @@ DCGN_INLINE u32& oldestUnexpected(Endpoint& self, u64 context) {
   return *link;
 }
 
+DCGN_INLINE u32 bitOfTag(int tag) { return static_cast<u32>(tag) % 32; }
+
 DCGN_INLINE void keepUnexpected(Endpoint& self, const Cell& envelope) {
   const u32 entry = takeEntry(self, self.domain, self.rank);
   if (entry == nil) return fail(self, currentCall(self), Failure::tooManyUnmatched, self.domain.maxUnmatched);
@@ -127,7 +129,13 @@ DCGN_INLINE void keepUnexpected(Endpoint& self, const Cell& envelope) {
     entries[newest].links.next = entries[oldest].links.previous = entry;
   }
   unexpectedQueue(self, envelope.context, envelope.source).append(entry);
-  ++self.unexpectedCount;
+  ++self.tagCounts[bitOfTag(envelope.tag)];
+  self.unexpectedTags |= 1U << bitOfTag(envelope.tag);
+}
+
+/// Not 0 if a receive with that tag has unexpected envelopes to search. Others then cost it nothing.
+DCGN_INLINE u32 unexpectedFor(const Endpoint& self, int tag) {
+  return self.unexpectedTags & (tag == anyTag ? ~0U : 1U << bitOfTag(tag));
 }
 
 /// The earliest match, or nil.
@@ -157,7 +165,7 @@ DCGN_INLINE void removeUnexpected(Endpoint& self, u32 entry) {
   const Links around = entries[entry].links;
   entries[entries[oldest].links.previous == entry ? oldest : around.next].links.previous = around.previous;
   (oldest == entry ? oldest : entries[around.previous].links.next) = around.next;
-  --self.unexpectedCount;
+  if (--self.tagCounts[bitOfTag(key.tag)] == 0) self.unexpectedTags ^= 1U << bitOfTag(key.tag);
   freeEntry(self, entry);
 }
 

@@ -11,12 +11,21 @@
 namespace dcgn::detail {
 
 DCGN_INLINE bool hasTraffic(const Endpoint& self) {
-  return (self.window | self.queuedCount | self.relayedCount | self.activeSchedules) != 0;
+  return (self.window | self.queuedCount | self.relayedCount | self.runningSchedules) != 0;
 }
 
 /// Whether the leader has work that must come before its warp takes any cell.
 DCGN_INLINE bool isLeaderBusy(const Endpoint& self) {
-  return anyOf(isFailed(self), self.activeSchedules != 0, hasLeftBehind(self));
+  return anyOf(isFailed(self), self.runningSchedules != 0, hasLeftBehind(self));
+}
+
+/// Whether a drain would do anything. A collective may have a step to take without any cell, since a
+/// neighbour completes its sends with a store.
+DCGN_OUTLINE bool hasWorkWaiting(Endpoint& self) {
+  const bool looksDown = anyOf(self.domain.domainCount != 1, self.relayedCount != 0);
+  return anyOf(Reader(self).watch(fromInbox).seesCell(self),
+               Reader(self).watch(looksDown ? fromDownlink : fromInbox).seesCell(self)) ||
+         readySchedule(self) != nullptr;
 }
 
 DCGN_INLINE bool mayBlock(const Endpoint& self) {
@@ -50,7 +59,7 @@ DCGN_OUTLINE u32 attend(Endpoint& self, u32 step) {
     Schedule* const ready = readySchedule(self);
     if (ready == nullptr) break;
     self.goal.spins = 0;
-    step |= movedSchedule | startTransfer(self, stepSchedule(self, *ready));
+    step |= movedSchedule | stepSchedule(self, *ready);
   }
   if (anyOf(isFailed(self), (step & (isOver | workItems)) != 0)) withdrawWaitRecord(self);
   if (!isFailed(self)) return step & ~needsLeader;
@@ -147,7 +156,7 @@ class Progress {
       }
       step |= warp.unite(taken, [&](u32 lane) { return deliver<Group>(self, used + lane, receives[lane]); });
       warp.sync();
-      if (DCGN_RARELY(anyOf((step & arrivals) != 0, self.activeSchedules != 0, self.goal.searches)))
+      if (DCGN_RARELY(anyOf((step & arrivals) != 0, self.runningSchedules != 0, self.goal.searches)))
         return step | needsLeader;
     }
   }
@@ -160,7 +169,7 @@ class Progress {
     constexpr u32 mostPasses = 2 * ringCells;
     // At first a wait attends to its own requests: it polls only the rings that they need, and leaves other
     // messages in the inbox, where their receives will find them.
-    const bool isSelective = allOf(self.goal.isSelective != 0, (self.activeSchedules | self.holds) == 0);
+    const bool isSelective = allOf(self.goal.isSelective != 0, (self.runningSchedules | self.holds) == 0);
     const bool spins = allOf(isSelective, awaited != 0, !(self.alerts & owesTurn));
     u32 most = self.domain.spinLimit;
     left = isSelective ? left : 0;
@@ -196,7 +205,7 @@ class Progress {
     if (isOwed) warp.set([&] { self.alerts ^= owesTurn; });
     if (allOf(self.domain.domainCount == 1, (self.relayedCount | self.holds) == 0)) return fromInbox;
     return anyOf(!self.domain.sectorStrided, isOwed, !mayBlock(self), self.goal.searches,
-                 (self.activeSchedules | self.holds) != 0)
+                 (self.runningSchedules | self.holds) != 0)
                ? u32{fromBoth}
                : fromInbox | awaited;
   }

@@ -12,7 +12,7 @@ namespace dcgn::detail {
 /// For a record that has been filled. The progress engine delivers an unexpected message that it claims.
 DCGN_OUTLINE void postReceive(Endpoint& self, u32 index) {
   const Key key = keyOf(self.records[index]);
-  if (const u32 entry = DCGN_RARELY(self.unexpectedCount != 0) ? findUnexpected(self, key) : nil) {
+  if (const u32 entry = DCGN_RARELY(unexpectedFor(self, key.tag) != 0) ? findUnexpected(self, key) : nil) {
     self.alerts |= hasClaimed;
     self.arrivedFor[0] = index;
     storeApart(self.arrived[0], self.domain.entries[entry].cell);
@@ -32,9 +32,9 @@ DCGN_INLINE void answerProbe(RequestRecord& probe, const Cell& envelope) {
   probe.state = RequestState::done;
 }
 
-/// Whether the envelope's credit can join those that are owed already.
-DCGN_INLINE bool mayKeepCredit(const Endpoint& self, const Cell& envelope) {
-  return allOf(envelope.request != 0, envelope.source == self.creditor, self.creditsOwed + 1 < creditBatch);
+/// Whether a spare credit of that rank's can join those that are owed already.
+DCGN_INLINE bool mayKeepCreditOf(const Endpoint& self, int sender) {
+  return allOf(sender == self.creditor, self.creditsOwed + 1 < creditBatch);
 }
 
 /// Gives a sender that is no neighbour its credit or bounce memory back, or completes its request. If the
@@ -99,19 +99,17 @@ DCGN_INLINE u32 deliver(Endpoint& self, u32 place, u32 index) {
   const Cell cell = self.arrived[place];
   RequestRecord& receive = self.records[index];
   char* const buffer = receive.buffer;
-  const u64 length = cell.length(), capacity = receive.bytes, bytes = lesser(length, capacity);
-  // finishMatch reports a length that differs from the record's.
-  const u64 recorded = (cell.context & collectiveContext) ? capacity : bytes;
+  const u64 length = cell.length(), bytes = lesser(length, receive.bytes);
   Inbox* const sender = self.domain.findInbox(cell.source);
   const bool readable = (cell.flags & (inlined | reachable)) != 0, replicated = Group::isReplicated(buffer);
-  u32 step = anyOf(index == nil, recorded != length, !readable, (self.alerts & isTraced) != 0)
+  u32 step = anyOf(index == nil, bytes != length, !readable, (self.alerts & isTraced) != 0)
                  ? 1U << arrivalsShift
                  : 0;
   self.arrivedFor[place] = index;
   if (DCGN_RARELY(index == nil)) return step << place;
   receive.peer = cell.source;
   receive.tag = cell.tag;
-  receive.bytes = recorded;
+  receive.bytes = bytes;
   receive.origin = cell.origin;
   receive.state = readable ? RequestState::done : RequestState::awaitsHost;
   if (DCGN_RARELY(!readable)) return step << place;
@@ -172,7 +170,7 @@ DCGN_INLINE u32 obeyHost(Endpoint& self, const Cell& cell, u32 place) {
   --self.relayedCount;
   if (cell.kind == Kind::joined) self.joined = reinterpret_cast<Member*>(toAddress(cell.body[0]));
   if (cell.kind == Kind::scratch)
-    (cell.request == 0 ? self.scratch : self.schedules[cell.request].scratch) =
+    (cell.request == 0 ? self.scratch : self.schedules[cell.request - 1].scratch) =
         Scratch{toAddress(cell.body[1]), cell.body[0]};
   if (cell.kind != Kind::scratch || cell.request == 0)
     self.records[cell.kind == Kind::complete ? cell.request : blockingReceive].state = RequestState::done;

@@ -38,13 +38,9 @@ struct Work {
   static DCGN_INLINE void unpack(Endpoint& self, WorkItem item, Tile tile) {
     if (tile.size == 0) tile = Group::tileOf(self, item.to, inGlobalMemory(item.from));
     if (tile.index >= tile.size) return;
-    // The sender is inside its call until it has stored every packet, so this wait is long only if that has
-    // died.
-    constexpr u32 mostSpinsWhenEnding = 1 << 20;
     Backoff backoff;
-    tileUnpack(tile, item.to, item.from, static_cast<u32>(item.bytes), item.epoch, [&] {
-      if (!backoff.pause(self) && backoff.spins() >= mostSpinsWhenEnding) stopKernel();
-    });
+    tileUnpack(tile, item.to, item.from, static_cast<u32>(item.bytes), item.epoch,
+               [&] { backoff.pauseForPacket(self); });
   }
 
   /// An item that is in registers, for a call that has only that one. It ends with a sync.

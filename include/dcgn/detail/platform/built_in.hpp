@@ -194,4 +194,15 @@ DCGN_INLINE void reduceBuiltIn(BuiltIn how, char* left, const char* right, u32 b
     reduceElement(how, left + at, right + at);
 }
 
+void hostReduceAlike(BuiltIn how, char* left, const char* right, u32 bytes, Tile tile);
+
+/// The same with a GPU's bits, even on a CPU thread that flushes subnormals or rounds in another direction.
+DCGN_INLINE void reduceAlike(BuiltIn how, char* left, const char* right, u32 bytes, u32 thread, u32 threads) {
+#ifdef __CUDA_ARCH__
+  reduceBuiltIn(how, left, right, bytes, thread, threads);
+#else
+  hostReduceAlike(how, left, right, bytes, {thread, threads});
+#endif
+}
+
 }  // namespace dcgn::detail

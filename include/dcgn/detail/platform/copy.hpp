@@ -101,8 +101,15 @@ __device__ __forceinline__ void copyWords(Tile tile, char* to, const char* from,
     put(c);
     put(d);
   }
-  DCGN_NO_UNROLL
-  while (from < end) put(next());
+  if (from >= end) return;
+  // A thread with fewer than three words left loads its last again, which costs less than a branch.
+  const auto left = static_cast<u32>(end - from);
+  const auto at = [&](u32 offset) { return read(reinterpret_cast<const Word*>(from + offset)); };
+  const u32 second = stride < left ? stride : 0, third = 2 * stride < left ? 2 * stride : second;
+  const Word a = at(0), b = at(second), c = at(third);
+  put(a);
+  if (second != 0) put(b);
+  if (third != second) put(c);
 }
 
 /// Touches no byte outside either buffer. A `fresh` copy reads global memory past the L1 cache.
@@ -110,7 +117,9 @@ template <bool fresh = false>
 __device__ __forceinline__ void tileCopy(Tile tile, char* to, const char* from, u64 bytes) {
   const auto read = [](const auto* word) { return fresh ? __ldcg(word) : *word; };
   const u32 skew = (toWord(from) - toWord(to)) % 16;
-  const u32 width = skew == 0 ? 16 : 4;
+  // The edges go byte by byte, so wide words pay only if there are none, or the copy is long.
+  const bool isWide = allOf(skew == 0, anyOf((toWord(to) | bytes) % 16 == 0, bytes > 16 * tile.size));
+  const u32 width = isWide ? 16 : 4;
   // A skewed word is cut from two aligned ones, which reach up to three bytes to either side.
   const u32 margin = skew % 4 == 0 ? 0 : 4;
   const u64 head = lesser<u64>(bytes, (-toWord(to) & (width - 1)) + margin);
@@ -122,14 +131,49 @@ __device__ __forceinline__ void tileCopy(Tile tile, char* to, const char* from, 
   }
   to += head;
   from += head;
-  if (skew == 0) return copyWords<uint4>(tile, to, from, body, read);
+  if (isWide) return copyWords<uint4>(tile, to, from, body, read);
   if (margin == 0) return copyWords<u32>(tile, to, from, body, read);
   copyWords<u32>(tile, to, from - skew % 4, body, [=](const u32* words) {
     return __funnelshift_r(read(words), read(words + 1), skew % 4 * 8);
   });
 }
 
+/// The first step of tileCopy, for whole words at aligned addresses. Returns whether it has made the copy.
+DCGN_INLINE bool copiesWords(Tile tile, char* to, const char* from, u64 bytes) {
+  const auto read = [](const auto* word) { return *word; };
+  const auto alignment = static_cast<u32>(toWord(to) | toWord(from) | bytes);
+  if (alignment % 16 == 0) return copyWords<uint4>(tile, to, from, bytes, read), true;
+  if (alignment % 4 != 0 || bytes > 16 * tile.size) return false;
+  return copyWords<u32>(tile, to, from, bytes, read), true;
+}
+
+template <class Word>
+DCGN_INLINE void rotateWords(Tile tile, char* to, char* from, const char* refill, u64 bytes) {
+  DCGN_NO_UNROLL
+  for (u64 at = u64{tile.index} * sizeof(Word); at < bytes; at += u64{tile.size} * sizeof(Word)) {
+    const Word taken = *reinterpret_cast<Word*>(from + at),
+               given = *reinterpret_cast<const Word*>(refill + at);
+    *reinterpret_cast<Word*>(to + at) = taken;
+    *reinterpret_cast<Word*>(from + at) = given;
+  }
+}
+
+/// Copies `from` to `to`, and `refill` to `from`. With `refill` equal to `to`, that is a swap.
+DCGN_INLINE void tileRotate(Tile tile, char* to, char* from, const char* refill, u64 bytes) {
+  const u64 alignment = toWord(to) | toWord(from) | toWord(refill) | bytes;
+  if (alignment % 16 == 0) return rotateWords<uint4>(tile, to, from, refill, bytes);
+  if (alignment % 4 == 0) return rotateWords<u32>(tile, to, from, refill, bytes);
+  rotateWords<u8>(tile, to, from, refill, bytes);
+}
+
 #else
+
+DCGN_INLINE bool copiesWords(Tile, char*, const char*, u64) { return false; }
+
+DCGN_INLINE void tileRotate(Tile tile, char* to, char* from, const char* refill, u64 bytes) {
+  const u64 first = bytes * tile.index / tile.size, end = bytes * (tile.index + 1) / tile.size;
+  hostRotate(to + first, from + first, refill + first, end - first);
+}
 
 DCGN_INLINE Body readInline(const char* from, u32 bytes, bool = false) {
   Body body{};

@@ -6,7 +6,7 @@
 #define DCGN_INLINE __host__ __device__ __forceinline__
 // Nested calls add up their registers, so these functions nest little and keep their state in memory.
 // They are static, because under -rdc ptxas applies a kernel's launch bounds only to the functions that
-// belong to its file; see InThisFile.
+// belong to its file; see InThisFile. A member template never does, so it must go through callTogether.
 #define DCGN_OUTLINE static inline __host__ __device__ __noinline__
 #else
 #define DCGN_RANK

@@ -33,6 +33,10 @@ void hostCopy(void* to, const void* from, std::size_t bytes);
 /// The same where one side is known to be host memory, which saves asking CUDA.
 void hostRead(void* toHost, const void* from, std::size_t bytes);
 void hostWrite(void* to, const void* fromHost, std::size_t bytes);
+/// The same for tileRotate.
+void hostRotate(char* to, char* from, const char* refill, std::size_t bytes);
+/// Whether only those calls can reach it.
+bool isDeviceMemory(const void* address);
 /// `bytes` in blocks of `length`, of which the last may be short.
 struct BlockCopy {
   char* to;
@@ -59,6 +63,11 @@ struct alignas(16) Packet {
 template <class T>
 DCGN_INLINE T lesser(T a, T b) {
   return b < a ? b : a;
+}
+
+template <class T>
+DCGN_INLINE T greater(T a, T b) {
+  return a < b ? b : a;
 }
 
 /// Unlike && and ||, these make no branch, so the loads behind their terms all start at once.
@@ -250,25 +259,6 @@ DCGN_INLINE u32 countInBlock(bool holds) {
   return __syncthreads_count(holds);
 }
 
-// For a tile that is one thread or one whole warp.
-
-DCGN_INLINE void syncAmong(Tile lanes) {
-  if (lanes.size != 1) syncWarp();
-}
-
-DCGN_INLINE bool allAmong(Tile lanes, bool value) {
-  return lanes.size == 1 ? value : __all_sync(allLanes, value) != 0;
-}
-
-DCGN_INLINE u32 leastAmong(Tile lanes, u32 value) {
-  if (lanes.size == 1) return value;
-  syncWarp();
-  DCGN_UNROLL
-  for (u32 distance = 1; distance < 32; distance *= 2)
-    value = lesser(value, __shfl_xor_sync(allLanes, value, distance));
-  return value;
-}
-
 // One-way fences are cheaper: an acquire waits for no store, and a release keeps the L1 cache.
 #if __CUDA_ARCH__ >= 900 && __CUDACC_VER_MAJOR__ * 100 + __CUDACC_VER_MINOR__ >= 1208
 #define DCGN_FENCE(direction) "fence." direction
@@ -392,12 +382,6 @@ DCGN_INLINE u32 withDifference(u32 bits, u32 a, u32 b) { return bits | (a ^ b); 
 DCGN_INLINE u32 unhoisted(u32 value) { return value; }
 
 DCGN_INLINE u64 usedAfter(u64 value, u32) { return value; }
-
-DCGN_INLINE void syncAmong(Tile) {}
-
-DCGN_INLINE bool allAmong(Tile, bool value) { return value; }
-
-DCGN_INLINE u32 leastAmong(Tile, u32 value) { return value; }
 
 template <Scope>
 DCGN_INLINE void acquire() {}

@@ -34,7 +34,13 @@ class Backoff {
     sleepAfter(self.domain, ++spins_);
     return spins_ % spinsPerCheck != 0 || !isAborted(self);
   }
-  DCGN_INLINE u32 spins() const { return spins_; }
+
+  /// The same for a packet. Its sender stays in its call until it has stored that, so the wait is long only
+  /// if the sender has died.
+  DCGN_INLINE void pauseForPacket(const Endpoint& self) {
+    constexpr u32 mostSpinsWhenEnding = 1 << 20;
+    if (!pause(self) && spins_ >= mostSpinsWhenEnding) stopKernel();
+  }
 
  private:
   u32 spins_ = 0;
@@ -52,7 +58,7 @@ DCGN_INLINE void publishUnexpected(const Endpoint& self, int peer) {
   const QueueEntry* entries = self.domain.entries;
   int source = noRank, tag = anyTag;
   DCGN_NO_UNROLL
-  for (u32 list = 0, searched = 0; self.unexpectedCount != 0 && list < contextLists; ++list) {
+  for (u32 list = 0, searched = 0; self.unexpectedTags != 0 && list < contextLists; ++list) {
     DCGN_NO_UNROLL
     for (u32 entry = self.unexpected[list]; entry != nil && searched < mostSearched; ++searched) {
       const Cell& envelope = entries[entry].cell;
@@ -99,7 +105,7 @@ DCGN_INLINE void publishAwaited(const Endpoint& self) {
   store<Scope::system>(&report->waitPeer, static_cast<u32>(peer));
   store<Scope::system>(&report->waitTag,
                        static_cast<u32>(collective || self.goal.shown == nil ? anyTag : awaited.tag));
-  store<Scope::system>(&report->waitSequence, static_cast<u32>(self.schedules->tag));
+  store<Scope::system>(&report->waitSequence, static_cast<u32>(self.collectiveTag));
   store<Scope::system>(&report->waitContext, collective ? self.collectiveOn | collectiveContext : 0);
   publishUnexpected(self, peer);
 }

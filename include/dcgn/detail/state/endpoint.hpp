@@ -22,8 +22,6 @@ inline constexpr u32 contextLists = 32;
 /// A context tells traffic apart: the communicator's id (creator, counter), then this bit.
 inline constexpr u64 collectiveContext = 1;
 inline constexpr u64 worldContext = 0;
-/// In a record: no message, but this process's part in a broadcast by MPI.
-inline constexpr u64 bulkContext = ~u64{0};
 
 /// The number of each launch that the program makes itself.
 inline constexpr u32 ownLaunch = ~0U;
@@ -129,7 +127,7 @@ struct Receipt {
 
 /// A copy or a reduction for all of the rank's threads, and whom to tell of it.
 struct alignas(16) WorkItem {
-  enum How : u32 { copy, reduceByCode, reduceInCall };
+  enum How : u32 { copy, reduce };
 
   char* to;
   const char* from;
@@ -221,16 +219,16 @@ struct TraceBuffer;
 /// lies together, so that it takes few loads.
 struct alignas(128) Endpoint : GroupState {
   alignas(128) u32 alerts;
-  u32 activeSchedules;  ///< of nonblocking collectives
-  u32 holds;            ///< while this is not 0, the comm thread has copies on their way and the call stays
-  u32 window;           ///< the records there that are posted receives
+  u32 runningSchedules;  ///< the first in a list of nonblocking collectives
+  u32 holds;             ///< while this is not 0, the comm thread has copies on their way and the call stays
+  u32 window;            ///< the records there that are posted receives
   u32 inboxHead, downlinkHead;
   u32 inboxTaken;    ///< a bit for each cell from the head on that has been taken ahead of its turn
   u32 lastCameDown;  ///< 1 if the last cell came from the downlink
   u32 inboxReleased, downlinkReleased;  ///< the heads when cells were last given back
-  u64 privateKernel;  ///< in which the open requests on shared or local memory were made, plus 1; or 0
-  u32 queuedCount;    ///< the posted receives that are not in the window
-  u32 unexpectedCount;
+  u64 privateKernel;   ///< in which the open requests on shared or local memory were made, plus 1; or 0
+  u32 queuedCount;     ///< the posted receives that are not in the window
+  u32 unexpectedTags;  ///< the places of `tagCounts` that are not 0
   u32 freeInWindow;
   u32 credits;       ///< in hand
   u64 recordsTaken;  ///< and receives queued; gives each its order, and each handle its generation
@@ -266,20 +264,24 @@ struct alignas(128) Endpoint : GroupState {
   Report* report;
   TraceBuffer* traceBuffer;  ///< null unless somebody watches
   u64 launchKernel;          ///< the kernelId of `launch`
-  Schedule* schedules;       ///< the first is for blocking calls
+  Schedule* schedules;
+  u32 freeSchedules, freshSchedules;  ///< the top of a stack, and how many have ever been used
   Member* joined;
   Member world;
   u32 freeEntries, freeEntryCount;
   u32 lender;  ///< the slot that last had a spare queue entry
   u32 streak, roundSeen, roundEchoed, fruitlessTests, polls;
-  Call collective;   ///< the blocking one that the calls in progress serve, or Call::communicator
-  u64 collectiveOn;  ///< its communicator's context
+  Call collective;    ///< the blocking one that the calls in progress serve, or Call::communicator
+  int collectiveTag;  ///< its sequence number
+  u32 mismatch;       ///< see PartCopies::noteMismatch
+  u64 collectiveOn;   ///< its communicator's context
   FailureRecord failure;
   PrivateRequests privateRequests;
   u64 inUse;  ///< 1 while a CPU thread is in a call or a StreamComm's kernel has the slot; cpu_progress.cpp
               ///< has more
 
-  Cell composed;  ///< for the uplink
+  Greeting<oneShotBytes> own, heard;  ///< of a blocking collective
+  Cell composed;                      ///< for the uplink
   WorkItem work[mostWorkItems];
   Cell arrived[mostWorkItems];    ///< those that the leader or the work item needs
   u32 arrivedFor[mostWorkItems];  ///< the receive, or nil
@@ -288,6 +290,7 @@ struct alignas(128) Endpoint : GroupState {
   StoredStatus statuses[requestsPerWait];  ///< of the last wait
   StoredCell leaving;                      ///< the cell that is overflowing
   u32 overflowed[ringCells];               ///< queue entries taken from Inbox::overflow
+  u32 tagCounts[32];                       ///< of the unexpected envelopes, by their tags' low bits
   u32 unexpected[contextLists];            ///< see oldestUnexpected
 };
 

@@ -1,5 +1,8 @@
 // A rank's entry in a communicator. The comm thread builds one table of these for each communicator
-// and domain, with the runs and the lists of children behind them.
+// and domain, with all that they point to behind them.
+//
+// A rank's place is its position among the communicator's ranks in the world's order. The ranks of one domain
+// have consecutive places, and are a segment. The first of them is its head.
 #pragma once
 
 #include "dcgn/detail/platform/primitives.hpp"
@@ -17,68 +20,95 @@ struct Branch {
   const int* children;  ///< their subtrees follow this rank, and one another, in the tree's order
   int childCount;
   int parent;  ///< noRank at the top
+
+  /// The children, and then the parent.
+  DCGN_INLINE int neighbour(int which) const { return which == childCount ? parent : children[which]; }
 };
 
-/// A warp reads a table in one trip.
-inline constexpr u32 tableColumns = 32, mostInTable = 5 * tableColumns;
+/// A warp reads a word of value from each rank of a table in one trip.
+inline constexpr u32 tableDepth = 5, mostInTable = 32 * tableDepth;
 /// Three levels within a domain, and the table of the GPUs.
 inline constexpr u32 mostLevels = 4;
+/// A value of up to this size travels with its collective's header.
+inline constexpr u32 oneShotBytes = 64, oneShotWords = oneShotBytes / sizeof(u64);
 
-/// Pairs of words from one part of a table's entries to the next: whole cache lines, with room for a result.
-constexpr DCGN_INLINE u32 tableStride(u32 count) { return (count + 8) / 8 * 8; }
-constexpr DCGN_INLINE u32 tableBytes(u32 count) {
-  return 4 * tableStride(count) * 2 * static_cast<u32>(sizeof(u64));
-}
-/// A line for the counters of barriers lies before a table that is a whole communicator within a domain.
-inline constexpr u32 counterBytes = 128;
-/// Its lap is odd, unlike that of zeroed memory. It is short of the wrap, so that every test crosses it.
-inline constexpr u32 firstRound = 0U - 8;
-
-/// A rank's place in a table; see table.hpp. The first ranks of a domain's tables form the tables of the next
-/// level.
-struct alignas(16) TableSlot {
-  u64* table;
-  u32 round;  ///< the leader writes this and `results`
-  u8 index, count;
-  bool spans;       ///< the table and those below it are the whole communicator
-  bool amongPeers;  ///< each peer has a copy, at PeerMapping::table
-  const int* ranks;
-  u32 spacing;  ///< of the table's world ranks in that list
-  u32 results;
-
-  DCGN_INLINE int rankAt(u32 place) const { return ranks[place * spacing]; }
+/// The start of a table. Two rounds of packets follow it, and then two of stamps; see table.hpp.
+struct alignas(128) TableStart {
+  u64 counters[2];
+  Packet complaint[3];
 };
 
-/// Where one table is a whole communicator.
-enum class SoleTable : u8 { none, withinDomain, amongPeers };
+/// One for each rank, and one for the result.
+constexpr DCGN_INLINE u32 tableColumns(u32 count) { return (count + 2) / 2 * 2; }
+
+constexpr DCGN_INLINE u32 tableBytes(u32 count) {
+  constexpr u32 line = sizeof(TableStart), column = 2 * (oneShotWords * sizeof(Packet) + sizeof(u32));
+  return line + (tableColumns(count) * column + line - 1) / line * line;
+}
+
+/// A rank's position in a table. The first ranks of a domain's tables form the tables of the next level.
+struct alignas(16) TableSlot {
+  /// With the tables below it, as bits of a set. One that spans all ranks and not the segment has a copy in
+  /// each of the peers, at PeerMapping::table.
+  enum Span : u32 { segment = 1, all = 2 };
+
+  TableStart* table;
+  u64 round;         ///< the leader writes this
+  u32 index, count;  ///< the count is 0 above the rank's highest table
+  u32 spans;
+  u32 reach;  ///< the number of places that it and those below it cover
+
+  DCGN_INLINE bool isAmongPeers() const { return spans == all; }
+};
+
+struct Segment {
+  int firstPlace;
+  int head;  ///< a world rank
+};
+
+/// A buffer, and how it is divided among the communicator's ranks.
+struct Parts {
+  static constexpr u64 varying = ~u64{0};
+
+  char* data;
+  u64 bytes;  ///< of each part, or of an element if they vary
+  u64 step;   ///< from one part to the next; 0 if one part serves all ranks; or `varying`
+  const std::size_t *counts, *offsets;
+};
+
+/// What a rank shows its segment during a collective.
+struct alignas(16) Posted {
+  Parts in, out;
+};
 
 struct alignas(32) Member {
   TableSlot tables[mostLevels];
-  u64 totals[2];  ///< what the counters come to with the rank's last barriers; the leader writes them
   u64 context;
+  u32 sequence;  ///< of its next collective; only the leader writes this and what follows, up to `released`
+  u32 users;     ///< the program, and each nonblocking collective
+  u32 running;   ///< of the latter; see mostRunning
+  u32 firstWaiting, lastWaiting;
+  bool released;
+  u8 nearChildren;  ///< those in `byPlace` that share its domain; they come first
+  int rank, size, place;
+
+  int firstPlace, segmentSize;  ///< of its own segment
+  int segment, segmentCount;
+  const Segment* segments;  ///< and one more, which starts at `size`
+  Posted* posted;           ///< for each rank of its segment
+  const int* order;         ///< the rank at each place, then the place of each rank; null if they are equal
+
+  const int* tableRanks[mostLevels];  ///< of the world
   const RankRun* runs;
   int runCount;
-  int rank, size;
-  int top;         ///< the communicator's rank at the top of `byPlace`
-  Branch byPlace;  ///< in the order of the world's ranks, so that data enters each domain once
-  Branch byRank;   ///< in the communicator's order, for operations that do not commute
   int lastBelow;   ///< the highest world rank in this rank's subtree of `byPlace`
-  bool shuffled;   ///< the two orders differ
-  bool spanned;    ///< some table `spans`
-  bool headsDomain;
-  u8 tableCount;
-  u8 nearChildren;  ///< those in `byPlace` that share its domain; they come first
+  Branch byPlace;  ///< in the order of the places, so that data enters each domain once
+  Branch byRank;   ///< in the communicator's order, for operations that do not commute
 
-  // Only the rank's leader writes these.
-  bool released;
-  bool counted;  ///< in the barrier that it is making
-  u32 sequence;  ///< of its next collective
-  u32 users;     ///< the program, and each nonblocking collective
-
-  DCGN_INLINE SoleTable soleTable() const {
-    if (tableCount != 1 || !tables[0].spans) return SoleTable::none;
-    return tables[0].amongPeers ? SoleTable::amongPeers : SoleTable::withinDomain;
-  }
+  DCGN_INLINE int rankAt(int at) const { return order != nullptr ? order[at] : at; }
+  DCGN_INLINE int placeOf(int ofRank) const { return order != nullptr ? order[size + ofRank] : ofRank; }
+  /// Within its segment.
+  DCGN_INLINE int index() const { return place - firstPlace; }
 };
 
 DCGN_OUTLINE int worldRankOf(const Member& member, int rank) {

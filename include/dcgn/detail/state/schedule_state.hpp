@@ -1,4 +1,4 @@
-// The state of one pass over a communicator's tree; schedule.hpp advances it.
+// A collective's header, and the state of a nonblocking collective, which schedule.hpp advances.
 #pragma once
 
 #include "dcgn/detail/group/group_state.hpp"
@@ -8,40 +8,41 @@
 
 namespace dcgn::detail {
 
-/// A value of up to this size travels with the headers, and needs no other message.
-inline constexpr u32 headerPayloadBytes = 16;
-
-/// The first message of every collective: what all ranks must agree on.
+/// What all ranks of a collective must agree on.
 struct alignas(16) Header {
   u64 bytes;
   int root;
   Call call;
   OpCode op;
-  bool carries;  ///< the payload is filled
   u8 variant;    ///< a split's locality, or a reduction's TypeCode
-  u64 payload[headerPayloadBytes / sizeof(u64)];
+  bool carries;  ///< in a schedule's Greeting: it has a value
 };
+
+/// A collective's first message.
+template <u32 valueBytes>
+struct Greeting {
+  Header header;
+  u64 value[valueBytes / sizeof(u64)];
+};
+
+/// A nonblocking collective's value of up to this size needs no other message.
+inline constexpr u32 scheduledValueBytes = 16;
+
+/// Only a communicator's oldest nonblocking collectives advance, so a step takes no longer for the others.
+inline constexpr u32 mostRunning = 8;
 
 /// What a call asks of a schedule.
 struct SchedulePlan {
-  /// Done in this order.
-  enum Part : u8 { checks = 1, reduces = 2, broadcasts = 4 };
-
   const char* in;
-  char* out;  ///< null where a rank wants no result; the top then leaves its own in the scratch
+  char* out;
   u64 bytes;
-  u32 pieceBytes;
-  int source;  ///< the world rank that has what is broadcast
-  BuiltIn how;
-  u8 parts;
-  u8 firstChild;  ///< of those whom the check concerns
+  int source;   ///< the world rank that has what is broadcast
+  BuiltIn how;  ///< with no operation, there is nothing to reduce
   bool inPrivate, outPrivate, outReplicated;
-  bool ordered;  ///< reduces on Member::byRank
 };
 
-struct alignas(64) Schedule {
+struct Schedule {
   enum Phase : u8 {
-    idle,
     begin,
     hear,
     compare,
@@ -58,15 +59,16 @@ struct alignas(64) Schedule {
     end,
   };
 
-  Header own, heard;
+  Greeting<scheduledValueBytes> own, heard;
   SchedulePlan plan;
   Member* member;
   u64 offset;
-  Scratch scratch;  ///< a nonblocking one's; the blocking one uses the rank's
+  Scratch scratch;
   u64 scratchWanted;
   int tag, child, from;
   u32 transfer;  ///< the record of the message in progress, or nil
-  u32 request;   ///< the program's, for a nonblocking one
+  u32 request;   ///< the program's
+  u32 next;      ///< the number of the next that runs, that waits in its communicator, or that is free
   Phase phase;
 };
 

@@ -103,6 +103,8 @@ struct alignas(16) QueueEntry {
 };
 static_assert(sizeof(QueueEntry) == 80);
 
+struct TableStart;
+
 /// The part of a domain that neighbours update, at the addresses that one domain has for it.
 struct alignas(16) PeerMapping {
   int firstRank, rankCount;
@@ -111,8 +113,8 @@ struct alignas(16) PeerMapping {
   u32 maxUnmatched, entryCount;  ///< the queue entries also fill the ranks' caches
   QueueEntry* entries;
   Counters* counters;
-  u64* table;  ///< of the world's first rank in each domain, where all domains are one another's peers
-  u64 shift;   ///< turns an address in the viewer's own mapping into the one that these ranks use
+  TableStart* table;  ///< of the world's first rank in each domain, where all domains are one another's peers
+  u64 shift;          ///< turns an address in the viewer's own mapping into the one that these ranks use
 
   DCGN_INLINE bool holds(int rank) const {
     return static_cast<u32>(rank) - static_cast<u32>(firstRank) < static_cast<u32>(rankCount);

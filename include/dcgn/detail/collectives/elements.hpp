@@ -1,0 +1,137 @@
+// A reduction's element type and operation. Each of these classes supplies:
+//
+//   size, alignment      of an element
+//   commutes, hasCode    whether the order of the ranks is free, and whether the operation is a BuiltIn
+//   opCode, typeCode     what the ranks compare
+//   code                 that BuiltIn, with `how`, `combineWords` and `settle`
+//   Value, load, store   an element in registers
+//   combine              the operation on two Values
+//
+// `combineWords` applies the BuiltIn to the elements in two Words of a value with that many bytes. Once
+// `settle` has had the last total, that has the same bits on any rank.
+#pragma once
+
+#include "dcgn/detail/platform/functors.hpp"
+
+namespace dcgn::detail {
+
+/// One word of whole elements, or an element of two.
+struct Words {
+  u64 words[2];
+};
+
+/// The first element, and any others of its word that lie within `bytes`.
+DCGN_INLINE Words reduceWords(BuiltIn how, Words left, Words right, u32 bytes) {
+  alignas(u64) char values[2][sizeof(Words)];
+  memcpy(values[0], &left, sizeof left);
+  memcpy(values[1], &right, sizeof right);
+  for (u32 at = 0; at < sizeof(u64); at += how.stride)
+    if (at == 0 || at < bytes) reduceElement(how, values[0] + at, values[1] + at);
+  memcpy(&left, values[0], sizeof left);
+  return {{left.words[0], how.stride > sizeof(u64) ? left.words[1] : 0}};
+}
+
+// These take too much code to repeat for each step.
+
+template <class T, class Op>
+DCGN_OUTLINE Words reduceShortElements(Words left, Words right, u32 bytes) {
+  return reduceWords(BuiltIn::of<T, Op>(), left, right, bytes);
+}
+
+DCGN_OUTLINE Words reduceByCode(BuiltIn how, Words left, Words right, u32 bytes) {
+  return reduceWords(how, left, right, bytes);
+}
+
+struct NoCode {
+  static DCGN_INLINE BuiltIn how() { return {}; }
+};
+
+/// What a table needs of a built-in operation that the compiler knows.
+template <class T, class Op>
+struct KnownCode {
+  static DCGN_INLINE BuiltIn how() { return BuiltIn::of<T, Op>(); }
+  static DCGN_INLINE Words combineWords(Words left, Words right, u32 bytes) {
+    if constexpr (sizeof(T) < sizeof(u32)) return reduceShortElements<T, Op>(left, right, bytes);
+    if constexpr (!addsDoubles) return reduceWords(how(), left, right, bytes);
+    return {{bitCast<u64>(bitCast<double>(left.words[0]) + bitCast<double>(right.words[0])), 0}};
+  }
+  static DCGN_INLINE Words settle(Words total) {
+    if constexpr (addsDoubles) total.words[0] = narrow(how(), bitCast<double>(total.words[0]));
+    return total;
+  }
+
+ private:
+  /// Making each step's NaN the one NaN takes longer than the addition, so that waits for `settle`.
+  static constexpr bool addsDoubles = onGpu && std::is_same_v<T, double> && std::is_same_v<Op, Sum>;
+};
+
+template <class Group, class T, class Op>
+struct TypedElements {
+  static constexpr bool exist = true, commutes = detail::commutes<T, Op>, hasCode = detail::hasCode<T, Op>;
+
+  /// T may lack a default constructor.
+  union Value {
+    T element;
+    std::conditional_t<sizeof(T) % 4 == 0, u32, u8> zeros[sizeof(T) % 4 == 0 ? sizeof(T) / 4 : sizeof(T)];
+    DCGN_INLINE Value() : zeros{} {}
+    DCGN_INLINE explicit Value(const T& given) : element(given) {}
+  };
+
+  Op op;
+
+  static DCGN_INLINE u32 size() { return sizeof(T); }
+  static DCGN_INLINE u32 alignment() { return alignof(T); }
+  static DCGN_INLINE OpCode opCode() { return codeOf<Op>; }
+  static DCGN_INLINE u8 typeCode() { return TypeCode::of<T>(); }
+  static DCGN_INLINE KnownCode<T, Op> code() { return {}; }
+  static DCGN_INLINE Value load(const char* at) { return Value(*reinterpret_cast<const T*>(at)); }
+  static DCGN_INLINE void store(char* at, const Value& value) {
+    assign(*reinterpret_cast<T*>(at), value.element);
+  }
+  DCGN_INLINE Value combine(const Value& left, const Value& right) {
+    return Value(apply<Group>(op, left.element, right.element));
+  }
+};
+
+/// Both buffers are nullptr, so there is nothing to reduce.
+template <class Group, class Op>
+struct TypedElements<Group, void, Op> {
+  static constexpr bool exist = false, hasCode = false;
+  using Value = Words;
+
+  Op op;
+
+  static DCGN_INLINE OpCode opCode() { return codeOf<Op>; }
+  static DCGN_INLINE u8 typeCode() { return 0; }
+};
+
+/// For a caller that knows the type and the operation only at run time.
+struct CodedElements {
+  static constexpr bool exist = true, commutes = true, hasCode = true;
+  using Value = Words;
+
+  BuiltIn given;
+
+  DCGN_INLINE u32 size() const { return given.stride; }
+  DCGN_INLINE u32 alignment() const { return lesser<u32>(size(), sizeof(u64)); }
+  DCGN_INLINE OpCode opCode() const { return given.op; }
+  DCGN_INLINE u8 typeCode() const { return TypeCode::of(given.number, given.width, given.stride); }
+  DCGN_INLINE CodedElements code() const { return *this; }
+  DCGN_INLINE BuiltIn how() const { return given; }
+  DCGN_INLINE Value load(const char* at) const {
+    return {{loadBits(at, alignment()), size() > sizeof(u64) ? loadBits(at + sizeof(u64), sizeof(u64)) : 0}};
+  }
+  DCGN_INLINE void store(char* at, const Value& value) const {
+    storeBits(at, alignment(), value.words[0]);
+    if (size() > sizeof(u64)) storeBits(at + sizeof(u64), sizeof(u64), value.words[1]);
+  }
+  DCGN_INLINE Value combine(const Value& left, const Value& right) const {
+    return reduceByCode(given, left, right, 1);
+  }
+  DCGN_INLINE Words combineWords(Words left, Words right, u32 bytes) const {
+    return reduceByCode(given, left, right, bytes);
+  }
+  static DCGN_INLINE Words settle(Words total) { return total; }
+};
+
+}  // namespace dcgn::detail

@@ -1,0 +1,346 @@
+// A meeting of a communicator's ranks, or of one segment's. Every blocking collective starts with one of all
+// ranks, which compares their headers and may carry a small value.
+//
+// The leader's warp climbs the rank's tables. In the highest, all wait for all. In any other, the first rank
+// waits for the rest, goes on above, and comes last, with the result. Where no table spans the communicator,
+// the heads greet one another by messages.
+#pragma once
+
+#include "dcgn/detail/collectives/heads.hpp"
+#include "dcgn/detail/collectives/one_shot.hpp"
+#include "dcgn/detail/collectives/table_reduction.hpp"
+
+namespace dcgn::detail {
+
+/// As bits of a set.
+enum MeetingMode : u32 {
+  ofAllRanks = 1,   ///< and not of the segment's alone
+  ordersMemory = 2  ///< within the segment; for a barrier, among all ranks
+};
+
+/// Whether the rank needs the progress engine. One that always comes last never waits, and must still notice
+/// an abort and move its other traffic.
+DCGN_OUTLINE bool needsEngineNow(Endpoint& self, bool looksForAbort) {
+  if (looksForAbort) noticeAbort(self);
+  return (self.alerts & ~isTraced) != 0 || hasLeftBehind(self) || (hasTraffic(self) && hasWorkWaiting(self));
+}
+
+template <class Group>
+class Meeting {
+  using Calls = detail::Calls<Group>;
+  using Warp = typename Group::Warp;
+
+ public:
+  struct State {
+    Header header;
+    Member* member;
+    u32 mode;
+    OneShot<Group> value = {};
+    u32 stage = 0;
+  };
+
+  /// For all of the rank's threads, after a sync. It ends with one. `code` reduces the value.
+  template <class Code = NoCode>
+  static DCGN_INLINE void hold(Endpoint& self, const State& state, Code code = {}) {
+    const u32 stage = Group::announce(self, [&] { return start(self, state, code); });
+    if (DCGN_USUALLY(stage == isClosed)) return state.value.deliverToEachThread(self);
+    callTogether<Group, goOn<Code>>(self, state, stage, code);
+  }
+
+ private:
+  /// Where the warp has stopped, and why.
+  enum Stage : u32 {
+    levels = 7,
+    hasArrived = 1 << 3,  ///< at the table of that level
+    isFull = 1 << 4,      ///< and the others have come too
+    descends = 1 << 5,    ///< the rank has the outcome, and owes it to the tables below that level
+    isClosed = 1 << 6,
+    carries = 1 << 7,  ///< the head has a value
+    needsReduction = 1 << 8,
+    needsHeads = 1 << 9,
+    needsEngine = 1 << 10,  ///< for the rank's other traffic
+    stalls = 1 << 11,       ///< the engine is to wait for the record blockingReceive too
+    disagrees = 1 << 12,
+    interruptions = needsHeads | needsEngine | stalls | disagrees
+  };
+
+  /// What a wait needs to know of the rank.
+  struct Watch {
+    DCGN_INLINE explicit Watch(const Endpoint& self)
+        : spinLimit(self.domain.spinLimit),
+          hasBusiness(anyOf(hasTraffic(self), (self.alerts & ~isTraced) != 0, self.privateKernel != 0)) {}
+
+    u32 spinLimit;
+    bool hasBusiness;
+  };
+
+  static DCGN_INLINE bool isHighest(const State& state, const TableSlot& slot) {
+    return (slot.spans & ((state.mode & ofAllRanks) ? TableSlot::all : TableSlot::segment)) != 0;
+  }
+  static DCGN_INLINE bool crossesGpus(const State& state, const TableSlot& slot) {
+    return allOf(state.header.call == Call::barrier, slot.isAmongPeers());
+  }
+
+  /// The first step of `climb`, for a rank whose first table is the highest. It is part of each meeting.
+  template <class Code>
+  static DCGN_INLINE u32 start(Endpoint& self, const State& state, Code code) {
+    const Warp warp = Group::warpOf(self);
+    Member& member = *inGlobalMemory(state.member);
+    // The last meeting may have emptied the L1 cache, so the loads start together, and before the fence.
+    const TableSlot slot = member.tables[0];
+    const u32 sequence = member.sequence;
+    const Watch watch(self);
+    if (state.mode & ordersMemory) release<Scope::domain>();  // pairs with the acquire in `pass`
+    if (DCGN_RARELY(!isHighest(state, slot)))
+      return (state.mode & ofAllRanks) || member.segmentSize != 1 ? 0 : u32{isClosed};
+    const u64 weight = weightOf(state.header, sequence), total = totalOf(slot, weight, false);
+    enter(self, state, slot, 0, weight, false);
+    const auto hasTotal = [&] { return load<Scope::system>(counterOf(slot)) == total; };
+    u32 stage = 0;
+    if constexpr (std::is_same_v<Code, NoCode>) {
+      stage = await(self, watch, slot, [&] { return !warp.any(!hasTotal()); });
+      if (DCGN_RARELY(!(stage & isFull))) return stage;
+      if (state.value.hasResult()) state.value.takeResult(self, slot);
+      state.value.deliver(self);
+    } else {
+      TableReduction<Group, Code> reduction(warp, slot, state.value.bytes, code);
+      stage = await(self, watch, slot, [&] { return reduction.tryLoad(hasTotal); });
+      if (DCGN_RARELY(!(stage & isFull))) return stage;
+      const bool isDelivered = state.value.takesWords();
+      reduction.run(self, isDelivered ? reinterpret_cast<u64*>(state.value.out) : self.own.value);
+      if (!isDelivered) state.value.deliver(self);
+    }
+    pass(state, slot);
+    warp.each(1, [&](u32) { member.tables[0].round = slot.round + 1; });
+    return end(self, state, sequence) | (stage & needsEngine);
+  }
+
+  static DCGN_INLINE void enter(Endpoint& self, const State& state, const TableSlot& slot, u32 level,
+                                u64 weight, bool comesLast) {
+    state.value.post(self, *state.member, slot, level);
+    if (DCGN_RARELY(crossesGpus(state, slot))) release<Scope::system>();
+    if (!comesLast) Group::warpOf(self).each(1, [&](u32) { arrive(self, slot, weight); });
+  }
+
+  /// Polls until the warp's `hasAll()`, and now and then looks at the rank's rings. It may give up.
+  template <class HasAll>
+  static DCGN_INLINE u32 await(Endpoint& self, const Watch& watch, const TableSlot& slot, HasAll hasAll) {
+    constexpr u32 pollsPerLook = 8;
+    const Warp warp = Group::warpOf(self);
+    const bool looksForAbort = static_cast<u32>(slot.round) % cellsPerCheck == cellsPerCheck - 1;
+    u32 stage = hasArrived;
+    DCGN_NO_UNROLL
+    for (u32 spins = 0, last = watch.spinLimit;;) {
+      if (DCGN_RARELY(anyOf(watch.hasBusiness, looksForAbort))) {
+        if (byLeader(warp, [&] { return u32{needsEngineNow(self, looksForAbort)}; }) != 0)
+          stage |= needsEngine;
+        last = (stage & needsEngine) ? 0 : spins + pollsPerLook;
+      }
+      bool isOver = false;
+      DCGN_NO_UNROLL
+      do {
+        if (!onGpu && spins != 0) sleepAfter(self.domain, spins);
+        isOver = hasAll();
+      } while (allOf(!isOver, ++spins < last));
+      if (DCGN_USUALLY(isOver)) return stage | isFull;
+      if ((stage & needsEngine) || spins >= watch.spinLimit) return stage | stalls;
+    }
+  }
+
+  static DCGN_INLINE void pass(const State& state, const TableSlot& slot) {
+    if (!(state.mode & ordersMemory)) return;
+    DCGN_RARELY(crossesGpus(state, slot)) ? acquire<Scope::system>() : acquire<Scope::domain>();
+  }
+
+  static DCGN_INLINE u32 end(Endpoint& self, const State& state, u32 sequence) {
+    if (state.mode & ofAllRanks)
+      Group::warpOf(self).each(1, [&](u32) { state.member->sequence = sequence + 1; });
+    return isClosed;
+  }
+
+  /// For all of the rank's threads. Only this loop depends on the type of the value. Its State is in memory,
+  /// since nested calls add up their registers; one in each caller would add up their stacks.
+  template <class Code>
+  static DCGN_INLINE void goOn(Endpoint& self, State rest, u32 reached, Code code) {
+    State* const state = &rest;
+    rest.stage = reached;
+    DCGN_NO_UNROLL
+    for (;;) {
+      if (state->stage & interruptions) callTogether<Group, interrupt>(self, state);
+      if (state->stage & isClosed) return state->value.deliverToEachThread(self);
+      state->stage = Group::announce(self, [&] {
+        DCGN_NO_UNROLL
+        for (u32 stage = state->stage;; stage ^= needsReduction) {
+          stage = climb(self, *state, stage);
+          if (!(stage & needsReduction)) return stage;
+          if constexpr (!std::is_same_v<Code, NoCode>) {
+            TableReduction<Group, Code> reduction(Group::warpOf(self), state->member->tables[stage & levels],
+                                                  state->value.bytes, code);
+            reduction.load(self);
+            reduction.run(self, self.own.value);
+          }
+        }
+      });
+    }
+  }
+
+  /// For the leader's warp. Goes on from that Stage until it needs help, or the meeting has ended.
+  DCGN_OUTLINE u32 climb(Endpoint& self, const State& given, u32 stage) {
+    const State state = given;
+    const Warp warp = Group::warpOf(self);
+    Member& member = *inGlobalMemory(state.member);
+    const Watch watch(self);
+    const u32 sequence = member.sequence;
+    const u64 weight = weightOf(state.header, sequence);
+    const bool orders = (state.mode & ordersMemory) != 0;
+    u32 level = stage & levels;
+    warp.sync();
+    if (DCGN_RARELY(isFailed(self))) return needsEngine;
+    DCGN_NO_UNROLL
+    for (; !(stage & descends); ++level, stage &= needsEngine) {
+      const TableSlot slot = member.tables[level];
+      if (slot.count == 0) {
+        const bool hasValue = state.value.reaches(member, level);
+        if (level == 0 && hasValue) state.value.keep(self);
+        if (watch.hasBusiness && byLeader(warp, [&] { return u32{needsEngineNow(self, false)}; }) != 0)
+          stage |= needsEngine;
+        if (member.segmentCount == 1) break;
+        return level | (stage & needsEngine) | needsHeads | (hasValue ? u32{carries} : 0);
+      }
+      const bool comesLast = !isHighest(state, slot) && slot.index == 0;
+      if (!(stage & isFull)) {
+        // `start` has the first level's fence.
+        if (!(stage & hasArrived) && orders && level != 0 && !comesLast) release<Scope::domain>();
+        if (!(stage & hasArrived)) enter(self, state, slot, level, weight, comesLast);
+        const u64 total = totalOf(slot, weight, comesLast);
+        u64 difference = 0;
+        stage = (stage & needsEngine) | await(self, watch, slot, [&] {
+                  difference = load<Scope::system>(counterOf(slot)) ^ total;
+                  return !warp.any((difference & countBits) != 0);
+                });
+        warp.sync();
+        if (DCGN_RARELY(!(stage & isFull))) return level | stage;
+        if (DCGN_RARELY(warp.any(difference != 0))) {
+          warp.each(comesLast ? 1 : 0, [&](u32) { arrive(self, slot, weight); });
+          return level | disagrees;
+        }
+        pass(state, slot);
+        if (state.value.use == ValueUse::reduced && (comesLast || isHighest(state, slot)))
+          return level | stage | needsReduction;
+        if (state.value.hasResult() && (!comesLast || state.value.reaches(member, level + 1)))
+          state.value.takeResult(self, slot);
+      }
+      if (comesLast) continue;
+      warp.set([&] { member.tables[level].round = slot.round + 1; });
+      break;
+    }
+    DCGN_NO_UNROLL
+    while (level != 0) {
+      const TableSlot slot = member.tables[--level];
+      state.value.postResult(self, member, slot, level);
+      warp.sync();
+      warp.set([&] {
+        if (orders) release<Scope::domain>();
+        arrive(self, slot, weight);
+        member.tables[level].round = slot.round + 1;
+      });
+    }
+    state.value.deliver(self);
+    return end(self, state, sequence) | (stage & needsEngine);
+  }
+
+  /// Readies the wait for a rank that has yet to come, so that a report can name it. The first may be late
+  /// only because of the others.
+  static DCGN_INLINE void expectMissing(Endpoint& self, const TableSlot& slot, const int* ranks) {
+    const Warp warp = Group::warpOf(self);
+    u32 missing = 0, end = slot.count;
+    DCGN_NO_UNROLL
+    for (; end != 0; end -= lesser(end, warp.size())) {
+      missing = warp.vote(lanesBelow(lesser(end, warp.size())), [&](u32 lane) {
+        const u32 index = end - 1 - lane;
+        return index != slot.index && load<Scope::system>(stampAt(slot, index)) != stampOf(slot);
+      });
+      if (missing != 0) break;
+    }
+    warp.set([&] {
+      if (missing == 0) return void(expectAnswer(self, RequestState::done));
+      const u32 index = end - 1 - lowestBit(missing);
+      awaitWord(expectAnswer(self, RequestState::done, ranks[index]), stampAt(slot, index), 1,
+                stampOf(slot) >> 1);
+    });
+  }
+
+  /// What needs all of the rank's threads. It leaves the Stage at which to go on.
+  static DCGN_INLINE void interrupt(Endpoint& self, State* state) {
+    const u32 stage = state->stage;
+    const Member& member = *state->member;
+    const TableSlot& slot = member.tables[stage & levels];
+    // A collective of one meeting has not said what it is until now.
+    const bool begins = Calls::leads(self) && self.collective == Call::communicator;
+    if (Calls::leads(self)) {
+      if (begins) beginCollective(self, member, state->header.call);
+      self.own.header = state->header;
+      if (stage & disagrees) {
+        findDisagreement(self, slot, member.tableRanks[stage & levels][0], state->header, member.sequence);
+        expectAnswer(self, RequestState::awaitsSchedule);  // until the job ends
+      }
+    }
+    if ((stage & stalls) && Group::inWarp(self)) expectMissing(self, slot, member.tableRanks[stage & levels]);
+    Group::sync(self);
+    if (stage & (needsEngine | stalls | disagrees))
+      Progress<Group>::await(self, Goal::of(state->header.call, 0, true),
+                             (stage & (stalls | disagrees)) ? blockingReceive : nil);
+    if (state->stage & needsHeads) greet(self, *state);
+    if (begins) self.collective = Call::communicator;
+    state->stage &= ~interruptions;
+  }
+
+  /// The heads compare Endpoint::own, and reduce its value. With no operation, they take the value of the one
+  /// that carries it. Partners reduce in the same order, and so get the same bits.
+  static DCGN_INLINE void greet(Endpoint& self, State& state) {
+    DCGN_NO_UNROLL
+    for (int distance = 0; distance <= Doubling::lastDistance(*state.member);
+         distance = Doubling::after(distance)) {
+      const Doubling round = Doubling::at(*state.member, distance);
+      if (round.partner < 0) continue;
+      const int peer = state.member->segments[round.partner].head, own = state.member->segment;
+      const bool gives = round.given.size() != 0, takes = round.taken.size() != 0;
+      const bool hasValue = (state.stage & carries) != 0, reduces = hasValue && !round.taken.holds(own);
+      const u32 choices = (reduces ? 1 : 0) | (round.partner < own ? 2 : 0);
+      if (gives && Calls::leads(self)) orderIfBarrier(self, state.header.call);
+      const u64 heard = Messages<Group>::swap(
+          self, {gives ? peer : noRank, &self.own, sizeof(Header) + (hasValue ? state.value.bytes : 0)},
+          {takes ? peer : noRank, &self.heard, sizeof self.heard}, sizeof(Header));
+      if (heard == 0) continue;
+      if (heard != sizeof(Header)) state.stage |= carries;
+      if (Group::inWarp(self))
+        merge(self, peer, heard != sizeof(Header) ? state.value.bytes : 0,
+              (choices & 1) ? state.value.how : BuiltIn{}, choices & 2);
+    }
+    if (state.header.call == Call::barrier && Calls::leads(self))
+      acquire<Scope::system>();  // pairs with orderIfBarrier
+    state.stage |= descends;
+  }
+
+  /// For the leader's warp. With no operation, the value that was heard replaces the rank's own.
+  DCGN_OUTLINE void merge(Endpoint& self, int peer, u32 bytes, BuiltIn how, bool isHeardFirst) {
+    const auto warp = Group::warpOf(self);
+    warp.set([&] { compareHeaders(self, self.own.header, self.heard.header, peer); });
+    const auto own = reinterpret_cast<char*>(self.own.value),
+               heard = reinterpret_cast<char*>(self.heard.value);
+    const bool reduces = how.op != OpCode::none;
+    if (reduces)
+      warp.each(~0U, [&](u32 lane) {
+        reduceAlike(how, isHeardFirst ? heard : own, isHeardFirst ? own : heard, bytes, lane, warp.size());
+      });
+    warp.sync();
+    warp.each(!reduces || isHeardFirst ? ~0U : 0, [&](u32 lane) {
+      DCGN_NO_UNROLL
+      for (u32 word = lane; word * sizeof(u64) < bytes; word += warp.size())
+        self.own.value[word] = self.heard.value[word];
+    });
+    warp.sync();
+  }
+};
+
+}  // namespace dcgn::detail

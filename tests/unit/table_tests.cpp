@@ -1,0 +1,163 @@
+// The parts of a blocking collective that are arithmetic: a table's counter and layout, and who meets whom.
+#include <algorithm>
+#include <map>
+#include <memory>
+#include <numeric>
+#include <random>
+#include <set>
+
+#include "catch.hpp"
+#include "dcgn/detail/collectives/remote_parts.hpp"
+
+namespace dcgn::detail {
+namespace {
+
+struct Table {
+  explicit Table(u32 count) : memory(tableBytes(count) / sizeof(TableStart)) {
+    slot.table = memory.data();
+    slot.count = count;
+  }
+
+  void arriveAs(u32 index, u64 weight) {
+    slot.index = index;
+    arrive(*self, slot, weight);
+  }
+  u64 differenceFrom(u64 total) const { return *counterOf(slot) ^ total; }
+
+  std::vector<TableStart> memory;
+  TableSlot slot{};
+  std::unique_ptr<Endpoint> self = std::make_unique<Endpoint>();
+};
+
+Header randomHeader(std::mt19937_64& random) {
+  return {random() >> (8 + random() % 56),
+          static_cast<int>(random() % 1000),
+          Call::reduce,
+          OpCode::Sum,
+          200,
+          false};
+}
+
+TEST_CASE("a table's counter is full only with every rank, in any order, round after round") {
+  std::mt19937_64 random(2);
+  const u32 count = GENERATE(1, 2, 3, 33, mostInTable);
+  Table table(count);
+  std::vector<u32> order(count);
+  std::iota(order.begin(), order.end(), 0);
+  for (bool right = true; table.slot.round < 200; ++table.slot.round) {
+    const u64 weight = weightOf(randomHeader(random), static_cast<u32>(random()));
+    std::shuffle(order.begin(), order.end(), random);
+    for (const u32 index : order) {
+      right = right && (table.differenceFrom(totalOf(table.slot, weight, false)) & countBits) != 0 &&
+              *stampAt(table.slot, index) != stampOf(table.slot);
+      if (index == 0 && index == order.back())
+        right = right && table.differenceFrom(totalOf(table.slot, weight, true)) == 0;
+      table.arriveAs(index, weight);
+    }
+    REQUIRE(right);
+    REQUIRE(table.differenceFrom(totalOf(table.slot, weight, false)) == 0);
+  }
+}
+
+TEST_CASE(
+    "a full counter has a wrong total if ranks differ in any field, even where the differences cancel") {
+  std::mt19937_64 random(3);
+  for (int trial = 0; trial < 3000; ++trial) {
+    const u32 count = 3 + random() % (mostInTable - 2), sequence = static_cast<u32>(random());
+    const Header usual = randomHeader(random);
+    const int field = trial % 6, apart = 1 << random() % 4;
+    const auto weightWith = [&](int change) {
+      Header header = usual;
+      if (field == 0) header.bytes += change;
+      if (field == 1) header.root += change;
+      if (field == 2) header.call = static_cast<Call>(static_cast<int>(header.call) + change);
+      if (field == 3) header.op = static_cast<OpCode>(static_cast<int>(header.op) + change);
+      if (field == 4) header.variant = static_cast<u8>(header.variant + change);
+      return weightOf(header, sequence + (field == 5 ? change : 0));
+    };
+    Table table(count);
+    const u32 odd = 1 + random() % ((count - 1) / 2);
+    const bool cancels = trial % 12 < 6;
+    for (u32 index = 0; index < count; ++index)
+      table.arriveAs(index, weightWith(index >= count - odd                  ? apart
+                                       : cancels && index >= count - 2 * odd ? -apart
+                                                                             : 0));
+    const u64 difference = table.differenceFrom(totalOf(table.slot, weightWith(0), false));
+    REQUIRE((difference & countBits) == 0);
+    REQUIRE(difference != 0);
+  }
+}
+
+TEST_CASE("a table's packets and stamps lie within it, and share no byte") {
+  const u32 count = GENERATE(1, 2, 7, 128, mostInTable);
+  Table table(count);
+  std::map<u64, u64> used{{0, sizeof(TableStart)}};
+  const auto use = [&](const auto* at) { used[toWord(at) - toWord(table.slot.table)] += sizeof *at; };
+  for (; table.slot.round < 2; ++table.slot.round) {
+    for (u32 column = 0; column <= count; ++column)
+      for (u32 word = 0; word < oneShotWords; ++word) use(packetAt(table.slot, column, word));
+    for (u32 index = 0; index < count; ++index) use(stampAt(table.slot, index));
+  }
+  u64 end = 0;
+  for (const auto& [start, bytes] : used) {
+    REQUIRE(start >= end);
+    end = start + bytes;
+  }
+  REQUIRE(end <= tableBytes(count));
+}
+
+TEST_CASE("a packet of the round 2^32 before is stale") {
+  TableSlot early{}, late{};
+  late.round = u64{1} << 32;
+  const Packet first = packetOf(early, 7), second = packetOf(late, 7);
+  CHECK((first.epoch != second.epoch || first.words[2] != second.words[2]));
+}
+
+TEST_CASE("by doubling, each head hears of every segment once, in order and in logarithmic steps") {
+  for (int count = 2; count < 70; ++count) {
+    Member member{};
+    member.segmentCount = count;
+    std::vector<Range> known(count);
+    for (int segment = 0; segment < count; ++segment) known[segment] = {segment, segment + 1};
+    int steps = 0;
+    for (int distance = 0; distance <= Doubling::lastDistance(member);
+         distance = Doubling::after(distance), ++steps) {
+      const std::vector<Range> before = known;
+      for (int segment = 0; segment < count; ++segment) {
+        member.segment = segment;
+        const Doubling own = Doubling::at(member, distance);
+        if (own.partner < 0 || own.taken.size() == 0) continue;
+        member.segment = own.partner;
+        const Doubling theirs = Doubling::at(member, distance);
+        const Range has = before[own.partner];
+        REQUIRE(
+            (theirs.partner == segment && theirs.given.first == has.first && theirs.given.end == has.end));
+        REQUIRE((own.taken.first == has.first && own.taken.end == has.end));
+        REQUIRE((has.holds(segment) || (own.partner < segment ? has.end == known[segment].first
+                                                              : has.first == known[segment].end)));
+        known[segment] = {std::min(has.first, known[segment].first), std::max(has.end, known[segment].end)};
+      }
+    }
+    CHECK(steps == static_cast<int>(highestBit(count)) + 2);
+    for (const Range& range : known) REQUIRE(range.size() == count);
+  }
+}
+
+TEST_CASE("the two flows between segments have each pair once, under the same number") {
+  const Segment segments[] = {{0, 0}, {3, 3}, {4, 4}, {9, noRank}};
+  Member member{};
+  member.segments = segments;
+  const Pattern allToAll{{0, 9}, {0, 9}, false};
+  const Flow there = Flow::between(member, allToAll, 0, 2), back = Flow::between(member, allToAll, 2, 0);
+  std::set<std::pair<int, int>> pairs;
+  for (u64 pair = 0; pair < there.size(); ++pair) {
+    REQUIRE(there.has(there.senderOf(pair), there.receiverOf(pair)));
+    REQUIRE(there.senderOf(pair) == back.receiverOf(pair));
+    REQUIRE(there.receiverOf(pair) == back.senderOf(pair));
+    pairs.emplace(there.senderOf(pair), there.receiverOf(pair));
+  }
+  CHECK(pairs.size() == 3 * 5);
+}
+
+}  // namespace
+}  // namespace dcgn::detail
