@@ -4,6 +4,7 @@
 
 #include <dcgn/ops.hpp>
 #include <dcgn/types.hpp>
+#include <vector>
 
 #include "harness/processes.hpp"
 #include "harness/repeat.hpp"
@@ -96,6 +97,18 @@ class MpiComm : public OneThread {
     checkMpi(MPI_Alltoall(in, each, MPI_BYTE, out, each, MPI_BYTE, world_), "MPI_Alltoall");
   }
 
+  /// MPI counts in int. Narrowing the arrays allocates nothing after the first call.
+  void allToAllV(const char* in, const std::size_t* inCounts, const std::size_t* inOffsets, char* out,
+                 const std::size_t* outCounts, const std::size_t* outOffsets) const {
+    const auto narrow = [&](int which, const std::size_t* values) {
+      narrowed_[which].assign(values, values + size_);
+      return narrowed_[which].data();
+    };
+    checkMpi(MPI_Alltoallv(in, narrow(0, inCounts), narrow(1, inOffsets), MPI_BYTE, out, narrow(2, outCounts),
+                           narrow(3, outOffsets), MPI_BYTE, world_),
+             "MPI_Alltoallv");
+  }
+
  private:
   static int rankOf(int rank) {
     return rank == dcgn::anySource ? MPI_ANY_SOURCE : rank == dcgn::noRank ? MPI_PROC_NULL : rank;
@@ -103,6 +116,7 @@ class MpiComm : public OneThread {
 
   MPI_Comm world_ = MPI_COMM_WORLD;
   int rank_, size_;
+  mutable std::vector<int> narrowed_[4];
 };
 
 }  // namespace bench

@@ -12,9 +12,9 @@
 namespace bench {
 
 /// In the order of Collective::Kind.
-inline const std::vector<std::string> collectiveTests{"allreduce", "barrier",        "bcast",  "reduce",
-                                                      "scan",      "reduce-scatter", "gather", "scatter",
-                                                      "allgather", "alltoall"};
+inline const std::vector<std::string> collectiveTests{"allreduce", "barrier",        "bcast",    "reduce",
+                                                      "scan",      "reduce-scatter", "gather",   "scatter",
+                                                      "allgather", "alltoall",       "alltoallv"};
 
 /// Reductions are sums of doubles. The root moves on in each round, so that it cannot run ahead of the
 /// others.
@@ -29,7 +29,8 @@ struct Collective {
     gather,
     scatter,
     allGather,
-    allToAll
+    allToAll,
+    allToAllV
   };
 
   static constexpr int mostThreads = 512;
@@ -39,6 +40,8 @@ struct Collective {
   Kind kind;
 
   Needs needs(int rank, int size) const {
+    if (kind == Kind::allToAllV)
+      return {true, rank == 0, (bytes + 2 * sizeof(std::size_t)) * size, bytes * size};
     const bool spreads = kind == Kind::reduceScatter || kind == Kind::scatter || kind == Kind::allToAll;
     const bool gathers = kind == Kind::gather || kind == Kind::allGather || kind == Kind::allToAll;
     return {true, rank == 0, bytes * (spreads ? size : 1), bytes * (gathers ? size : 1)};
@@ -57,6 +60,8 @@ struct Collective {
         world.allReduce(terms, sums, count(), dcgn::Sum{});
         payloads.verifySums(sums, 0, count(), world.size());
       });
+    } else if (kind == Kind::allToAllV) {
+      moveUnevenParts(world, seat);
     } else {
       int root = 0;
       repeat(world, seat, [&](const auto& payloads) {
@@ -83,6 +88,26 @@ struct Collective {
     if (scatters) world.reduceScatter(terms, sums, count(), dcgn::Sum{});
     if (kind != Kind::reduce || rank == root)
       payloads.verifySums(sums, scatters ? rank * count() : 0, count(), kind == Kind::scan ? rank + 1 : size);
+  }
+
+  /// A third of the parts are empty, and a third have half of the size. The arrays follow the data.
+  template <class Comm>
+  DCGN_INLINE void moveUnevenParts(const Comm& world, const Seat& seat) const {
+    const int rank = world.rank(), size = world.size();
+    std::size_t *const counts = reinterpret_cast<std::size_t*>(seat.out + bytes * size), *const offsets =
+                                                                                             counts + size;
+    for (int peer = world.threadRank(); peer < size; peer += world.threadCount()) {
+      counts[peer] = count() * ((rank + peer) % 3) / 2 * sizeof(double);
+      offsets[peer] = peer * bytes;
+    }
+    world.sync();
+    repeat(world, seat, [&](const auto& payloads) {
+      for (int to = 0; payloads.checks() && to < size; ++to)
+        payloads.fill(seat.out + offsets[to], counts[to], messageOf(rank, to));
+      world.allToAllV(seat.out, counts, offsets, seat.in, counts, offsets);
+      for (int from = 0; payloads.checks() && from < size; ++from)
+        payloads.verify(seat.in + offsets[from], counts[from], messageOf(from, rank));
+    });
   }
 
   template <class Comm, class Payloads>

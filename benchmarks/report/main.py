@@ -10,6 +10,7 @@ from results import ReportError, Results
 from tables import (
     bandwidth_table,
     collective_table,
+    every_collective_table,
     jacobi_table,
     latency_table,
     rate_table,
@@ -32,19 +33,24 @@ def write_docs(results: Results, docs: Path) -> None:
         raise ReportError("no step has passed, so there is nothing to write; run scripts/bench first")
     pictures = plots(results)
 
-    def picture(name: str) -> str:
-        return (
-            f"![The {name} by message size; baselines are dashed](images/{name}.svg)"
-            if name in pictures
-            else "Not measured."
-        )
+    def picture(name: str, text: str) -> str:
+        return f"![{text}](images/{name}.svg)" if name in pictures else "Not measured."
 
+    latency, bandwidth = (
+        picture(name, f"The {name} by message size; baselines are dashed") for name in ("latency", "bandwidth")
+    )
+    collectives = [
+        every_collective_table(results),
+        picture("collectives", "Each collective by size, on one GPU"),
+        picture("collectives-direct", "Each collective by size, over two processes on the direct route"),
+        collective_table(results),
+    ]
     sections = {
         "targets": target_table(results),
-        "latency": f"{picture('latency')}\n\n{latency_table(results)}",
-        "bandwidth": f"{picture('bandwidth')}\n\n{bandwidth_table(results)}",
+        "latency": f"{latency}\n\n{latency_table(results)}",
+        "bandwidth": f"{bandwidth}\n\n{bandwidth_table(results)}",
         "rate": rate_table(results),
-        "collectives": collective_table(results),
+        "collectives": "\n\n".join(collectives),
         "samples": sample_table(results),
         "jacobi": jacobi_table(results),
         "model": model(results),

@@ -4,7 +4,7 @@ import subprocess
 from collections.abc import Callable
 
 from results import Figure, ReportError, Results
-from tables import BANDWIDTHS, LATENCIES
+from tables import BANDWIDTHS, COLLECTIVE_TESTS, LATENCIES, LAYOUTS
 
 Curves = dict[str, list[tuple[int, float]]]
 
@@ -61,4 +61,7 @@ def plots(results: Results) -> dict[str, str]:
         "latency": (curves_of(results, latencies, results.latency), "median µs, one way"),
         "bandwidth": (curves_of(results, BANDWIDTHS, results.bandwidth), "mean GB/s"),
     }
+    for name, layout in {"collectives": "One GPU", "collectives-direct": "Direct"}.items():
+        tests = {call: (LAYOUTS[layout], test) for call, test in COLLECTIVE_TESTS.items()}
+        wanted[name] = (curves_of(results, tests, results.latency), f"{layout}: median µs")
     return {name: draw(curves, label) for name, (curves, label) in wanted.items() if curves}

@@ -43,6 +43,27 @@ COLLECTIVES = {
     "two processes, Open MPI on the host": "mpi",
 }
 
+# 128 ranks, in four layouts.
+LAYOUTS = {
+    "One GPU": "every-collective.one-gpu",
+    "With a CPU rank": "every-collective.cpu-rank",
+    "Direct": "every-collective.direct",
+    "Relay": "every-collective.relay",
+}
+
+COLLECTIVE_TESTS = {
+    "broadcast": "bcast",
+    "reduce": "reduce",
+    "allReduce": "allreduce",
+    "scan": "scan",
+    "reduceScatter": "reduce-scatter",
+    "gather": "gather",
+    "scatter": "scatter",
+    "allGather": "allgather",
+    "allToAll": "alltoall",
+    "allToAllV": "alltoallv",
+}
+
 # The direct route has no ratio: it copies within one card, and its baseline goes through the host.
 ROUTE_HEADINGS = ["DCGN, relay", "Relay's speed-up", "DCGN, direct: copies within one card"]
 
@@ -110,6 +131,24 @@ def collective_table(results: Results) -> str:
     rows.insert(-1, ["the same, by `nvshmem_sync_all`", percentiles(results, "nvshmem", "sync", 0), ""])
     return "Microseconds, p50 / p99, at the block size with the lowest p50.\n\n" + table(
         ["Ranks", "Barrier", "Sum of one double"], rows
+    )
+
+
+def every_collective_table(results: Results) -> str:
+    sizes = (8, KIB, 16 * KIB)
+
+    def cell(step: str, test: str, measured: tuple[int, ...]) -> str:
+        figures = [results.latency(step, test, size) for size in measured]
+        return " / ".join(number(figure.value) if figure else NOT_MEASURED for figure in figures)
+
+    rows = [["barrier", *(cell(step, "barrier", (0,)) for step in LAYOUTS.values())]]
+    rows += [
+        [name, *(cell(step, test, sizes) for step in LAYOUTS.values())]
+        for name, test in COLLECTIVE_TESTS.items()
+    ]
+    parts = " / ".join(map(size_text, sizes))
+    return f"Median microseconds on 128 ranks, for parts of {parts}.\n\n" + table(
+        ["Collective", *LAYOUTS], rows
     )
 
 

@@ -29,7 +29,7 @@ endfunction()
 
 set(brief -i 3 -x 1)
 set(streams ${brief} -W 4 --calls nonblocking,blocking)
-set(collectives allreduce,barrier,bcast,reduce,scan,reduce-scatter,gather,scatter,allgather,alltoall)
+set(collectives allreduce,barrier,bcast,reduce,scan,reduce-scatter,gather,scatter,allgather,alltoall,alltoallv)
 set(patterns halo-2d,halo-3d,shifts,round-trip,posted-round-trip,out-of-order,master-workers,calls)
 
 add_bench_test(harness 0 COMMAND bench_harness_tests)
@@ -44,13 +44,13 @@ add_json_test(latency.processes 2 bench_latency ping-pong 15 ARGUMENTS --cpu-ran
 add_json_test(bandwidth 2 bench_bandwidth forward,backward,both,overlap 21
               ARGUMENTS --cpu-ranks 1 -m 16K:64K ${streams})
 add_json_test(rate 1 bench_rate pairs,exchange,all-to-one 5 ARGUMENTS --cpu-ranks 3 ${streams})
-add_json_test(collectives 2 bench_collectives ${collectives} 19 ARGUMENTS -m 16:32 ${brief})
+add_json_test(collectives 2 bench_collectives ${collectives} 21 ARGUMENTS -m 16:32 ${brief})
 add_json_test(patterns.threads 1 bench_patterns ${patterns} 38 ARGUMENTS --cpu-ranks 12 -m 8:32 ${brief})
 add_json_test(patterns.processes 2 bench_patterns ${patterns} 24
               ARGUMENTS --cpu-ranks 2 --idle 1 -m 32K:64K ${brief})
 add_json_test(patterns.mpi 2 baseline_mpi ${patterns} 24 ARGUMENTS -m 8:16 ${brief})
 add_json_test(footprint 1 bench_footprint memory,structures 3 ARGUMENTS --ranks 1,2)
-add_json_test(mpi 2 baseline_mpi ping-pong,both,all-to-one,${collectives} 14 ARGUMENTS -m 64:64 ${streams})
+add_json_test(mpi 2 baseline_mpi ping-pong,both,all-to-one,${collectives} 15 ARGUMENTS -m 64:64 ${streams})
 
 add_bench_test(table 0 COMMAND bench_latency -m 8:16 ${brief}
   SAYS "every timed round counts.*# Size +Latency .us. +P50 .us. +P99 .us..8 +[0-9.]+ +[0-9.]+ +[0-9.]+.16 ")
@@ -79,7 +79,7 @@ add_json_test(gpu.bandwidth 1 bench_bandwidth forward,backward,overlap 5 GPU
               ARGUMENTS --cpu-ranks 1 --gpus 1 --slots-per-gpu 1 -m 1M:1M ${streams})
 add_json_test(gpu.rate 1 bench_rate pairs,exchange,all-to-one 5 GPU
               ARGUMENTS --gpus 1 --slots-per-gpu 64 --warps ${streams})
-add_json_test(gpu.collectives 1 bench_collectives ${collectives} 10 GPU
+add_json_test(gpu.collectives 1 bench_collectives ${collectives} 11 GPU
               ARGUMENTS --gpus 1 --slots-per-gpu 8 -m 64:64 ${brief})
 add_json_test(gpu.patterns.blocks 1 bench_patterns ${patterns} 94 GPU
               ARGUMENTS --gpus 1 --slots-per-gpu 12 -m 128:8K ${brief})

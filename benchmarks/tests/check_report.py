@@ -283,6 +283,12 @@ class Docs(WithFolder):
         self.assertEqual(lines_of(self.page.read_text(), "Bare copy on the GPU"), [[*"––––", "1,200"]])
         self.assertIn("Bare copy on the GPU", (self.folder / "images/bandwidth.svg").read_text())
 
+    def test_collectives_are_tabulated_and_plotted(self) -> None:
+        self.store("every-collective.one-gpu", ping(2, 8, "scan"), ping(7, 1024, "scan"))
+        self.report("--docs", self.folder)
+        self.assertEqual(lines_of(self.page.read_text(), "scan")[0][:2], ["2 / 7 / –", "– / – / –"])
+        self.assertIn("scan", ElementTree.parse(self.folder / "images/collectives.svg").getroot().itertext())
+
     def test_a_sample_is_not_called_direct_where_that_route_is_missing(self) -> None:
         self.store("latency.direct", ping(1), direct=False)
         self.store("cannon.comm.direct", output="rate: 8 GFLOP/s (0.250 ms)\n# passed")
