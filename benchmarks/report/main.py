@@ -37,7 +37,8 @@ def write_docs(results: Results, docs: Path) -> None:
         return f"![{text}](images/{name}.svg)" if name in pictures else "Not measured."
 
     latency, bandwidth = (
-        picture(name, f"The {name} by message size; baselines are dashed") for name in ("latency", "bandwidth")
+        picture(name, f"The {name} by message size; baselines are dashed")
+        for name in ("latency", "bandwidth")
     )
     collectives = [
         every_collective_table(results),
