@@ -52,7 +52,7 @@ set(two ${DCGN_MPIRUN} --bind-to none -np 2 $<TARGET_FILE:test_ring>)
 dcgn_add_test(NAME trace.cpu PROCESSES 0
               COMMAND ${here}/check_trace.py 6 1 "through MPI|among a process's CPU ranks" ${two} --cpu-ranks 3)
 dcgn_add_test(NAME trace.gpu PROCESSES 0 GPU LABELS shared-gpu
-              COMMAND ${here}/check_trace.py 8 3 "within a GPU|through the comm thread|through MPI" ${two} --slots-per-gpu 3)
+              COMMAND ${here}/check_trace.py 8 4 "within a GPU|between GPUs, directly|through the comm thread|through MPI" ${two} --slots-per-gpu 3)
 dcgn_add_test(NAME trace.gpu-direct PROCESSES 0 GPU LABELS shared-gpu
               COMMAND ${here}/check_trace.py 2 0 "between GPUs, directly" ${two} --cpu-ranks 0)
 dcgn_add_test(NAME trace.full SAYS "only the first events of ranks 0 to 1. raise --dcgn-trace-events" PROCESSES 0

@@ -2,7 +2,7 @@
 """Runs the ring with DCGN_TRACE and DCGN_STATS, and checks both.
 
 Usage: check_trace.py RANKS EDGES ROUTE[|ROUTE...] COMMAND...
-EDGES counts those of the collectives' tree that no row replaces. The routes are those that must carry traffic.
+EDGES counts the pairs of heads that greet each other in the allReduce. The routes are those that must carry traffic.
 """
 
 import json
@@ -34,7 +34,7 @@ def check_rows(events: list[Event], ranks: int) -> None:
 def check_arrows(events: list[Event], ranks: int, edges: int) -> list[Event]:
     starts = {e["id"]: e for e in events if e["ph"] == "s"}
     ends = {e["id"]: e for e in events if e["ph"] == "f"}
-    # One round the ring for each rank, and one each way on each edge of the tree.
+    # One round the ring for each rank, and one each way for each pair.
     assert len(starts) == ranks + 2 * edges and starts.keys() == ends.keys(), (starts, ends)
     for key, start in starts.items():
         assert start["ts"] < ends[key]["ts"] + CLOCK_ERROR, (start, ends[key])

@@ -17,6 +17,16 @@ __global__ void __launch_bounds__(1024)
 
 __global__ void holdStream() { compute(2500); }
 
+/// A launch that needs more local memory would wait for the stream, so this reserves that first.
+template <class Kernel>
+void holdBefore(Kernel kernel, cudaStream_t stream) {
+  cudaFuncAttributes attributes{};
+  if (cudaFuncGetAttributes(&attributes, kernel) != cudaSuccess ||
+      cudaDeviceSetLimit(cudaLimitStackSize, attributes.localSizeBytes) != cudaSuccess)
+    std::abort();
+  holdStream<<<1, 1, 0, stream>>>();
+}
+
 __global__ void neverUsedBefore() {}
 
 void freeWhileSlotsWait() {
@@ -41,7 +51,7 @@ std::thread useCudaWhileSlotsWait(dcgn::Gpu& gpu) {
 void launchOnSlots(dcgn::Gpu& gpu, Scene scene, const std::string& kind) {
   if (kind == "grid") return gpu.launch(playOnSlots<dcgn::GridComm>, dcgn::perGrid(128), scene, false);
   if (kind == "block") return gpu.launch(playOnSlots<dcgn::BlockComm>, dcgn::perBlock(128), scene, false);
-  if (kind == "held") holdStream<<<1, 1, 0, gpu.stream()>>>();
+  if (kind == "held") holdBefore(playOnSlots<dcgn::WarpComm>, gpu.stream());
   gpu.launch(playOnSlots<dcgn::WarpComm>, dcgn::perWarp(), scene, kind == "signalling");
 }
 
