@@ -2,6 +2,7 @@
 // leader's warp polls with the arguments in registers, and a message that it can read then needs no record.
 #pragma once
 
+#include "dcgn/detail/p2p/expected_cell.hpp"
 #include "dcgn/detail/p2p/progress.hpp"
 
 namespace dcgn::detail {
@@ -59,6 +60,11 @@ class BlockingReceive {
     u64 bytes;
   };
 
+  /// Those of a cell that have the length, the tag, the origin and the payload's first word.
+  using HalvesOfArrival = std::integer_sequence<u32, 0, 4, 5, 8, 9>;
+
+  static DCGN_INLINE bool isShort(const Warp& warp) { return Warp::isWide && warp.size() < 4; }
+
   /// Beside isOver: the trace has yet to record the match.
   static constexpr u32 lacksRecord = isTraced;
 
@@ -88,10 +94,9 @@ class BlockingReceive {
     const Warp warp = Group::warpOf(self);
     Reader reader(self);
     const bool isPlain = isUsual(self, own, true);
-    const u32 alerts = self.alerts,
-              business = alerts | self.runningSchedules | unexpectedFor(self, own.tag) | self.queuedCount;
+    const u32 business =
+        self.alerts | self.runningSchedules | unexpectedFor(self, own.tag) | self.queuedCount;
     const bool hasBusiness = anyOf(!isPlain, business != 0, self.privateKernel != 0, endsBatch(self));
-    const u32 most = self.domain.spinLimit;
     Inbox* sender = self.domain.findInbox(own.peer == anySource ? self.rank : own.peer);
     if (DCGN_RARELY(hasBusiness)) {
       if (endsBatch(self)) releaseBatches<Group>(self);
@@ -104,21 +109,30 @@ class BlockingReceive {
                  : sender != nullptr   ? fromInbox
                                        : fromDownlink);
     // No buffer may divide the lanes.
-    const u32 wordsEnd = window.mayCompete(warp, keyOf(own)) ? 0 : warp.first(endOfWords(self, own, sender));
+    const u32 wordsEnd =
+        window.mayCompete(warp, keyOf(own)) || isShort(warp) ? 0 : warp.first(endOfWords(self, own, sender));
     DCGN_NO_UNROLL
     for (;;) {
       warp.set([&] { reader.afterNext().save(self); });
-      RawCell raw;
-      const auto look = [&](auto placeOf) { return !warp.any(!loadCell<Scope::system>(placeOf(0), raw)); };
-      if (DCGN_RARELY(!reader.poll(self, most, look))) {
+      const u32 most = self.domain.spinLimit, step = isOver | (self.alerts & lacksRecord);
+      ExpectedCell<Warp> next(warp, own, sender == nullptr, !Group::isReplicated(own.buffer));
+      if (DCGN_RARELY(!reader.poll(self, most, [&](auto placeOf) { return next.load(placeOf(0)); }))) {
         if (reader.turn(most)) continue;
         break;
       }
+      const RawCell head = next.raw(HalvesOfArrival());
+      if (DCGN_USUALLY(next.take(head.halves[0], wordsEnd))) {
+        warp.each(1, [&](u32) { returnCredit(self, sender); });
+        const Cell cell = head.decoded();
+        return {step, 0, cell.body[0], cell.origin, cell.tag, cell.inlineLength};
+      }
+      RawCell raw;
+      if (DCGN_USUALLY(!isShort(warp)))
+        raw = next.raw(std::make_integer_sequence<u32, 16>());
+      else if (warp.any(!loadCell<Scope::system>(reader.place(self), raw)))
+        break;
       const Cell cell = raw.decoded();
       const bool isMatch = matches(keyOf(cell), keyOf(own));
-      if (DCGN_USUALLY(allOf(isMatch, raw.hasWordsOnCredit(), cell.inlineLength < wordsEnd,
-                             anyOf(sender != nullptr, cell.request != 0))))
-        return takeWords(self, warp, cell, own, sender, isOver | (alerts & lacksRecord));
       const bool isOlders = window.mayTake(self, warp, keyOf(cell)), isOwn = allOf(isMatch, !isOlders);
       if (DCGN_USUALLY(allOf(isOwn, cell.kind == Kind::message, cell.length() <= own.bytes,
                              (cell.flags & (inlined | reachable)) != 0))) {
@@ -138,26 +152,14 @@ class BlockingReceive {
     if (DCGN_RARELY(sender == nullptr)) ++self.creditsOwed;
   }
 
-  /// The least length that takeWords cannot take, which is 0 if it can take none.
+  /// The least length that an ExpectedCell cannot take, which is 0 if it can take none. A CPU rank's buffer
+  /// may be on a GPU.
   static DCGN_INLINE u32 endOfWords(const Endpoint& self, const Operation& own, const Inbox* sender) {
     const u64 most = Group::isReplicated(own.buffer) ? sizeof(Arrival::word) : inlineBytes;
     const bool returnsCredit = anyOf(sender != nullptr, mayKeepCreditOf(self, own.peer));
-    return allOf(own.peer != anySource, returnsCredit, toWord(own.buffer) % 4 == 0)
+    return allOf(!Group::onHost, own.peer != anySource, returnsCredit, toWord(own.buffer) % 4 == 0)
                ? static_cast<u32>(lesser(own.bytes, most)) + 1
                : 0;
-  }
-
-  /// The first step of `take`, for whole words on credit.
-  static DCGN_INLINE Arrival takeWords(Endpoint& self, const Warp& warp, const Cell& cell,
-                                       const Operation& own, Inbox* sender, u32 step) {
-    warp.each(1, [&](u32) {
-      const u32 bytes = inlineLength(own, cell.inlineLength);
-      DCGN_ASSUME(toWord(own.buffer) % 4 == 0);
-      DCGN_ASSUME(bytes % 4 == 0);
-      if (!Group::isReplicated(own.buffer)) writeInline(own.buffer, cell.payload(), bytes);
-      returnCredit(self, sender);
-    });
-    return {step, 0, cell.body[0], cell.origin, cell.tag, cell.inlineLength};
   }
 
   static DCGN_INLINE Arrival take(Endpoint& self, const Warp& warp, const Cell& cell, const Operation& own,

@@ -18,7 +18,7 @@ enum class Kind : u8 {
   fetch,     ///< up: move a matched payload; {bytes, sender's address, buffer, receiver's request}
   copy,      ///< down: the rank's threads copy, and `tag` adds to Endpoint::holds; {bytes, from, to, token}
   copied,    ///< up, between processes: {token}
-  scratch,   ///< up: {bytes} wanted, for schedule number `request`; down: {bytes, address} granted
+  scratch,   ///< up: {bytes, 0, a Scratch}; down: {bytes, address, that Scratch}
   bulk,      ///< up: MPI broadcasts {bytes, address} among the processes, from that of `destination`
   split,     ///< up, between processes: to the top of the parent; {colour, key, the parent's size}
   roster,    ///< between processes: a run of a new communicator; {world rank, stride, its end, the size}
@@ -187,12 +187,6 @@ struct RawCell {
   DCGN_INLINE u32 low(u32 word) const { return (halves[2 * word] & ~1U) | (halves[0] >> word & 1); }
   DCGN_INLINE u64 word(u32 i) const { return u64{halves[2 * i + 1]} << 32 | low(i); }
 
-  /// Whether it is a message on credit, whose length is a multiple of 4.
-  DCGN_INLINE bool hasWordsOnCredit() const {
-    constexpr u32 wanted = u32{onCredit} << 16 | static_cast<u32>(Kind::message) << 8;
-    return (halves[0] & (3U << 24 | u32{onCredit} << 16 | 0xff00)) == wanted;
-  }
-
   /// Field by field, so that the compiler drops those that nobody reads.
   DCGN_INLINE Cell decoded() const {
     return {0,
@@ -246,13 +240,16 @@ struct alignas(16) CellQuarter {
     return (withDifference(halves[0] ^ place.epoch, halves[2], place.epoch) & 1) == 0;
   }
 
-  /// Stores it as quarter number `at` of the cells. `start` is the first half of its cell.
-  DCGN_INLINE void decodeTo(Cell* cells, u32 at, u32 start) const {
+  /// As quarter number `at` of some cells. `start` is the first half of its cell.
+  DCGN_INLINE CellQuarter decoded(u32 at, u32 start) const {
     const u32 bits = start >> at % 4 * 2;
-    const CellQuarter decoded{
-        {(halves[0] & ~1U) | (bits & 1), halves[1], (halves[2] & ~1U) | (bits >> 1 & 1), halves[3]}};
-    memcpy(__builtin_assume_aligned(reinterpret_cast<char*>(cells) + at * sizeof decoded, 16), &decoded,
-           sizeof decoded);
+    return {{(halves[0] & ~1U) | (bits & 1), halves[1], (halves[2] & ~1U) | (bits >> 1 & 1), halves[3]}};
+  }
+
+  DCGN_INLINE void decodeTo(Cell* cells, u32 at, u32 start) const {
+    const CellQuarter plain = decoded(at, start);
+    memcpy(__builtin_assume_aligned(reinterpret_cast<char*>(cells) + at * sizeof plain, 16), &plain,
+           sizeof plain);
   }
 };
 

@@ -48,10 +48,13 @@ class Reader {
     return *this;
   }
 
-  /// Whether the first cell that has not been passed is there, or on its way.
-  DCGN_INLINE bool seesCell(const Endpoint& self) const {
-    return cellBegun<Scope::system>(placeIn(ring(self), ringCells, position(), isStrided(self)));
+  /// Of the first cell that has not been passed.
+  DCGN_INLINE Place<const u64> place(const Endpoint& self) const {
+    return placeIn(ring(self), ringCells, position(), isStrided(self));
   }
+
+  /// Whether that is there, or on its way.
+  DCGN_INLINE bool seesCell(const Endpoint& self) const { return cellBegun<Scope::system>(place(self)); }
 
   /// Calls `look(placeOf)` until that finds a cell, or this ring's turn is over, or it has made `most` polls
   /// in vain. `placeOf(0)` is the first cell that has not been passed. The ring that had the last cell has
@@ -103,8 +106,7 @@ class Reader {
     });
     warp.sync();
     if (DCGN_USUALLY(warp.size() >= 4)) return lanesBelow(count);
-    return byLeader(
-        warp, [&] { return copyCellAlone(placeIn(ring(self), ringCells, position(), isStrided(self)), to); });
+    return byLeader(warp, [&] { return copyCellAlone(place(self), to); });
   }
 
   /// After a poll that found nothing. Returns whether the other ring has a turn.
