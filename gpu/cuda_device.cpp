@@ -27,8 +27,8 @@ class CudaDevice final : public GpuDevice {
     earlierWork_ = makeEvent(context_);
     // This loads the kernels, which later could wait for the slots.
     cudaFuncAttributes unused{};
-    static_cast<void>(succeeds(cudaFuncGetAttributes(&unused, streamKernel())));
-    static_cast<void>(succeeds(cudaFuncGetAttributes(&unused, progressKernel())));
+    for (const void* kernel : {streamMessagesKernel(), streamCollectiveKernel(), progressKernel()})
+      static_cast<void>(succeeds(cudaFuncGetAttributes(&unused, kernel)));
   }
 
   int number() const override { return device_; }
@@ -130,14 +130,17 @@ class CudaDevice final : public GpuDevice {
 
   bool wasReset() const override { return !context_.isAlive(); }
 
-  void launchCall(CUstream_st* stream, Endpoint* slot, const StreamCall& call) override {
+  void launchCall(CUstream_st* stream, StreamMessages call, int threads) override {
+    launchOn(stream, streamMessagesKernel(), &call, 1, threads);
+  }
+
+  void launchCall(CUstream_st* stream, StreamCollective call, int blocks, int threads) override {
+    launchOn(stream, streamCollectiveKernel(), &call, blocks, threads);
+  }
+
+  void awaitStream(CUstream_st* stream) override {
     const DeviceScope scope(device_);
-    StreamCall copy = call;
-    std::array<void*, 2> arguments{static_cast<void*>(&slot), &copy};
-    // A small block finds room beside other kernels more easily.
-    const unsigned threads = std::max(call.out.blocks.total, call.in.blocks.total) <= (64 << 10) ? 256 : 1024;
-    checkCuda(cudaLaunchKernel(streamKernel(), dim3(1), dim3(threads), arguments.data(), 0, stream),
-              "its kernel could not be queued (is the stream this GPU's?)");
+    checkCuda(cudaStreamSynchronize(stream), "waiting for the stream, which a graph cannot capture");
   }
 
   void awaitAllWork() override {
@@ -242,6 +245,12 @@ class CudaDevice final : public GpuDevice {
   }
 
  private:
+  void launchOn(CUstream_st* stream, const void* kernel, void* argument, int blocks, int threads) const {
+    const DeviceScope scope(device_);
+    checkCuda(cudaLaunchKernel(kernel, dim3(blocks), dim3(threads), &argument, 0, stream),
+              "its kernel could not be queued (is the stream this GPU's?)");
+  }
+
   /// The GPU's own engines must see what the CPU stores, and the reverse.
   void proveMapping() {
     proof_ = allocateMapped(2 * sizeof(std::uint64_t));  // kept, since freeing it could wait for a kernel

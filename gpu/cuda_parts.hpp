@@ -12,8 +12,10 @@ std::function<bool()> markAllCudaStreams(int device);
 std::optional<CUstream_st*> streamOfCudaLaunch();
 /// Its one parameter is a CopyKernelLaunch.
 const void* copyKernelFunction();
-/// Its parameters are an Endpoint's address and a StreamCall.
-const void* streamKernel();
+/// Its one parameter is a StreamMessages.
+const void* streamMessagesKernel();
+/// Its one parameter is a StreamCollective.
+const void* streamCollectiveKernel();
 /// Its one parameter is a ProgressKernelLaunch.
 const void* progressKernel();
 /// Its one parameter is a pinned word, to which it stores the GPU's time for a while.

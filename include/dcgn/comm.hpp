@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <type_traits>
 
+#include "dcgn/detail/collectives/buffers.hpp"
 #include "dcgn/detail/collectives/exchanges.hpp"
 #include "dcgn/detail/collectives/reductions.hpp"
 #include "dcgn/detail/collectives/splitting.hpp"
@@ -16,6 +17,8 @@
 #include "dcgn/types.hpp"
 
 namespace dcgn {
+
+class StreamComm;
 
 /// A copyable handle to one rank. Every thread of the rank makes each call but the queries, with
 /// the same arguments.
@@ -30,6 +33,7 @@ class BasicComm {
   template <class T>
   using Out = typename detail::NotDeduced<detail::Span<void, T>>::Type;
   using Exchanges = detail::Exchanges<Group>;
+  using Nonblocking = detail::Nonblocking<Group>;
   // `I` and `O` are pointers to one type, or nullptr_t.
   template <class T, class I, class O>
   using Buffers = detail::Buffers<T, I, O>;
@@ -231,74 +235,60 @@ class BasicComm {
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE CommStatus reduce(int root, I in, O out, std::size_t count, Op op) const {
     const Scope scope = enter(Call::reduce, {}, root, count, in, out);
-    const auto b = reducible<T>(in, out);
-    return withError(Reductions<T, I, O, Op>::reduce(join(Call::reduce), root, b.in, b.out, b.bytes(count),
-                                                     {b.operationFor(op)}));
+    return reduceBy<Call::reduce, T>(root, in, out, count, op);
   }
 
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE CommStatus allReduce(I in, O out, std::size_t count, Op op) const {
     const Scope scope = enter(Call::allReduce, {}, 0, count, in, out);
-    const auto b = reducible<T>(in, out);
-    return withError(Reductions<T, I, O, Op>::allReduce(join(Call::allReduce), b.in, b.out, b.bytes(count),
-                                                        {b.operationFor(op)}));
+    return reduceBy<Call::allReduce, T>(0, in, out, count, op);
   }
 
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE CommStatus scan(I in, O out, std::size_t count, Op op) const {
     const Scope scope = enter(Call::scan, {}, 0, count, in, out);
-    const auto b = reducible<T>(in, out);
-    return withError(Reductions<T, I, O, Op>::scan(join(Call::scan), b.in, b.out, b.bytes(count),
-                                                   detail::Fold::inclusive, {b.operationFor(op)}));
+    return reduceBy<Call::scan, T>(0, in, out, count, op);
   }
 
   /// Leaves rank 0's `out` untouched.
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE CommStatus exclusiveScan(I in, O out, std::size_t count, Op op) const {
     const Scope scope = enter(Call::exclusiveScan, {}, 0, count, in, out);
-    const auto b = reducible<T>(in, out);
-    return withError(Reductions<T, I, O, Op>::scan(join(Call::exclusiveScan), b.in, b.out, b.bytes(count),
-                                                   detail::Fold::exclusive, {b.operationFor(op)}));
+    return reduceBy<Call::exclusiveScan, T>(0, in, out, count, op);
   }
 
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE CommStatus reduceScatter(I in, O out, std::size_t countEach, Op op) const {
     const Scope scope = enter(Call::reduceScatter, {}, 0, countEach, in, out);
-    const auto b = reducible<T>(in, out);
-    return withError(Reductions<T, I, O, Op>::reduceScatter(join(Call::reduceScatter), b.in, b.out,
-                                                            b.bytes(countEach), {b.operationFor(op)}));
+    return reduceBy<Call::reduceScatter, T>(0, in, out, countEach, op);
   }
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus gather(int root, I in, O out, std::size_t countEach) const {
     const Scope scope = enter(Call::gather, {}, root, countEach, in, out);
     const Buffers<T, I, O> b(in, out);
-    return redistribute<Call::gather>(root, detail::onePart(b.in, b.bytes(countEach)),
-                                      detail::equalParts(b.out, b.bytes(countEach)));
+    return redistribute<Call::gather>(root, b.oneIn(countEach), b.equalOut(countEach));
   }
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus scatter(int root, I in, O out, std::size_t countEach) const {
     const Scope scope = enter(Call::scatter, {}, root, countEach, in, out);
     const Buffers<T, I, O> b(in, out);
-    return redistribute<Call::scatter>(root, detail::equalParts(b.in, b.bytes(countEach)),
-                                       detail::onePart(b.out, b.bytes(countEach)));
+    return redistribute<Call::scatter>(root, b.equalIn(countEach), b.oneOut(countEach));
   }
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus allGather(I in, O out, std::size_t countEach) const {
     const Scope scope = enter(Call::allGather, {}, 0, countEach, in, out);
     const Buffers<T, I, O> b(in, out);
-    return redistribute<Call::allGather>(0, detail::onePart(b.in, b.bytes(countEach)),
-                                         detail::equalParts(b.out, b.bytes(countEach)));
+    return redistribute<Call::allGather>(0, b.oneIn(countEach), b.equalOut(countEach));
   }
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus allToAll(I in, O out, std::size_t countEach) const {
     const Scope scope = enter(Call::allToAll, {}, 0, countEach, in, out);
     const Buffers<T, I, O> b(in, out);
-    return redistribute<Call::allToAll>(0, detail::equalParts(b.in, b.bytes(countEach)),
-                                        detail::equalParts(b.out, b.bytes(countEach)));
+    return redistribute<Call::allToAll>(0, b.equalIn(countEach), b.equalOut(countEach));
   }
 
   template <class T = Deduced, class I, class O>
@@ -306,8 +296,7 @@ class BasicComm {
                                  const std::size_t* offsets) const {
     const Scope scope = enter(Call::gatherV, {}, root, count, in, out, counts, offsets);
     const Buffers<T, I, O> b(in, out);
-    return redistribute<Call::gatherV>(root, detail::onePart(b.in, b.bytes(count)),
-                                       detail::varyingParts(b.out, b.each, counts, offsets));
+    return redistribute<Call::gatherV>(root, b.oneIn(count), b.varyingOut(counts, offsets));
   }
 
   template <class T = Deduced, class I, class O>
@@ -315,8 +304,7 @@ class BasicComm {
                                   O out, std::size_t count) const {
     const Scope scope = enter(Call::scatterV, {}, root, count, in, out, counts, offsets);
     const Buffers<T, I, O> b(in, out);
-    return redistribute<Call::scatterV>(root, detail::varyingParts(b.in, b.each, counts, offsets),
-                                        detail::onePart(b.out, b.bytes(count)));
+    return redistribute<Call::scatterV>(root, b.varyingIn(counts, offsets), b.oneOut(count));
   }
 
   template <class T = Deduced, class I, class O>
@@ -324,8 +312,7 @@ class BasicComm {
                                     const std::size_t* offsets) const {
     const Scope scope = enter(Call::allGatherV, {}, 0, count, in, out, counts, offsets);
     const Buffers<T, I, O> b(in, out);
-    return redistribute<Call::allGatherV>(0, detail::onePart(b.in, b.bytes(count)),
-                                          detail::varyingParts(b.out, b.each, counts, offsets));
+    return redistribute<Call::allGatherV>(0, b.oneIn(count), b.varyingOut(counts, offsets));
   }
 
   template <class T = Deduced, class I, class O>
@@ -333,28 +320,77 @@ class BasicComm {
                                    const std::size_t* outCounts, const std::size_t* outOffsets) const {
     const Scope scope = enter(Call::allToAllV, {}, 0, 0, in, out, inCounts, inOffsets, outCounts, outOffsets);
     const Buffers<T, I, O> b(in, out);
-    return redistribute<Call::allToAllV>(0, detail::varyingParts(b.in, b.each, inCounts, inOffsets),
-                                         detail::varyingParts(b.out, b.each, outCounts, outOffsets));
+    return redistribute<Call::allToAllV>(0, b.varyingIn(inCounts, inOffsets),
+                                         b.varyingOut(outCounts, outOffsets));
   }
 
   DCGN_INLINE Request ibarrier() const {
     const Scope scope = enter(Call::ibarrier);
-    return detail::Nonblocking<Group>::barrier(join(Call::ibarrier));
+    return Nonblocking::barrier(join(Call::ibarrier));
   }
 
   template <class T = Deduced>
   DCGN_INLINE Request ibroadcast(int root, Out<T> data, std::size_t count) const {
     const Scope scope = enter(Call::ibroadcast, {}, root, count, data.data);
-    return detail::Nonblocking<Group>::broadcast(join(Call::ibroadcast), root, data.data, data.bytes(count));
+    const detail::Parts whole = detail::onePart(data.data, data.bytes(count));
+    return Nonblocking::exchange(join(Call::ibroadcast), root, whole, whole);
   }
 
-  /// Takes the built-in operations and their standard counterparts only.
+  // These two take the built-in operations and their standard counterparts only.
+
+  template <class T = Deduced, class I, class O, class Op>
+  DCGN_INLINE Request ireduce(int root, I in, O out, std::size_t count, Op op) const {
+    const Scope scope = enter(Call::ireduce, {}, root, count, in, out);
+    const auto b = reducible<T>(in, out);
+    return Reductions<T, I, O, Op>::start(join(Call::ireduce), root, b.in, b.out, b.bytes(count),
+                                          {b.operationFor(op)});
+  }
+
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE Request iallReduce(I in, O out, std::size_t count, Op op) const {
     const Scope scope = enter(Call::iallReduce, {}, 0, count, in, out);
     const auto b = reducible<T>(in, out);
-    return Reductions<T, I, O, Op>::startAllReduce(join(Call::iallReduce), b.in, b.out, b.bytes(count),
-                                                   {b.operationFor(op)});
+    return Reductions<T, I, O, Op>::start(join(Call::iallReduce), 0, b.in, b.out, b.bytes(count),
+                                          {b.operationFor(op)});
+  }
+
+  template <class T = Deduced, class I, class O>
+  DCGN_INLINE Request igather(int root, I in, O out, std::size_t countEach) const {
+    const Scope scope = enter(Call::igather, {}, root, countEach, in, out);
+    const Buffers<T, I, O> b(in, out);
+    return Nonblocking::exchange(join(Call::igather), root, b.oneIn(countEach), b.equalOut(countEach));
+  }
+
+  template <class T = Deduced, class I, class O>
+  DCGN_INLINE Request iscatter(int root, I in, O out, std::size_t countEach) const {
+    const Scope scope = enter(Call::iscatter, {}, root, countEach, in, out);
+    const Buffers<T, I, O> b(in, out);
+    return Nonblocking::exchange(join(Call::iscatter), root, b.equalIn(countEach), b.oneOut(countEach));
+  }
+
+  template <class T = Deduced, class I, class O>
+  DCGN_INLINE Request iallGather(I in, O out, std::size_t countEach) const {
+    const Scope scope = enter(Call::iallGather, {}, 0, countEach, in, out);
+    const Buffers<T, I, O> b(in, out);
+    return Nonblocking::exchange(join(Call::iallGather), 0, b.oneIn(countEach), b.equalOut(countEach));
+  }
+
+  template <class T = Deduced, class I, class O>
+  DCGN_INLINE Request iallToAll(I in, O out, std::size_t countEach) const {
+    const Scope scope = enter(Call::iallToAll, {}, 0, countEach, in, out);
+    const Buffers<T, I, O> b(in, out);
+    return Nonblocking::exchange(join(Call::iallToAll), 0, b.equalIn(countEach), b.equalOut(countEach));
+  }
+
+  /// The arrays must stay as they are until the request is complete, as in MPI.
+  template <class T = Deduced, class I, class O>
+  DCGN_INLINE Request iallToAllV(I in, const std::size_t* inCounts, const std::size_t* inOffsets, O out,
+                                 const std::size_t* outCounts, const std::size_t* outOffsets) const {
+    const Scope scope =
+        enter(Call::iallToAllV, {}, 0, 0, in, out, inCounts, inOffsets, outCounts, outOffsets);
+    const Buffers<T, I, O> b(in, out);
+    return Nonblocking::exchange(join(Call::iallToAllV), 0, b.varyingIn(inCounts, inOffsets),
+                                 b.varyingOut(outCounts, outOffsets));
   }
 
   /// The ranks of one colour, in the order of their keys and then of their ranks here. Null for noColor.
@@ -388,6 +424,8 @@ class BasicComm {
   }
 
  private:
+  friend class StreamComm;
+
   DCGN_INLINE void bind(const Slots& slots, int index) {
     size_ = slots.worldSize_;
     firstSlot_ = slots.endpoints_;
@@ -455,6 +493,14 @@ class BasicComm {
   template <Call call>
   DCGN_INLINE CommStatus redistribute(int root, const detail::Parts& in, const detail::Parts& out) const {
     return withError(Exchanges::template run<call>(join(call), root, in, out));
+  }
+
+  template <Call call, class T, class I, class O, class Op>
+  DCGN_INLINE CommStatus reduceBy(int root, I in, O out, std::size_t count, Op& op) const {
+    constexpr bool scans = call == Call::scan || call == Call::exclusiveScan;
+    const auto b = reducible<T>(in, out);
+    return withError(Reductions<T, I, O, Op>::template run<scans>(join(call), root, b.in, b.out,
+                                                                  b.bytes(count), {b.operationFor(op)}));
   }
 
   template <class T, class I, class O>

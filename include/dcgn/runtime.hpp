@@ -45,8 +45,6 @@ struct MovedBytes {
   std::size_t throughHost = 0;  ///< how many of them crossed the bus
 };
 
-class StreamComm;
-
 /// One GPU's slots.
 class Gpu {
  public:

@@ -2,7 +2,7 @@
 // to itself.
 #pragma once
 
-#include "dcgn/detail/p2p/calls.hpp"
+#include "dcgn/detail/collectives/actions.hpp"
 
 namespace dcgn::detail {
 

@@ -96,8 +96,10 @@ class GpuDevice {
           "cudaDeviceReset has destroyed the slots; call it after the Runtime's last use");
   }
 
-  /// Queues a StreamComm's kernel for that slot.
-  virtual void launchCall(CUstream_st* stream, Endpoint* slot, const StreamCall& call) = 0;
+  // These queue a StreamComm's kernels. A collective's has one block, or as many for each of the GPU's slots.
+  virtual void launchCall(CUstream_st* stream, StreamMessages call, int threads) = 0;
+  virtual void launchCall(CUstream_st* stream, StreamCollective call, int blocks, int threads) = 0;
+  virtual void awaitStream(CUstream_st* stream) = 0;
   /// Waits for the program's own work on the device too.
   virtual void awaitAllWork() = 0;
   /// The host's `nanoseconds()` less a kernel's, to about a microsecond. It runs a kernel.

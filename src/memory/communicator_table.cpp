@@ -118,7 +118,8 @@ CommunicatorTable::DomainTable CommunicatorTable::tableFor(int firstRank, int ra
   while (segments_[member.segment].firstPlace != member.firstPlace) ++member.segment;
   member.segmentCount = static_cast<int>(segments_.size()) - 1;
   member.segments = table.append(segments_);
-  member.posted = table.appendZeros<Posted>(table.worldRanks_.size() * sizeof(Posted));
+  member.posted = table.appendZeros<Posted>(postedRows * table.worldRanks_.size() * sizeof(Posted));
+  member.scheduleTable = table.appendZeros<TableStart>(sizeof(TableStart));
   if (places != byRank_.world) {
     member.order = table.append(rankAt_);
     table.append(ranksByPlace(rankAt_));
@@ -182,8 +183,8 @@ void CommunicatorTable::DomainTable::write(char* to, const char* address) const 
      ...);
   };
   for (Member member : members_) {
-    relocate(member.segments, member.posted, member.order, member.runs, member.byPlace.children,
-             member.byRank.children);
+    relocate(member.segments, member.posted, member.scheduleTable, member.order, member.runs,
+             member.byPlace.children, member.byRank.children);
     for (u32 level = 0; level < mostLevels; ++level)
       relocate(member.tables[level].table, member.tableRanks[level]);
     std::memcpy(to, &member, sizeof member);

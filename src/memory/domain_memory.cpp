@@ -115,7 +115,8 @@ void DomainMemory::layOutPeerMapping(const RankMap& ranks) {
   PeerMapping& mapping = domain_;
   mapping.firstRank = plan_.firstRank;
   mapping.rankCount = plan_.rankCount;
-  domain_.recordsEach = std::max(windowSize, firstUserRecord + domain_.mostRequests + domain_.mostSchedules);
+  domain_.recordsEach =
+      std::max(windowSize, firstUserRecord + domain_.mostRequests + 2 * domain_.mostSchedules);
   mapping.inboxStride = static_cast<u32>(sizeof(Inbox) + (domain_.recordsEach + 1023) / 1024 * 128);
   mapping.maxUnmatched = static_cast<u32>(std::min<u64>(ranks.mostUnmatched(), plan_.maxUnmatched));
   mapping.entryCount = static_cast<u32>(1 + mapping.maxUnmatched + (count - 1) * cachedEntries);

@@ -94,12 +94,16 @@ void hostRotate(char* to, char* from, const char* refill, std::size_t bytes) {
   }
 }
 
-void hostReduceAlike(BuiltIn how, char* left, const char* right, u32 bytes, Tile tile) {
-  std::fenv_t programs;
-  std::fegetenv(&programs);
+DefaultRounding::DefaultRounding() {
+  std::fegetenv(&programs_);
   std::fesetenv(FE_DFL_ENV);
+}
+
+DefaultRounding::~DefaultRounding() { std::fesetenv(&programs_); }
+
+void hostReduceAlike(BuiltIn how, char* left, const char* right, u32 bytes, Tile tile) {
+  const DefaultRounding rounding;
   reduceBuiltIn(how, left, right, bytes, tile.index, tile.size);
-  std::fesetenv(&programs);
 }
 
 bool isDeviceMemory(const void* address) { return deviceOf(address) >= 0; }

@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+
+#include "dcgn/buffer.hpp"
 #include "memory/own_launch.hpp"
 #include "runtime/gpu_worker.hpp"
 
@@ -17,30 +20,100 @@ void needAddressable(const void* address, bool used, const char* what) {
         fmt::format("the {} is in ordinary host memory; use device, managed or pinned memory", what));
 }
 
+void needAddressable(const detail::Parts& parts) {
+  needAddressable(parts.data, parts.bytes != 0, "buffer");
+  needAddressable(parts.counts, true, "array of counts");
+  needAddressable(parts.offsets, true, "array of offsets");
+}
+
+/// A small block finds room beside other kernels more easily.
+int threadsFor(detail::u64 bytes) { return bytes <= (64 << 10) ? 256 : 1024; }
+
+/// What the slot's threads copy or reduce. The host cannot see varying parts, and takes them for middling.
+detail::u64 workOf(const detail::StreamCollective& call) {
+  constexpr detail::u64 middling = 1 << 20;
+  const auto bytesOf = [&](const detail::Parts& parts) {
+    const bool isOne = parts.step == 0 && call.call != detail::Call::reduceScatter;
+    return detail::varies(parts) ? middling : detail::bytesOf(parts.bytes, isOne ? 1 : call.membership.size);
+  };
+  return std::max(bytesOf(call.in), bytesOf(call.out));
+}
+
 }  // namespace
 
 StreamComm::StreamComm(Gpu& gpu, CUstream_st* stream, int slot, detail::DefaultStream zero)
-    : worker_(gpu.worker_),
+    : gpu_(gpu),
       stream_(stream != nullptr ? stream : reinterpret_cast<CUstream_st*>(zero)),
       slot_(slot),
-      rank_(gpu.firstRank() + slot),
-      size_(worker_->memory().worldSize()) {
-  worker_->guarded("StreamComm", [&] {
+      membership_{nullptr, detail::worldContext, gpu.firstRank() + slot, gpu.worker_->memory().worldSize()} {
+  gpu.worker_->guarded("StreamComm", [&] {
     if (slot < 0 || slot >= gpu.slotCount())
       throw std::runtime_error(detail::explainBadSlot(slot, gpu.slotCount()));
   });
-  worker_->allowUserLaunches("StreamComm");
+  gpu.worker_->allowUserLaunches("StreamComm");
 }
 
-void StreamComm::enqueue(const detail::StreamCall& call) const {
-  worker_->guarded(detail::nameOf(call.call), [&] {
+void StreamComm::adopt(const detail::Endpoint* slot, const detail::Membership& membership) {
+  membership_ = membership;
+  gpu_.worker_->guarded("StreamComm", [&] {
+    if (*this && slot != gpu_.worker_->memory().endpoints() + slot_)
+      throw std::runtime_error(
+          "the communicator is not one of this GPU's slots'; pass the Gpu whose kernel made it");
+  });
+}
+
+void StreamComm::prepare(detail::StreamCall& call) const {
+  if (!*this)
+    throw std::runtime_error("the communicator is null; it has been released, or its split had noColor");
+  needAddressable(call.status, true, "status");
+  call.membership = membership_;
+  call.slot = gpu_.worker_->memory().endpoints() + slot_;
+  call.launch = detail::ownLaunchOn(stream_, detail::DefaultStream::legacy);
+}
+
+void StreamComm::queueMessages(detail::StreamMessages call) const {
+  gpu_.worker_->guarded(detail::nameOf(call.call), [&] {
     for (const detail::StreamSide& side : {call.out, call.in})
       needAddressable(side.data, side.blocks.total != 0, "buffer");
-    needAddressable(call.status, true, "status");
-    detail::StreamCall placed = call;
-    placed.launch = detail::ownLaunchOn(stream_, detail::DefaultStream::legacy);
-    worker_->gpu().handle->launchCall(stream_, worker_->memory().endpoints() + slot_, placed);
+    prepare(call);
+    gpu_.worker_->gpu().handle->launchCall(stream_, call,
+                                           threadsFor(std::max(call.out.blocks.total, call.in.blocks.total)));
   });
+}
+
+// A slot's blocks wait for one another. So they leave half of its share of the GPU to the program's kernels.
+void StreamComm::queueCollective(detail::StreamCollective call) const {
+  constexpr detail::u64 bytesForBlock = 128 << 10;
+  gpu_.worker_->guarded(detail::nameOf(call.call), [&] {
+    const bool isRoot = call.root == rank();
+    if (isRoot || (call.call != Call::scatter && call.call != Call::scatterV)) needAddressable(call.in);
+    if (isRoot || (call.call != Call::reduce && call.call != Call::gather && call.call != Call::gatherV))
+      needAddressable(call.out);
+    prepare(call);
+    const detail::GpuShare& share = gpu_.worker_->gpu();
+    const int slots = gpu_.slotCount();
+    const detail::u64 bytes = workOf(call),
+                      most = share.handle->multiprocessors() / 2 / share.sharers / slots;
+    const auto blocks = static_cast<int>(std::min(bytes / bytesForBlock, most));
+    share.handle->launchCall(stream_, call, blocks > 1 ? blocks * slots : 1, threadsFor(bytes));
+  });
+}
+
+StreamComm StreamComm::divide(Call call, int locality, int color, int key) const {
+  detail::GpuDevice& device = *gpu_.worker_->gpu().handle;
+  // First, since a stream that is being captured refuses this.
+  gpu_.worker_->guarded(detail::nameOf(call), [&] { device.awaitStream(stream_); });
+  const Buffer<detail::Membership> joined(gpu_, 1, Transfer::hpin);
+  queueCollective({{call, nullptr}, 0, {}, {}, {}, locality, color, key, joined.device()});
+  gpu_.worker_->guarded(detail::nameOf(call), [&] { device.awaitStream(stream_); });
+  StreamComm part = *this;
+  part.membership_ = *joined.fetch();
+  return part;
+}
+
+void StreamComm::release() {
+  if (*this && membership_.member != nullptr) queueCollective({{Call::release, nullptr}});
+  membership_ = {};
 }
 
 }  // namespace dcgn

@@ -104,7 +104,7 @@ void DomainChannel::giveScratch(char* block) {
 }
 
 void DomainChannel::grantScratch(Cell request) {
-  char*& scratch = granted_[{request.source, request.request}];
+  char*& scratch = granted_[request.body[2]];
   if (scratch != nullptr) giveScratch(scratch);
   scratch = takeScratch(request.body[0]);
   request.flags = 0;

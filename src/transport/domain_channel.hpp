@@ -53,7 +53,7 @@ class DomainChannel {
   /// Memory of the domain's own kind.
   char* takeScratch(u64 bytes);
   void giveScratch(char* block);
-  /// Answers a Kind::scratch request, and frees the block that the rank or schedule had before.
+  /// Answers a Kind::scratch request, and frees the block that its Scratch had before.
   void grantScratch(Cell request);
   /// Tells every rank that the job is ending.
   void stopRanks();
@@ -104,7 +104,7 @@ class DomainChannel {
   std::vector<RingState> rings_;
   std::unordered_map<int, std::deque<Cell>> backlogs_;
   BlockPool scratch_;
-  std::map<std::pair<int, u32>, char*> granted_;
+  std::map<u64, char*> granted_;  ///< by the address of the rank's Scratch
 };
 
 }  // namespace dcgn::detail

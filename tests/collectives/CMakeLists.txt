@@ -36,6 +36,8 @@ add_collective_test(by-mpi        team  6 1+1x1,0+0x0,0+1x2,1+0x0,0+1x1 [oracle]
 add_collective_test(behaviour     cpu   2 3+0x0,1+0x0 [behaviour])
 add_collective_test(behaviour     team  2 1+2x1,0+1x2 [behaviour])
 add_collective_test(crowd         cpu   2 13+0x0,6+0x0 [crowd])
+# The schedules' records then lie past any that a request's handle can name.
+add_collective_test(most-requests cpu   2 1+0x0,1+0x0 [crowd] ENVIRONMENT DCGN_CPU_REQUESTS=1000000)
 add_collective_test(two-cores     cpu   0 16+0x0 [behaviour] CORES 2)
 add_collective_test(turnover      cpu   0 2+0x0 [turnover])
 # More ranks than one row takes; and GPUs that all reach one another, whose first ranks form a row.

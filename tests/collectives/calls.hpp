@@ -12,11 +12,12 @@ namespace ranks::collectives {
 enum class Call {
   barrier, broadcast, reduce, allReduce, scan, exclusiveScan, reduceScatter,
   gather, scatter, allGather, allToAll, gatherV, scatterV, allGatherV, allToAllV,
-  ibarrier, ibroadcast, iallReduce
+  ibarrier, ibroadcast, ireduce, iallReduce, igather, iscatter, iallGather, iallToAll, iallToAllV
 };
 // clang-format on
 
-constexpr int callCount = static_cast<int>(Call::iallReduce) + 1;
+constexpr int callCount = static_cast<int>(Call::iallToAllV) + 1;
+constexpr int nonblockingCount = callCount - static_cast<int>(Call::ibarrier);
 
 template <class... Calls>
 DCGN_RANK constexpr bool isOneOf(Call call, Calls... calls) {
@@ -26,18 +27,30 @@ DCGN_RANK constexpr bool isOneOf(Call call, Calls... calls) {
 DCGN_RANK constexpr bool isNonblocking(Call call) { return call >= Call::ibarrier; }
 DCGN_RANK constexpr bool isBarrier(Call call) { return isOneOf(call, Call::barrier, Call::ibarrier); }
 DCGN_RANK constexpr bool isBroadcast(Call call) { return isOneOf(call, Call::broadcast, Call::ibroadcast); }
-DCGN_RANK constexpr bool isGather(Call call) { return isOneOf(call, Call::gather, Call::gatherV); }
-DCGN_RANK constexpr bool isScatter(Call call) { return isOneOf(call, Call::scatter, Call::scatterV); }
-DCGN_RANK constexpr bool isAllGather(Call call) { return isOneOf(call, Call::allGather, Call::allGatherV); }
-DCGN_RANK constexpr bool isAllToAll(Call call) { return isOneOf(call, Call::allToAll, Call::allToAllV); }
-DCGN_RANK constexpr bool isV(Call call) { return call >= Call::gatherV && call <= Call::allToAllV; }
+DCGN_RANK constexpr bool isGather(Call call) {
+  return isOneOf(call, Call::gather, Call::gatherV, Call::igather);
+}
+DCGN_RANK constexpr bool isScatter(Call call) {
+  return isOneOf(call, Call::scatter, Call::scatterV, Call::iscatter);
+}
+DCGN_RANK constexpr bool isAllGather(Call call) {
+  return isOneOf(call, Call::allGather, Call::allGatherV, Call::iallGather);
+}
+DCGN_RANK constexpr bool isAllToAll(Call call) {
+  return isOneOf(call, Call::allToAll, Call::allToAllV, Call::iallToAll, Call::iallToAllV);
+}
+DCGN_RANK constexpr bool isV(Call call) {
+  return (call >= Call::gatherV && call <= Call::allToAllV) || call == Call::iallToAllV;
+}
+DCGN_RANK constexpr bool isReduce(Call call) { return isOneOf(call, Call::reduce, Call::ireduce); }
 
 DCGN_RANK constexpr bool reduces(Call call) {
-  return (call >= Call::reduce && call <= Call::reduceScatter) || call == Call::iallReduce;
+  return (call >= Call::reduce && call <= Call::reduceScatter) ||
+         isOneOf(call, Call::ireduce, Call::iallReduce);
 }
 
 DCGN_RANK constexpr bool hasRoot(Call call) {
-  return isBroadcast(call) || call == Call::reduce || isGather(call) || isScatter(call);
+  return isBroadcast(call) || isReduce(call) || isGather(call) || isScatter(call);
 }
 
 struct Table {
@@ -88,15 +101,29 @@ RANK_FUNCTION CommStatus reduceData(const Comm& comm, const Arguments& a) {
   }
 }
 
+template <class T, class Comm>
+RANK_FUNCTION Request startMoving(const Comm& comm, const Arguments& a) {
+  const T* in = static_cast<const T*>(a.in);
+  T* out = static_cast<T*>(a.out);
+  const Table &from = a.inTable, &to = a.outTable;
+  switch (a.call) {
+    case Call::ibroadcast: return comm.ibroadcast(a.root, out, a.count);
+    case Call::igather: return comm.igather(a.root, in, out, a.count);
+    case Call::iscatter: return comm.iscatter(a.root, in, out, a.count);
+    case Call::iallGather: return comm.iallGather(in, out, a.count);
+    case Call::iallToAll: return comm.iallToAll(in, out, a.count);
+    default: return comm.iallToAllV(in, from.counts, from.offsets, out, to.counts, to.offsets);
+  }
+}
+
 template <class Comm>
 RANK_FUNCTION Request start(const Comm& comm, const Arguments& a) {
   if (a.call == Call::ibarrier) return comm.ibarrier();
-  if (a.call == Call::iallReduce) {
-    return comm.iallReduce(static_cast<const double*>(a.in), static_cast<double*>(a.out), a.count,
-                           dcgn::Sum{});
-  }
-  return a.affine ? comm.ibroadcast(a.root, static_cast<Affine*>(a.out), a.count)
-                  : comm.ibroadcast(a.root, a.out, a.count);
+  if (!reduces(a.call)) return a.affine ? startMoving<Affine>(comm, a) : startMoving<void>(comm, a);
+  const auto* in = static_cast<const double*>(a.in);
+  auto* out = static_cast<double*>(a.out);
+  return a.call == Call::ireduce ? comm.ireduce(a.root, in, out, a.count, dcgn::Sum{})
+                                 : comm.iallReduce(in, out, a.count, dcgn::Sum{});
 }
 
 // Makes any of the calls, and completes it.

@@ -38,7 +38,8 @@ JobOptions optionsFor(const Layout& layout, std::size_t maxBytes, int workspaces
   JobOptions options;
   options.layout = layout.configOf(mpiWorld().rank());
   options.maxBytes = maxBytes;
-  options.bytesPerRank = 2 * maxBytes * workspaces + tableBytes(layout.size()) * 2 + 20'000;
+  options.bytesPerRank =
+      2 * maxBytes * workspaces + (tableBytes(layout.size()) + bufferOverhead) * (workspaces + 1) + 20'000;
   return options;
 }
 
@@ -86,7 +87,7 @@ void runBehaviour(Job& job) {
                            Case::ibarrierWaits, Case::mostOutstanding}) {
     run(job, which, sized(maxBytes));
   }
-  for (int call = 0; call < 3; ++call) {
+  for (int call = 0; call < nonblockingCount; ++call) {
     Params unfinished = sized(maxBytes, call);
     unfinished.leavesWork = true;
     run(job, Case::leaveCollective, unfinished);
@@ -143,7 +144,7 @@ TEST_CASE("the script with delays", "[.][soak]") {
   constexpr int mostRanks = 1'000;
   JobOptions options;
   options.maxBytes = std::min(options.maxBytes, draw(givenSeed(), 0) % 2 == 0 ? 700'001 : moderateBytes);
-  options.bytesPerRank = 2 * scriptWorkspaces * options.maxBytes + tableBytes(mostRanks) + 20'000;
+  options.bytesPerRank = scriptWorkspaces * (2 * options.maxBytes + tableBytes(mostRanks)) + 20'000;
   Job job(options);
   REQUIRE(job.size() <= mostRanks);
   soak(job, "collectives", lengthClasses, lengthClasses * callCount,

@@ -4,6 +4,7 @@
 
 #include <mpi.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <memory>
 #include <vector>
@@ -16,9 +17,15 @@ class MpiComm {
   using Count = std::size_t;
   using Counts = const std::size_t*;
 
+  struct Started {
+    std::vector<MPI_Request> requests;
+    std::vector<std::vector<int>> tables;
+    std::vector<std::vector<char>> inputs;
+  };
+
  public:
   MpiComm() = default;
-  static MpiComm world() { return {MPI_COMM_WORLD, std::make_shared<std::vector<MPI_Request>>()}; }
+  static MpiComm world() { return {MPI_COMM_WORLD, std::make_shared<Started>()}; }
 
   explicit operator bool() const { return comm_ != MPI_COMM_NULL; }
   int rank() const { return ask(MPI_Comm_rank); }
@@ -124,15 +131,53 @@ class MpiComm {
   Request iallReduce(const T* in, T* out, Count count, Op op) const {
     return begin(MPI_Iallreduce, source(in, out), out, count, typeOf<T>(), opOf(op));
   }
+  template <class T, class Op>
+  Request ireduce(int root, const T* in, T* out, Count count, Op op) const {
+    const bool isRoot = rank() == root;
+    return begin(MPI_Ireduce, source(in, out, isRoot), isRoot ? out : nullptr, count, typeOf<T>(), opOf(op),
+                 root);
+  }
+  template <class T>
+  Request igather(int root, const T* in, T* out, Count count) const {
+    return begin(MPI_Igather, source(in, out, rank() == root), count, typeOf<T>(), out, count, typeOf<T>(),
+                 root);
+  }
+  template <class T>
+  Request iscatter(int root, const T* in, T* out, Count count) const {
+    return begin(MPI_Iscatter, in, count, typeOf<T>(), target(in, out, root), count, typeOf<T>(), root);
+  }
+  template <class T>
+  Request iallGather(const T* in, T* out, Count count) const {
+    return begin(MPI_Iallgather, source(in, out), count, typeOf<T>(), out, count, typeOf<T>());
+  }
+  template <class T>
+  Request iallToAll(const T* in, T* out, Count count) const {
+    return begin(MPI_Ialltoall, source(in, out), count, typeOf<T>(), out, count, typeOf<T>());
+  }
+  template <class T>
+  Request iallToAllV(const T* in, Counts inCounts, Counts inOffsets, T* out, Counts outCounts,
+                     Counts outOffsets) const {
+    // Open MPI 4.1 fails on some of these in place.
+    if (in == out && in != nullptr) {
+      Count end = 0;
+      for (int rank = 0; rank < size(); ++rank) end = std::max(end, outOffsets[rank] + outCounts[rank]);
+      const auto* const bytes = static_cast<const char*>(static_cast<const void*>(in));
+      const auto& copy = started_->inputs.emplace_back(bytes, bytes + end * dcgn::detail::elementBytes<T>());
+      return iallToAllV(static_cast<const T*>(static_cast<const void*>(copy.data())), outCounts, outOffsets,
+                        out, outCounts, outOffsets);
+    }
+    const auto kept = [&](Counts table) { return started_->tables.emplace_back(ints(table)).data(); };
+    return begin(MPI_Ialltoallv, in, kept(inCounts), kept(inOffsets), typeOf<T>(), out, kept(outCounts),
+                 kept(outOffsets), typeOf<T>());
+  }
   CommStatus wait(Request& request) const {
-    MPI_Wait(&requests_->at(request.handle - 1), MPI_STATUS_IGNORE);
+    MPI_Wait(&started_->requests.at(request.handle - 1), MPI_STATUS_IGNORE);
     request = {};
     return {};
   }
 
  private:
-  MpiComm(MPI_Comm comm, std::shared_ptr<std::vector<MPI_Request>> requests)
-      : comm_(comm), requests_(std::move(requests)) {}
+  MpiComm(MPI_Comm comm, std::shared_ptr<Started> started) : comm_(comm), started_(std::move(started)) {}
 
   static const void* source(const void* in, const void* out, bool allowed = true) {
     return allowed && in == out && in != nullptr ? MPI_IN_PLACE : in;
@@ -156,12 +201,12 @@ class MpiComm {
   }
   template <class Function, class... Given>
   Request begin(Function function, Given... given) const {
-    function(given..., comm_, &requests_->emplace_back());
-    return {static_cast<std::uint32_t>(requests_->size())};
+    function(given..., comm_, &started_->requests.emplace_back());
+    return {static_cast<std::uint32_t>(started_->requests.size())};
   }
 
   MPI_Comm comm_ = MPI_COMM_NULL;
-  std::shared_ptr<std::vector<MPI_Request>> requests_;  // the rank's, whatever the communicator
+  std::shared_ptr<Started> started_;  // the rank's, whatever the communicator
 };
 
 }  // namespace ranks::collectives

@@ -45,7 +45,7 @@ struct Step {
   }
 
   DCGN_RANK int parts(Side side) const {
-    const bool rootsOnly = side == Side::in ? isScatter(call) : isGather(call) || call == Call::reduce;
+    const bool rootsOnly = side == Side::in ? isScatter(call) : isGather(call) || isReduce(call);
     if (isBarrier(call) || (rootsOnly && me != root)) return 0;
     return hasPartPerRank(side) ? size : 1;
   }
@@ -119,8 +119,8 @@ RANK_FUNCTION inline Step drawStep(Call call, std::uint32_t seed, int me, int si
   const std::size_t room =
       maxBytes / (step.hasPartPerRank(Side::in) || step.hasPartPerRank(Side::out) ? size : 1);
   step.root = static_cast<int>(draw(~seed, 1) % size);
-  step.affine =
-      (choices & 1) != 0 && call != Call::iallReduce && room >= (isV(call) ? 2 : 1) * sizeof(Affine);
+  step.affine = (choices & 1) != 0 && !(reduces(call) && isNonblocking(call)) &&
+                room >= (isV(call) ? 2 : 1) * sizeof(Affine);
   step.elementBytes = step.affine ? sizeof(Affine) : reduces(call) ? sizeof(double) : 1;
   step.inPlace = (choices & 2) != 0;
   step.nulls = (choices & 4) != 0;

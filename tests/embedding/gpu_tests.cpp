@@ -1,54 +1,13 @@
 // A program that has its own kernels, streams and graphs. Those tagged [fatal] end the job.
-#include <memory>
-#include <numeric>
 #include <thread>
 
-#include "catch.hpp"
+#include "embedding/device_array.hpp"
 #include "embedding/kernels.hpp"
 #include "embedding/mpi_start.hpp"
 #include "limits/memory_bound.hpp"
 
-#define CUDA(call) REQUIRE((call) == cudaSuccess)
-
 namespace embedding {
 namespace {
-
-/// Freeing waits for kernels, so one is declared before its runtime.
-template <class T>
-class DeviceArray {
- public:
-  explicit DeviceArray(const std::vector<T>& values) : size_(values.size()) {
-    void* memory = nullptr;
-    CUDA(cudaMalloc(&memory, size_ * sizeof(T)));
-    memory_.reset(memory, cudaFree);
-    CUDA(cudaMemcpy(memory, values.data(), size_ * sizeof(T), cudaMemcpyDefault));
-    CUDA(cudaDeviceSynchronize());
-  }
-  explicit DeviceArray(std::size_t size) : DeviceArray(std::vector<T>(size)) {}
-
-  T* data() const { return static_cast<T*>(memory_.get()); }
-  std::vector<T> read() const {
-    std::vector<T> values(size_);
-    CUDA(cudaMemcpy(values.data(), data(), size_ * sizeof(T), cudaMemcpyDefault));
-    return values;
-  }
-
- private:
-  std::size_t size_;
-  std::shared_ptr<void> memory_;
-};
-
-std::shared_ptr<CUstream_st> makeStream() {
-  cudaStream_t stream = nullptr;
-  CUDA(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
-  return {stream, cudaStreamDestroy};
-}
-
-std::vector<int> countingFrom(int first, std::size_t count) {
-  std::vector<int> values(count);
-  std::iota(values.begin(), values.end(), first);
-  return values;
-}
 
 TEST_CASE("the program launches a large grid, and ranks that span two kernels") {
   constexpr int slots = 4, blocks = 100'000;

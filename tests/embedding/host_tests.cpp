@@ -188,6 +188,19 @@ TEST_CASE("pageable-status", "[.][fatal]") {
   dcgn::StreamComm(dcgn::Runtime(layout(0, 1)).gpus().front(), nullptr).recv(0, nullptr, 0, 0, &status);
 }
 
+TEST_CASE("pageable-counts", "[.][fatal]") {
+  const std::size_t zero = 0;
+  dcgn::StreamComm(dcgn::Runtime(layout(0, 1)).gpus().front(), nullptr)
+      .allGatherV(nullptr, 0, nullptr, &zero, &zero);
+}
+
+TEST_CASE("released-stream", "[.][fatal]") {
+  dcgn::Runtime runtime(layout(0, 1));
+  dcgn::StreamComm slot(runtime.gpus().front(), nullptr);
+  slot.release();
+  slot.barrier();
+}
+
 TEST_CASE("no-mpi", "[.][fatal]") { dcgn::Runtime(MPI_COMM_WORLD, layout(1, 0)).wait(); }
 
 TEST_CASE("null-communicator", "[.][fatal]") {

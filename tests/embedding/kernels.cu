@@ -29,6 +29,11 @@ __global__ void echo(dcgn::Slots slots, int* buffer, std::size_t count) {
   world.send(0, buffer, count);
 }
 
+__global__ void splitApart(dcgn::Slots slots, dcgn::BlockComm* made) {
+  const dcgn::BlockComm world(slots), own = world.split(world.rank(), 0);
+  if (world.leader()) made[world.slot()] = own;
+}
+
 __global__ void increment(int* values, int count) {
   for (int i = threadIdx.x; i < count; i += blockDim.x) ++values[i];
 }
@@ -46,6 +51,10 @@ void launchInTwoParts(dcgn::Slots slots, cudaStream_t stream, dcgn::Request* req
 
 void launchEcho(dcgn::Slots slots, cudaStream_t stream, int* buffer, std::size_t count) {
   echo<<<1, 256, 0, stream>>>(slots, buffer, count);
+}
+
+void launchSplitApart(dcgn::Slots slots, cudaStream_t stream, dcgn::BlockComm* made) {
+  splitApart<<<slots.count(), 64, 0, stream>>>(slots, made);
 }
 
 void launchIncrement(cudaStream_t stream, int* values, int count) {

@@ -14,6 +14,8 @@ void launchLargeGrid(dcgn::Slots slots, cudaStream_t stream, int blocks, int* re
 void launchInTwoParts(dcgn::Slots slots, cudaStream_t stream, dcgn::Request* requests, int* results);
 /// Slot 0 sends back what rank 0 sends it.
 void launchEcho(dcgn::Slots slots, cudaStream_t stream, int* buffer, std::size_t count);
+/// Each slot leaves a communicator of its own in `made[slot]`.
+void launchSplitApart(dcgn::Slots slots, cudaStream_t stream, dcgn::BlockComm* made);
 /// Adds 1 to each.
 void launchIncrement(cudaStream_t stream, int* values, int count);
 

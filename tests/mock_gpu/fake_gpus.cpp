@@ -183,8 +183,14 @@ class FakeDevice final : public detail::GpuDevice {
   bool isIdle() override { return stream_.isIdle(); }
   bool wasReset() const override { return false; }
 
-  void launchCall(CUstream_st* /*stream*/, detail::Endpoint* /*slot*/,
-                  const detail::StreamCall& /*call*/) override {
+  void launchCall(CUstream_st* stream, detail::StreamMessages /*call*/, int /*threads*/) override {
+    awaitStream(stream);
+  }
+  void launchCall(CUstream_st* stream, detail::StreamCollective /*call*/, int /*blocks*/,
+                  int /*threads*/) override {
+    awaitStream(stream);
+  }
+  void awaitStream(CUstream_st* /*stream*/) override {
     throw std::runtime_error("a fake device has no streams");
   }
   void awaitAllWork() override {

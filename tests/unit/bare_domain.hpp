@@ -6,7 +6,7 @@
 #include <random>
 #include <vector>
 
-#include "dcgn/detail/p2p/calls.hpp"
+#include "dcgn/detail/collectives/actions.hpp"
 
 namespace dcgn::detail {
 

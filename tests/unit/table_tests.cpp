@@ -7,7 +7,7 @@
 #include <set>
 
 #include "catch.hpp"
-#include "dcgn/detail/collectives/remote_parts.hpp"
+#include "dcgn/detail/collectives/batches.hpp"
 
 namespace dcgn::detail {
 namespace {
@@ -150,11 +150,15 @@ TEST_CASE("the two flows between segments have each pair once, under the same nu
   const Pattern allToAll{{0, 9}, {0, 9}, false};
   const Flow there = Flow::between(member, allToAll, 0, 2), back = Flow::between(member, allToAll, 2, 0);
   std::set<std::pair<int, int>> pairs;
+  REQUIRE(there.rowLength() == back.rowLength());
   for (u64 pair = 0; pair < there.size(); ++pair) {
-    REQUIRE(there.has(there.senderOf(pair), there.receiverOf(pair)));
-    REQUIRE(there.senderOf(pair) == back.receiverOf(pair));
-    REQUIRE(there.receiverOf(pair) == back.senderOf(pair));
-    pairs.emplace(there.senderOf(pair), there.receiverOf(pair));
+    const auto row = static_cast<int>(pair / there.rowLength()),
+               column = static_cast<int>(pair % there.rowLength());
+    const int sender = there.senderAt(row, column), receiver = there.receiverAt(row, column);
+    REQUIRE(there.has(sender, receiver));
+    REQUIRE(sender == back.receiverAt(row, column));
+    REQUIRE(receiver == back.senderAt(row, column));
+    pairs.emplace(sender, receiver);
   }
   CHECK(pairs.size() == 3 * 5);
 }

@@ -125,6 +125,8 @@ RANK_FUNCTION void makeMistake(Rank<Comm>& r) {
     case Mistake::scatterVCount: a = withOddPart(r, a, Call::scatterV, 12); break;
     case Mistake::allGatherVCount: a = withOddPart(r, a, Call::allGatherV, 12); break;
     case Mistake::allToAllVZero: a = withOddPart(r, a, Call::allToAllV, 0); break;
+    case Mistake::iallToAllVZero: a = withOddPart(r, a, Call::iallToAllV, 0); break;
+    case Mistake::iallGatherCount: counts(Call::iallGather, 8, 12); break;
     case Mistake::elementSize:
       culprit
           ? r.world.allReduce(space.in.template as<float>(), space.out.template as<float>(), 2, dcgn::Sum{})
@@ -156,7 +158,8 @@ RANK_FUNCTION void makeMistake(Rank<Comm>& r) {
   perform(r, r.world, a);
 
   // A rank that only sends may return before the job ends. One that needs the others' data has none.
-  const bool needsAll = a.count != 0 && isOneOf(a.call, Call::barrier, Call::allReduce, Call::allToAll);
+  const bool needsAll =
+      a.count != 0 && isOneOf(a.call, Call::barrier, Call::allReduce, Call::allToAll, Call::iallGather);
   if (needsAll || mistake == Mistake::noneIsRoot) r.world.abort(3);
 }
 

@@ -9,7 +9,7 @@
 namespace ranks::collectives {
 
 DCGN_RANK constexpr Call nonblockingCall(int index) {
-  return index % 3 == 0 ? Call::iallReduce : index % 3 == 1 ? Call::ibroadcast : Call::ibarrier;
+  return static_cast<Call>(callCount - 1 - index % nonblockingCount);
 }
 
 // Host threads may outnumber the cores.
@@ -25,7 +25,7 @@ RANK_FUNCTION void manyOutstanding(Rank<Comm>& r) {
   const std::size_t maxBytes = r.params.maxBytes;
   const Workspace between = takeWorkspace(r, maxBytes);
   Workspace spaces[outstanding];
-  for (Workspace& space : spaces) space = {r.take(maxBytes), r.take(maxBytes), {}};
+  for (Workspace& space : spaces) space = takeWorkspace(r, maxBytes);
   Comm other = reversed(r.world);
 
   for (int round = 0; round < 3; ++round) {
@@ -35,7 +35,7 @@ RANK_FUNCTION void manyOutstanding(Rank<Comm>& r) {
     for (int turn = 0; turn < outstanding; ++turn) {
       const int i = (turn + (round != 0 && r.me % 2 == 1 ? outstanding / 2 : 0)) % outstanding;
       const Comm& comm = round != 0 && i >= outstanding / 2 ? other : r.world;
-      exercises[i] = Exercise(anyStep(comm, nonblockingCall(i), draw(round, i), maxBytes), spaces[i]);
+      exercises[i] = Exercise(anyStep(comm, nonblockingCall(i + round), draw(round, i), maxBytes), spaces[i]);
       requests[i] = start(comm, exercises[i].prepare(r));
       EXPECT_STATUS(r.sendRecv(r.next, nullptr, 0, anySource, nullptr, 0, turn), r.previous, turn, 0);
     }
@@ -77,8 +77,8 @@ RANK_FUNCTION void mostOutstanding(Rank<Comm>& r) {
 template <class Comm>
 RANK_FUNCTION void progressInsideRecv(Rank<Comm>& r) {
   const Workspace space = takeWorkspace(r, r.params.maxBytes);
-  for (int round = 0; round < 6; ++round) {
-    const int first = round < 3 ? r.size - 1 : r.size / 3;
+  for (int round = 0; round < nonblockingCount; ++round) {
+    const int first = round % 2 == 0 ? r.size - 1 : r.size / 3;
     const Exercise exercise(anyStep(r.world, nonblockingCall(round), round, r.params.maxBytes), space);
     r.note = round;
     Request request = start(r.world, exercise.prepare(r));

@@ -86,7 +86,7 @@ RANK_FUNCTION void script(Rank<Comm>& r) {
   const std::uint32_t seed = r.params.seed;
   const Workspace space = takeWorkspace(r, r.params.maxBytes);
   Pending pending[scriptWorkspaces - 1];
-  for (Pending& each : pending) each.space = {r.take(r.params.maxBytes), r.take(r.params.maxBytes), {}};
+  for (Pending& each : pending) each.space = takeWorkspace(r, r.params.maxBytes);
   Seeded<Comm> comms[1 + derived] = {{r.world, seed}};
   int made = 0;
   int started = 0;

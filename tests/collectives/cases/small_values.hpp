@@ -72,17 +72,19 @@ RANK_FUNCTION void sameNan(Rank<Comm>& r) {
 // CPU ranks round upwards here, and slots to the nearest.
 template <class Comm>
 RANK_FUNCTION void sameBitsInAnyRounding(Rank<Comm>& r) {
-  double term = r.me == 0 ? 1 : 1e-30;
+  double terms[2] = {r.me == 0 ? 1 : 1e-30, r.me == 0 ? 1 : 1e-30};
 #ifndef __CUDA_ARCH__
   if (r.world.slot() < 0) std::fesetround(FE_UPWARD);
 #endif
-  r.world.allReduce(&term, &term, 1, dcgn::Sum{});
+  r.world.allReduce(terms, terms, 1, dcgn::Sum{});
+  perform(r, r.world, {Call::iallReduce, 0, terms + 1, terms + 1, 1});
 #ifndef __CUDA_ARCH__
   std::fesetround(FE_TONEAREST);
 #endif
-  double first = term;
+  double first = terms[0];
   r.world.broadcast(0, &first, 1);
-  EXPECT(first == term);
+  EXPECT(first == terms[0]);
+  EXPECT(terms[1] == 1);  // any thread of the library's may have worked it out
 }
 
 template <class Comm>

@@ -1,4 +1,4 @@
-// One collective call, as all of a rank's threads make it: its arguments, and the steps that any may take.
+// One collective call, as all of a rank's threads make it: its arguments, and the runner of a blocking one.
 #pragma once
 
 #include "dcgn/detail/collectives/meeting.hpp"
@@ -15,25 +15,112 @@ struct ArgumentError {
   }
 };
 
-template <class Group>
-class Collective {
-  using Calls = detail::Calls<Group>;
+/// The steps of a collective are written once, for a *runner*. This one takes each step at once, with all of
+/// the rank's threads, between Collective::begin and finish. A Recorder lists them for a nonblocking
+/// collective. Each step follows a sync, and ends with one.
+template <class Threads>
+struct Blocking {
+  using Group = Threads;
+  static constexpr bool blocks = true;
 
- public:
+  Endpoint& self;
+  Member& member;
+
+  DCGN_INLINE bool leads() const { return Calls<Group>::leads(self); }
+  /// The segment's row.
+  DCGN_INLINE Posted* posted() const { return member.posted; }
+
+  /// What was there before is lost.
+  DCGN_INLINE char* reserve(Call call, Scratch& scratch, u64 bytes) const {
+    if (DCGN_RARELY(bytes > scratch.bytes)) grow(self, call, scratch, bytes);
+    return scratch.data;
+  }
+
+  /// Stores in that row. A meeting must come next.
+  template <class T>
+  DCGN_INLINE void post(T& place, const T& value) const {
+    if (leads()) place = value;
+  }
+
+  /// From the leader's `from` to every thread's `to`, of which one is in global memory.
+  DCGN_INLINE void copy(void* to, const void* from, u64 bytes) const {
+    Calls<Group>::copy(self, static_cast<char*>(to), static_cast<const char*>(from), bytes);
+  }
+
+  /// From that far into the output that `head` has posted.
+  DCGN_INLINE void copyFrom(const Posted* head, u32 offset, void* to, u32 bytes) const {
+    copy(to, head->out.data + offset, bytes);
+  }
+
+  DCGN_INLINE void sync() const { Group::sync(self); }
+
+  /// Compares all ranks' headers, and orders memory within the segment.
+  DCGN_INLINE void meetAll(const Header& own) const {
+    callTogether<Group, holdPlain>(self, &member, own, u32{ofAllRanks});
+  }
+
+  /// A barrier of the segment. It needs no sync before it.
+  DCGN_INLINE void meetSegment() const {
+    if (!Group::isWholeBlocks || Group::spansBlocks) sync();  // callTogether syncs a block
+    callTogether<Group, holdPlain>(self, &member, Header{}, 0U);
+  }
+
+  /// A meeting of all ranks with a small value. That may be the whole collective.
+  template <ValueUse use, class Code = NoCode>
+  DCGN_INLINE void carry(const Header& own, const SmallValue& value, Code code = {}) const {
+    Meeting<Group>::hold(self, {own, &member, ofAllRanks, {value, use, code.how()}}, code);
+  }
+
+  /// A message each way.
+  DCGN_INLINE void swap(const Side& out, const Side& in) const {
+    if (out.peer != noRank || in.peer != noRank) Messages<Group>::swap(self, out, in, in.bytes);
+  }
+
+  /// MPI's collectives must start in the same order everywhere, which only the world's blocking ones ensure.
+  DCGN_INLINE bool spreadsByMpi(u64 bytes) const {
+    return bytes >= self.domain.bulkBytes && &member == &self.world;
+  }
+  DCGN_INLINE void broadcastByMpi(int source, const char* data, u64 bytes) const {
+    Messages<Group>::broadcastByMpi(self, source, data, bytes);
+  }
+
+ private:
+  // Each of these is compiled once, however many collectives a kernel calls.
+
+  static DCGN_INLINE void holdPlain(Endpoint& self, Member* member, Header own, u32 mode) {
+    Meeting<Group>::hold(self, {own, member, mode | ordersMemory});
+  }
+
+  DCGN_OUTLINE void grow(Endpoint& self, Call call, Scratch& scratch, u64 bytes) {
+    Calls<Group>::reserveScratch(self, call, bytes, &scratch);
+  }
+};
+
+/// Whether the segment's threads must have this buffer copied before they can load from it.
+template <class Group>
+DCGN_INLINE bool isUnreadable(const void* buffer) {
+  if constexpr (Group::onHost && !onGpu) return isDeviceMemory(buffer);
+  return Group::isPrivate(buffer);
+}
+
+template <class Group>
+struct Collective : Blocking<Group> {
+  using Blocking<Group>::self;
+  using Blocking<Group>::member;
+
+  Call call;
+  ArgumentError argumentError;
+
   /// `entry` is null for the world. `context` is the handle's, which differs from the entry's once that has
   /// gone to another communicator.
   static DCGN_INLINE Collective of(Endpoint& endpoint, Member* entry, u64 context, Call made) {
     const bool isRefused = entry != nullptr && !isLive(*entry, context);
-    return {endpoint,
-            entry != nullptr ? *entry : endpoint.world,
+    return {{endpoint, entry != nullptr ? *entry : endpoint.world},
             made,
             {isRefused ? Error::badCommunicator : Error::none}};
   }
 
-  Endpoint& self;
-  Member& member;
-  Call call;
-  ArgumentError argumentError;
+  DCGN_INLINE Blocking<Group> runner() const { return {self, member}; }
 
   DCGN_INLINE void needRoot(int root) {
     if (argumentError.error == Error::none && static_cast<u32>(root) >= static_cast<u32>(member.size))
@@ -47,71 +134,27 @@ class Collective {
     return argumentError.error != Error::none;
   }
 
-  DCGN_INLINE Header header(int root, u64 bytes) const { return {bytes, root, call, OpCode::none, 0, false}; }
+  DCGN_INLINE Header header(int root, u64 bytes) const { return {bytes, root, call, OpCode::none, 0}; }
 
   DCGN_INLINE Error barrier() const {
     if (!refused()) Meeting<Group>::hold(self, {header(0, 0), &member, ofAllRanks | ordersMemory});
     return argumentError.error;
   }
 
-  /// A meeting of all ranks with a small value, after a sync. That may be the whole collective.
-  template <ValueUse use, class Code = NoCode>
-  DCGN_INLINE void carry(const Header& own, const SmallValue& value, Code code = {}) const {
-    Meeting<Group>::hold(self, {own, &member, ofAllRanks, {value, use, code.how()}}, code);
-  }
-
-  // A collective of more steps lies between `begin` and `finish`.
+  // A blocking collective of more than one step lies between `begin` and `finish`.
 
   DCGN_INLINE void begin() const {
-    if (Calls::leads(self)) beginCollective(self, member, call);
+    if (this->leads()) beginCollective(self, member, call);
   }
 
   DCGN_INLINE Error finish() const {
-    if (Calls::leads(self)) self.collective = Call::communicator;
+    if (this->leads()) self.collective = Call::communicator;
     return Error::none;
   }
 
-  /// Compares all ranks' headers, and orders memory within the segment. It follows a sync, and ends with one.
-  DCGN_INLINE void meetAll(const Header& own) const {
-    callTogether<Group, holdPlain>(self, &member, own, u32{ofAllRanks});
-  }
-
-  /// A barrier of the segment.
-  DCGN_INLINE void meetSegment() const {
-    if (!Group::isWholeBlocks || Group::spansBlocks) Group::sync(self);  // callTogether syncs a block
-    callTogether<Group, holdPlain>(self, &member, header(0, 0), 0U);
-  }
-
-  /// Whether the segment's threads must have this buffer copied before they can load from it.
-  static DCGN_INLINE bool isUnreadable(const void* buffer) {
-    if constexpr (Group::onHost && !onGpu) return isDeviceMemory(buffer);
-    return Group::isPrivate(buffer);
-  }
-
-  /// What was there before is lost.
-  DCGN_INLINE char* scratch(u64 bytes) const {
-    if (DCGN_RARELY(bytes > self.scratch.bytes)) reserve(self, call, bytes);
-    return self.scratch.data;
-  }
-
-  /// From the leader's `from` to every thread's `to`, of which one is in global memory. It ends with a sync.
-  DCGN_INLINE void copy(void* to, const void* from, u64 bytes) const {
-    Calls::copy(self, static_cast<char*>(to), static_cast<const char*>(from), bytes);
-  }
-
  private:
-  // Each of these is compiled once, however many collectives a kernel calls.
-
-  static DCGN_INLINE void holdPlain(Endpoint& self, Member* member, Header own, u32 mode) {
-    Meeting<Group>::hold(self, {own, member, mode | ordersMemory});
-  }
-
   DCGN_OUTLINE void refuse(Endpoint& self, Call call, Error error, u64 a, u64 b) {
-    Calls::refuse(self, call, error, a, b);
-  }
-
-  DCGN_OUTLINE void reserve(Endpoint& self, Call call, u64 bytes) {
-    Calls::reserveScratch(self, call, bytes);
+    Calls<Group>::refuse(self, call, error, a, b);
   }
 };
 

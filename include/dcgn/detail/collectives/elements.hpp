@@ -15,31 +15,37 @@
 
 namespace dcgn::detail {
 
-/// One word of whole elements, or an element of two.
-struct Words {
-  u64 words[2];
-};
+/// Applies `reduce` to the first elements, and to any others of their words that lie within `bytes`.
+template <class Reduce>
+DCGN_INLINE Words reduceWords(u32 stride, Words left, Words right, u32 bytes, Reduce reduce) {
+  Words all{{left.words[0], 0}};
+  for (u32 at = 0; at < sizeof(u64); at += stride) {
+    if (at != 0 && at >= bytes) break;
+    const u64 bits = lowBytes(~u64{0}, stride) << 8 * at;
+    const Words one =
+        reduce({{left.words[0] >> 8 * at, left.words[1]}}, {{right.words[0] >> 8 * at, right.words[1]}});
+    all = {
+        {(all.words[0] & ~bits) | (one.words[0] << 8 * at & bits), stride > sizeof(u64) ? one.words[1] : 0}};
+  }
+  return all;
+}
 
-/// The first element, and any others of its word that lie within `bytes`.
-DCGN_INLINE Words reduceWords(BuiltIn how, Words left, Words right, u32 bytes) {
-  alignas(u64) char values[2][sizeof(Words)];
-  memcpy(values[0], &left, sizeof left);
-  memcpy(values[1], &right, sizeof right);
-  for (u32 at = 0; at < sizeof(u64); at += how.stride)
-    if (at == 0 || at < bytes) reduceElement(how, values[0] + at, values[1] + at);
-  memcpy(&left, values[0], sizeof left);
-  return {{left.words[0], how.stride > sizeof(u64) ? left.words[1] : 0}};
+template <class T, class Op>
+DCGN_INLINE Words reduceKnownWords(Words left, Words right, u32 bytes) {
+  return reduceWords(sizeof(T), left, right, bytes,
+                     [](Words a, Words b) { return reduceElement(BuiltIn::of<T, Op>(), a, b); });
 }
 
 // These take too much code to repeat for each step.
 
 template <class T, class Op>
 DCGN_OUTLINE Words reduceShortElements(Words left, Words right, u32 bytes) {
-  return reduceWords(BuiltIn::of<T, Op>(), left, right, bytes);
+  return reduceKnownWords<T, Op>(left, right, bytes);
 }
 
-DCGN_OUTLINE Words reduceByCode(BuiltIn how, Words left, Words right, u32 bytes) {
-  return reduceWords(how, left, right, bytes);
+DCGN_OUTLINE Words reduceCodedWords(BuiltIn how, Words left, Words right, u32 bytes) {
+  return reduceWords(how.stride, left, right, bytes,
+                     [&](Words a, Words b) { return reduceByCode(how, a, b); });
 }
 
 struct NoCode {
@@ -52,7 +58,7 @@ struct KnownCode {
   static DCGN_INLINE BuiltIn how() { return BuiltIn::of<T, Op>(); }
   static DCGN_INLINE Words combineWords(Words left, Words right, u32 bytes) {
     if constexpr (sizeof(T) < sizeof(u32)) return reduceShortElements<T, Op>(left, right, bytes);
-    if constexpr (!addsDoubles) return reduceWords(how(), left, right, bytes);
+    if constexpr (!addsDoubles) return reduceKnownWords<T, Op>(left, right, bytes);
     return {{bitCast<u64>(bitCast<double>(left.words[0]) + bitCast<double>(right.words[0])), 0}};
   }
   static DCGN_INLINE Words settle(Words total) {
@@ -80,7 +86,8 @@ struct TypedElements {
   Op op;
 
   static DCGN_INLINE u32 size() { return sizeof(T); }
-  static DCGN_INLINE u32 alignment() { return alignof(T); }
+  /// Another rank of the segment may have CodedElements.
+  static DCGN_INLINE u32 alignment() { return hasCode ? lesser<u32>(sizeof(T), sizeof(u64)) : alignof(T); }
   static DCGN_INLINE OpCode opCode() { return codeOf<Op>; }
   static DCGN_INLINE u8 typeCode() { return TypeCode::of<T>(); }
   static DCGN_INLINE KnownCode<T, Op> code() { return {}; }
@@ -118,18 +125,13 @@ struct CodedElements {
   DCGN_INLINE u8 typeCode() const { return TypeCode::of(given.number, given.width, given.stride); }
   DCGN_INLINE CodedElements code() const { return *this; }
   DCGN_INLINE BuiltIn how() const { return given; }
-  DCGN_INLINE Value load(const char* at) const {
-    return {{loadBits(at, alignment()), size() > sizeof(u64) ? loadBits(at + sizeof(u64), sizeof(u64)) : 0}};
-  }
-  DCGN_INLINE void store(char* at, const Value& value) const {
-    storeBits(at, alignment(), value.words[0]);
-    if (size() > sizeof(u64)) storeBits(at + sizeof(u64), sizeof(u64), value.words[1]);
-  }
+  DCGN_INLINE Value load(const char* at) const { return loadElement(given, at); }
+  DCGN_INLINE void store(char* at, const Value& value) const { storeElement(given, at, value); }
   DCGN_INLINE Value combine(const Value& left, const Value& right) const {
-    return reduceByCode(given, left, right, 1);
+    return reduceByCode(given, left, right);
   }
   DCGN_INLINE Words combineWords(Words left, Words right, u32 bytes) const {
-    return reduceByCode(given, left, right, bytes);
+    return reduceCodedWords(given, left, right, bytes);
   }
   static DCGN_INLINE Words settle(Words total) { return total; }
 };

@@ -1,89 +1,110 @@
 // The arguments of a collective that moves bytes, and what follows from them.
 #pragma once
 
-#include "dcgn/detail/collectives/remote_parts.hpp"
+#include "dcgn/detail/collectives/batches.hpp"
 
 namespace dcgn::detail {
 
-template <class Group>
+/// The blocking call that does what this one does.
+constexpr DCGN_INLINE Call blockingFormOf(Call call) {
+  switch (call) {
+    case Call::ibarrier: return Call::barrier;
+    case Call::ibroadcast: return Call::broadcast;
+    case Call::ireduce: return Call::reduce;
+    case Call::iallReduce: return Call::allReduce;
+    case Call::igather: return Call::gather;
+    case Call::iscatter: return Call::scatter;
+    case Call::iallGather: return Call::allGather;
+    case Call::iallToAll: return Call::allToAll;
+    case Call::iallToAllV: return Call::allToAllV;
+    default: return call;
+  }
+}
+
 struct Exchange {
-  Collective<Group> c;
-  int root;  ///< 0 where there is none
+  Header header;  ///< its length is one that all ranks must agree on, and its root is 0 where there is none
+  Call kind;      ///< the blocking form
   Parts in, out;
-  u64 common = 0;  ///< the length that all ranks must agree on
-  Pattern pattern = {};
-  PartSizes inSizes = {}, outSizes = {};
+  u64 inExtent = 0, outExtent = 0;
+  u64 longest = 0;  ///< of the parts
+  u64 usual = 0;    ///< the mean length of the output's parts, of those that are not empty
   bool isInPlace = false;
-  Batches batches = {};
-  char* spare = nullptr;  ///< scratch for those
+  Pattern pattern = {};
 
-  DCGN_INLINE bool isVarying() const { return c.call >= Call::gatherV; }
-  DCGN_INLINE bool isAllToAll() const { return c.call == Call::allToAll || c.call == Call::allToAllV; }
-  DCGN_INLINE bool gathers() const { return c.call == Call::gather || c.call == Call::gatherV; }
-  DCGN_INLINE bool scatters() const { return c.call == Call::scatter || c.call == Call::scatterV; }
-  DCGN_INLINE Header header() const { return c.header(root, common); }
+  static DCGN_INLINE Exchange of(const Header& header, const Parts& in, const Parts& out) {
+    return {header, blockingFormOf(header.call), in, out};
+  }
 
-  /// How varying parts travel between segments depends on all ranks' lengths, so they meet once more.
-  DCGN_INLINE bool agreesFirst() const { return c.member.segmentCount != 1 && isVarying(); }
+  DCGN_INLINE bool isVarying() const { return kind >= Call::gatherV; }
+  DCGN_INLINE bool isAllToAll() const { return kind == Call::allToAll || kind == Call::allToAllV; }
+  DCGN_INLINE bool gathers() const { return kind == Call::gather || kind == Call::gatherV; }
+  DCGN_INLINE bool scatters() const { return kind == Call::scatter || kind == Call::scatterV; }
+  DCGN_INLINE bool hasOneSender() const { return scatters() || kind == Call::broadcast; }
+
   /// What all ranks get from other segments enters by the head, and the others then copy everything from it.
-  DCGN_INLINE bool entersByHead() const { return c.member.segmentCount != 1 && pattern.isShared; }
+  DCGN_INLINE bool entersByHead(const Member& member) const {
+    return member.segmentCount != 1 && pattern.isShared;
+  }
   /// The heads pass on a broadcast, or an allGather in the order of the places, by themselves.
-  DCGN_INLINE bool hasRemoteParts() const {
-    return c.member.segmentCount != 1 && c.call != Call::broadcast &&
-           (c.call != Call::allGather || c.member.order != nullptr);
+  DCGN_INLINE bool hasRemoteParts(const Member& member) const {
+    return member.segmentCount != 1 && kind != Call::broadcast &&
+           (kind != Call::allGather || member.order != nullptr);
   }
 
   /// Empties the buffers that this rank does not use, and fills in the rest.
-  DCGN_INLINE void check() {
-    c.needRoot(root);
+  template <class Group>
+  DCGN_INLINE void check(Collective<Group>& c) {
+    c.needRoot(header.root);
     if (c.argumentError.error != Error::none) return;
-    const Member& member = c.member;
-    const bool hasOneSender = scatters() || c.call == Call::broadcast;
-    const Range all{0, member.size}, one{member.placeOf(root), member.placeOf(root) + 1};
-    common = isVarying() ? 0 : out.bytes;
-    pattern = {hasOneSender ? one : all, gathers() ? one : all, !gathers() && !scatters() && !isAllToAll()};
-    if (hasOneSender && member.rank != root) in = {};
-    if (gathers() && member.rank != root) out = {};
+    header.bytes = isVarying() ? 0 : out.bytes;
+    if (hasOneSender() && c.member.rank != header.root) in = {};
+    if (gathers() && c.member.rank != header.root) out = {};
+    const Range all{0, c.member.size}, one{c.member.placeOf(header.root), c.member.placeOf(header.root) + 1};
+    pattern = {hasOneSender() ? one : all, gathers() ? one : all, !gathers() && !scatters() && !isAllToAll()};
     isInPlace = in.data == out.data && in.data != nullptr;
     if (isInPlace && isAllToAll()) in = out;
-    inSizes = measure(in);
-    outSizes = measure(out);
+    PartSizes given = measure(c, in), taken = measure(c, out);
     // In place, the count of a rank's own part is the one that the whole has for it.
-    if (isInPlace && scatters()) outSizes = {inSizes.longest, inSizes.longest, inSizes.longest};
-    if (isInPlace && !scatters() && !isAllToAll())
-      inSizes = {outSizes.longest, outSizes.longest, outSizes.longest};
-    c.argumentError.need(in.data, inSizes.extent);
-    c.argumentError.need(out.data, outSizes.extent);
+    if (isInPlace && scatters()) taken = {given.longest, given.longest, given.longest};
+    if (isInPlace && !scatters() && !isAllToAll()) given = {taken.longest, taken.longest, taken.longest};
+    c.argumentError.need(in.data, inExtent = given.extent);
+    c.argumentError.need(out.data, outExtent = taken.extent);
+    longest = isVarying() ? greater(given.longest, taken.longest) : header.bytes;
+    usual = taken.usual;
   }
 
   /// In place, makes the buffer that is one part the rank's own part of the other. Its arrays are readable.
-  DCGN_INLINE void findOwnPart() {
+  DCGN_INLINE void findOwnPart(const Member& member) {
     if (!isInPlace || isAllToAll()) return;
-    const Part own = partOf(scatters() ? in : out, c.member.rank);
+    const Part own = partOf(scatters() ? in : out, member.rank);
     scatters() ? void(out = onePart(own.data, own.bytes)) : void(in = onePart(own.data, own.bytes));
   }
 
-  /// Whether the segment can use that buffer and its arrays where they are.
-  static DCGN_INLINE bool isOpen(const Parts& parts) {
-    return !Group::isPrivate(parts.data) &&
-           !(varies(parts) && (Collective<Group>::isUnreadable(parts.counts) ||
-                               Collective<Group>::isUnreadable(parts.offsets)));
+  /// Whether the segment can use both buffers and their arrays where they are.
+  template <class Group>
+  DCGN_INLINE bool isOpen() const {
+    const auto isHidden = [](const Parts& parts, u64 extent) {
+      return (extent != 0 && Group::isPrivate(parts.data)) ||
+             (varies(parts) && (isUnreadable<Group>(parts.counts) || isUnreadable<Group>(parts.offsets)));
+    };
+    return !isHidden(in, inExtent) && !isHidden(out, outExtent);
   }
 
   /// The places of those whose parts the rank copies, if that is from the senders themselves.
-  DCGN_INLINE Range nearSenders() const {
-    const Member& member = c.member;
-    if (gathers() && member.rank != root) return {};
+  DCGN_INLINE Range nearSenders(const Member& member) const {
+    if (gathers() && member.rank != header.root) return {};
     return pattern.senders.within({member.firstPlace, member.firstPlace + member.segmentSize});
   }
 
  private:
-  DCGN_INLINE PartSizes measure(const Parts& parts) {
+  template <class Group>
+  DCGN_INLINE PartSizes measure(Collective<Group>& c, const Parts& parts) const {
     if (!isVarying() || !varies(parts))
       return {parts.step == 0 ? parts.bytes : bytesOf(static_cast<u64>(c.member.size), parts.bytes),
               parts.bytes, parts.bytes};
     c.argumentError.need(parts.offsets != nullptr ? parts.counts : nullptr, sizeof(std::size_t));
-    return c.argumentError.error == Error::none ? PartCopies<Group>::measure(c, parts) : PartSizes{};
+    return c.argumentError.error == Error::none ? PartCopies<Group>::measure(c.runner(), c.call, parts)
+                                                : PartSizes{};
   }
 };
 

@@ -1,7 +1,8 @@
-// The messages of a blocking collective. They pass only between segments, and mostly between their heads.
-// All of a rank's threads make these calls, and peers are world ranks.
+// A collective's messages. They pass only between segments, and mostly between their heads. Peers are world
+// ranks.
 #pragma once
 
+#include "dcgn/detail/collectives/table.hpp"
 #include "dcgn/detail/p2p/calls.hpp"
 
 namespace dcgn::detail {
@@ -65,6 +66,65 @@ struct Side {
   u64 bytes = 0;
 };
 
+/// Messages order no other memory, so a barrier fences between hearing and telling. The release pairs with
+/// the acquire in the rank that is told.
+DCGN_INLINE void orderBetweenHeads() {
+  acquire<Scope::system>();
+  release<Scope::system>();
+}
+
+/// A round in which the heads compare their headers, and reduce their values. With no operation, they take
+/// the value of the one that has it. Partners reduce in the same order, and so get the same bits.
+struct GreetingRound {
+  int peer = noRank;  ///< unless the head sits it out
+  bool gives = false, takes = false;
+  bool isOutcome = false;  ///< what the head hears includes its own value
+  bool isHeardFirst = false;
+
+  static DCGN_INLINE GreetingRound at(const Member& member, int distance) {
+    const Doubling round = Doubling::at(member, distance);
+    if (round.partner < 0) return {};
+    return {member.segments[round.partner].head, round.given.size() != 0, round.taken.size() != 0,
+            round.taken.holds(member.segment), round.partner < member.segment};
+  }
+
+  DCGN_INLINE Side out(const Greeting* own, u32 valueBytes) const {
+    return {gives ? peer : noRank, own, sizeof(Header) + valueBytes};
+  }
+  DCGN_INLINE Side in(const Greeting* heard) const { return {takes ? peer : noRank, heard, sizeof *heard}; }
+};
+
+/// The heads' part of the tree.
+DCGN_INLINE Branch treeOfHeads(const Member& member) {
+  const Branch& all = member.byPlace;
+  return {all.children + member.nearChildren, all.childCount - member.nearChildren, all.parent};
+}
+
+/// The head's neighbour in the tree on whose side the source is, or noRank in the source's segment.
+DCGN_INLINE int towards(const Endpoint& self, const Member& member, int source) {
+  if (self.domain.holds(source)) return noRank;
+  if (source < self.rank || source > member.lastBelow) return member.byPlace.parent;
+  int child = member.byPlace.childCount - 1;
+  DCGN_NO_UNROLL
+  while (member.byPlace.children[child] > source) --child;
+  return member.byPlace.children[child];
+}
+
+/// The data passes each edge of the tree once, away from `source`, and to the largest parts first. `from` is
+/// the neighbour on that side, or noRank. A broadcast by MPI may replace the edges between processes.
+template <class Runner>
+DCGN_OUTLINE void spread(Runner c, Branch tree, int source, int from, char* data, u64 bytes) {
+  const bool byMpi = c.spreadsByMpi(bytes);
+  const auto isSent = [&](int peer) { return peer != noRank && (!byMpi || c.self.domain.inProcess(peer)); };
+  if (isSent(from)) c.swap({}, {from, data, bytes});
+  if constexpr (Runner::blocks)
+    if (byMpi && c.self.rank == c.self.domain.processFirst) c.broadcastByMpi(source, data, bytes);
+  DCGN_NO_UNROLL
+  for (int which = tree.childCount; which >= 0; --which)
+    if (const int next = tree.neighbour(which); next != from && isSent(next)) c.swap({next, data, bytes}, {});
+}
+
+/// A blocking collective's, for all of the rank's threads.
 template <class Group>
 class Messages {
   using Calls = detail::Calls<Group>;
@@ -76,33 +136,19 @@ class Messages {
     const Swap both{out, in, leastBytes};
     return callTogether<Group, transfer>(self, &both);
   }
-  static DCGN_INLINE void swap(Endpoint& self, const Side& out, const Side& in) {
-    swap(self, out, in, in.bytes);
-  }
-  static DCGN_INLINE void send(Endpoint& self, const Side& out) { swap(self, out, {}); }
-  static DCGN_INLINE void receive(Endpoint& self, const Side& in) { swap(self, {}, in); }
 
-  /// The heads' part of the tree.
-  static DCGN_INLINE Branch treeOfHeads(const Member& member) {
-    const Branch& all = member.byPlace;
-    return {all.children + member.nearChildren, all.childCount - member.nearChildren, all.parent};
-  }
-
-  /// The data passes each edge of the tree once, away from `source`, and to the largest parts first. `from`
-  /// is the neighbour on that side, or noRank. A broadcast by MPI replaces the edges between processes.
-  DCGN_OUTLINE void spread(Endpoint& self, const Member& member, const Branch& tree, int source, int from,
-                           char* data, u64 bytes) {
-    // MPI's collectives must start in the same order everywhere, which only the world's blocking ones ensure.
-    const bool byMpi = bytes >= self.domain.bulkBytes && &member == &self.world;
-    const auto isSent = [&](int peer) { return peer != noRank && (!byMpi || self.domain.inProcess(peer)); };
-    if (isSent(from)) receive(self, {from, data, bytes});
-    if (byMpi && self.rank == self.domain.processFirst)
-      Calls::run(
-          self, Call::broadcast, [&] { askForBulk(self, source, data, bytes); }, blockingReceive);
-    DCGN_NO_UNROLL
-    for (int which = tree.childCount; which >= 0; --which)
-      if (const int next = tree.neighbour(which); next != from && isSent(next))
-        send(self, {next, data, bytes});
+  /// Has the comm thread take part in a broadcast by MPI.
+  static DCGN_INLINE void broadcastByMpi(Endpoint& self, int source, const char* data, u64 bytes) {
+    const auto ask = [&] {
+      expectAnswer(self, RequestState::awaitsHost, source);
+      ++self.relayedCount;
+      release<Scope::system>();  // pairs with the acquire in UplinkReader::take
+      Cell& cell = composeCell(self, Kind::bulk, source, blockingReceive);
+      cell.body[0] = bytes;
+      cell.body[1] = toWord(data);
+      postUp(self);
+    };
+    Calls::run(self, Call::broadcast, ask, blockingReceive);
   }
 
  private:
@@ -133,17 +179,6 @@ class Messages {
     if (DCGN_RARELY(isShort || handle == blockingSend))
       Calls::run(self, Call::sendRecv, complain, isShort ? nil : blockingSend);
     return bytes;
-  }
-
-  /// Has the comm thread take part in a broadcast by MPI.
-  static DCGN_INLINE void askForBulk(Endpoint& self, int source, const char* data, u64 bytes) {
-    expectAnswer(self, RequestState::awaitsHost, source);
-    ++self.relayedCount;
-    release<Scope::system>();  // pairs with the acquire in UplinkReader::take
-    Cell& cell = composeCell(self, Kind::bulk, source, blockingReceive);
-    cell.body[0] = bytes;
-    cell.body[1] = toWord(data);
-    postUp(self);
   }
 };
 

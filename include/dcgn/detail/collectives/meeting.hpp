@@ -281,7 +281,7 @@ class Meeting {
       if (begins) beginCollective(self, member, state->header.call);
       self.own.header = state->header;
       if (stage & disagrees) {
-        findDisagreement(self, slot, member.tableRanks[stage & levels][0], state->header, member.sequence);
+        nameDisagreement(self, member, stage & levels);
         expectAnswer(self, RequestState::awaitsSchedule);  // until the job ends
       }
     }
@@ -295,40 +295,40 @@ class Meeting {
     state->stage &= ~interruptions;
   }
 
-  /// The heads compare Endpoint::own, and reduce its value. With no operation, they take the value of the one
-  /// that carries it. Partners reduce in the same order, and so get the same bits.
+  DCGN_OUTLINE void nameDisagreement(Endpoint& self, const Member& member, u32 level) {
+    const TableSlot& slot = member.tables[level];
+    if (slot.index == 0) showHeader(self, slot, self.own.header, member.sequence);
+    findDisagreement(self, slot, member.tableRanks[level][0], self.own.header, member.sequence);
+  }
+
+  /// The heads' rounds, with Endpoint::own.
   static DCGN_INLINE void greet(Endpoint& self, State& state) {
     DCGN_NO_UNROLL
     for (int distance = 0; distance <= Doubling::lastDistance(*state.member);
          distance = Doubling::after(distance)) {
-      const Doubling round = Doubling::at(*state.member, distance);
-      if (round.partner < 0) continue;
-      const int peer = state.member->segments[round.partner].head, own = state.member->segment;
-      const bool gives = round.given.size() != 0, takes = round.taken.size() != 0;
-      const bool hasValue = (state.stage & carries) != 0, reduces = hasValue && !round.taken.holds(own);
-      const u32 choices = (reduces ? 1 : 0) | (round.partner < own ? 2 : 0);
-      if (gives && Calls::leads(self)) orderIfBarrier(self, state.header.call);
-      const u64 heard = Messages<Group>::swap(
-          self, {gives ? peer : noRank, &self.own, sizeof(Header) + (hasValue ? state.value.bytes : 0)},
-          {takes ? peer : noRank, &self.heard, sizeof self.heard}, sizeof(Header));
+      const GreetingRound round = GreetingRound::at(*state.member, distance);
+      if (round.peer == noRank) continue;
+      if (round.gives && state.header.call == Call::barrier && Calls::leads(self)) orderBetweenHeads();
+      const u64 heard =
+          Messages<Group>::swap(self, round.out(&self.own, (state.stage & carries) ? state.value.bytes : 0),
+                                round.in(&self.heard), sizeof(Header));
       if (heard == 0) continue;
       if (heard != sizeof(Header)) state.stage |= carries;
       if (Group::inWarp(self))
-        merge(self, peer, heard != sizeof(Header) ? state.value.bytes : 0,
-              (choices & 1) ? state.value.how : BuiltIn{}, choices & 2);
+        merge(self, round, heard != sizeof(Header) ? state.value.bytes : 0, state.value.how);
     }
     if (state.header.call == Call::barrier && Calls::leads(self))
-      acquire<Scope::system>();  // pairs with orderIfBarrier
+      acquire<Scope::system>();  // pairs with orderBetweenHeads
     state.stage |= descends;
   }
 
-  /// For the leader's warp. With no operation, the value that was heard replaces the rank's own.
-  DCGN_OUTLINE void merge(Endpoint& self, int peer, u32 bytes, BuiltIn how, bool isHeardFirst) {
+  /// For the leader's warp, once the head has heard a value of that length.
+  DCGN_OUTLINE void merge(Endpoint& self, GreetingRound round, u32 bytes, BuiltIn how) {
     const auto warp = Group::warpOf(self);
-    warp.set([&] { compareHeaders(self, self.own.header, self.heard.header, peer); });
+    warp.set([&] { compareHeaders(self, self.own.header, self.heard.header, round.peer); });
     const auto own = reinterpret_cast<char*>(self.own.value),
                heard = reinterpret_cast<char*>(self.heard.value);
-    const bool reduces = how.op != OpCode::none;
+    const bool reduces = how.op != OpCode::none && !round.isOutcome, isHeardFirst = round.isHeardFirst;
     if (reduces)
       warp.each(~0U, [&](u32 lane) {
         reduceAlike(how, isHeardFirst ? heard : own, isHeardFirst ? own : heard, bytes, lane, warp.size());

@@ -1,72 +1,136 @@
-// Starting the nonblocking collectives, which are schedules that later calls advance.
+// Starting the nonblocking collectives. A call lists the steps of its blocking form in a Schedule, and queues
+// that in the communicator. The progress engine runs the oldest of each communicator inside any call.
 #pragma once
 
-#include "dcgn/detail/collectives/collective.hpp"
+#include "dcgn/detail/collectives/exchange_steps.hpp"
+#include "dcgn/detail/collectives/recorder.hpp"
+#include "dcgn/detail/collectives/reduction_steps.hpp"
 
 namespace dcgn::detail {
 
 template <class Group>
-struct Nonblocking {
+class Nonblocking {
   using Collective = detail::Collective<Group>;
+  using Blocking = detail::Blocking<Group>;
+  using Recorder = detail::Recorder<Group>;
 
-  static DCGN_INLINE Request barrier(Collective c) { return start(c, c.header(0, 0), nullptr, nullptr, {}); }
-
-  static DCGN_INLINE Request broadcast(Collective c, int root, void* data, u64 bytes) {
-    c.needRoot(root);
-    return start(c, c.header(root, bytes), data, data, {});
+ public:
+  static DCGN_INLINE Request barrier(const Collective& c) {
+    return c.refused() ? refusal(c) : startSmall(c.runner(), c.header(0, 0), {}, {});
   }
 
-  /// The header has the size, and the root of a broadcast.
-  static DCGN_INLINE Request start(Collective& c, const Header& header, const void* in, void* out,
-                                   BuiltIn how) {
-    c.argumentError.need(in, header.bytes);
-    c.argumentError.need(out, header.bytes);
-    if (c.refused()) return {settledHandle(c.argumentError.error)};
-    return run(c.self, c.member, header,
-               {static_cast<const char*>(in), static_cast<char*>(out), header.bytes, noRank, how,
-                Group::isPrivate(in), Group::isPrivate(out), Group::isReplicated(out)});
+  /// One that moves bytes. The root is 0 where there is none. The ranks cannot agree beforehand on the length
+  /// of varying parts, so those go from rank to rank.
+  DCGN_OUTLINE Request exchange(Collective c, int root, Parts in, Parts out) {
+    StagedExchange x{Exchange::of(c.header(root, 0), in, out)};
+    x.check(c);
+    if (c.refused()) return refusal(c);
+    if (c.call == Call::ibroadcast && x.header.bytes <= oneShotBytes) {
+      // The root's other threads get the leader's value as well.
+      const bool wants = x.outExtent != 0 && (c.member.rank != root || Group::isReplicated(out.data));
+      return startSmall(c.runner(), x.header,
+                        {out.data, out.data, wants, static_cast<u32>(x.outExtent), c.member.placeOf(root)},
+                        {});
+    }
+    Schedule& schedule = open(c.runner(), x.header, {}, x.outExtent != 0 && Group::isPrivate(x.out.data));
+    if (x.hasRemoteParts(c.member) && !x.isVarying()) x.batches = Batches::of(c.self, c.member, x.longest);
+    stage(c.runner(), x, schedule.scratch, x.isInPlace && x.isAllToAll());
+    return queue(c.runner(), schedule, [&](Recorder recorder) { ExchangeSteps<Recorder>::run(recorder, x); });
+  }
+
+  static DCGN_INLINE Request reduce(const Collective& c, const Header& header, const Reduction& what,
+                                    BuiltIn how) {
+    if (c.refused()) return refusal(c);
+    if (what.bytes > oneShotBytes) return startInPieces(c.runner(), header, what, how);
+    return startSmall(c.runner(), header, {what.in, what.out, what.end != 0, static_cast<u32>(what.bytes), 0},
+                      how);
   }
 
  private:
-  DCGN_OUTLINE Request run(Endpoint& self, Member& member, Header header, SchedulePlan plan) {
-    Calls<Group>::run(self, header.call, [&] { begin(self, member, header, plan); });
-    return {self.result};
+  static DCGN_INLINE Request refusal(const Collective& c) { return {settledHandle(c.argumentError.error)}; }
+
+  static DCGN_INLINE bool isPrivate(const void* in, const void* out, bool usesOut) {
+    return Group::isPrivate(in) || (usesOut && Group::isPrivate(out));
   }
 
-  /// For the leader. At a limit, it ends the job.
-  static DCGN_INLINE void begin(Endpoint& self, Member& member, const Header& header,
-                                const SchedulePlan& plan) {
-    self.result = takeRecord(self, header.call);
-    if (self.result == 0) return;
-    if (self.freeSchedules == nil && self.freshSchedules == self.domain.mostSchedules)
-      return fail(self, header.call, Failure::tooManyCollectives, self.domain.mostSchedules);
-    const u32 number = self.freeSchedules != nil ? self.freeSchedules : ++self.freshSchedules;
-    Schedule* const schedule = &scheduleOf(self, number);
-    self.freeSchedules = schedule->next;
-    ++member.users;
+  DCGN_OUTLINE Request startSmall(Blocking c, Header header, SmallValue value, BuiltIn how) {
+    Schedule& schedule =
+        open(c, header, how, value.bytes != 0 && isPrivate(value.in, value.out, value.wantsResult));
+    return queue(c, schedule, [&](Recorder recorder) { Recorder::carry(recorder, value); });
+  }
 
-    const bool ties = plan.bytes != 0 && (plan.inPrivate || plan.outPrivate),
-               reduces = plan.how.op != OpCode::none;
-    schedule->request = self.result & indexMask;
-    fill(self.records[schedule->request], {0, nullptr, 0, noRank, anyTag, 0}, header.call, false,
+  DCGN_OUTLINE Request startInPieces(Blocking c, Header header, Reduction what, BuiltIn how) {
+    Schedule& schedule = open(c, header, how, isPrivate(what.in, what.out, what.end != 0));
+    const CodedElements elements{how};
+    Pieces p{header, what};
+    planPieces(c, p, ElementRules::of(elements), nextRow(c.member), schedule.scratch);
+    return queue(c, schedule, [&](Recorder recorder) {
+      p.offset = p.bytes = 0;
+      ReductionSteps<Recorder, CodedElements, false>::run(recorder, p, elements);
+    });
+  }
+
+  /// Another rank may still be reading the last one's small value.
+  static DCGN_INLINE Posted* nextRow(const Member& member) {
+    return member.posted + (2 - member.scheduleRow) * member.segmentSize;
+  }
+
+  /// `ties` if the collective will use shared or local memory. At a limit, it ends the job.
+  DCGN_OUTLINE Schedule& open(Blocking c, Header header, BuiltIn how, bool ties) {
+    c.sync();
+    Schedule* const schedule =
+        Group::share(c.self, c.leads() ? take(c.self, c.member, header, how, ties) : nullptr);
+    if (DCGN_RARELY(schedule == nullptr)) Calls<Group>::await(c.self, header.call);
+    return *schedule;
+  }
+
+  static DCGN_INLINE Schedule* take(Endpoint& self, Member& member, const Header& header, BuiltIn how,
+                                    bool ties) {
+    const u32 handle = takeRecord(self, header.call);
+    if (handle == 0) return nullptr;
+    if (self.freeSchedules == nil && self.freshSchedules == self.domain.mostSchedules) {
+      fail(self, header.call, Failure::tooManyCollectives, self.domain.mostSchedules);
+      return nullptr;
+    }
+    fill(self.records[handle & indexMask], {0, nullptr, 0, noRank, anyTag, 0}, header.call, false,
          memoryOf(false, ties), RequestState::awaitsSchedule);
     if (ties) tieToKernel(self, header.call);
-    schedule->plan = plan;
-    schedule->plan.source = reduces ? member.segments->head : worldRankOf(member, header.root);
-    const bool carries =
-        plan.bytes != 0 && plan.bytes <= scheduledValueBytes && (reduces || header.root == member.rank);
-    const Body value = readInline(plan.in, carries ? static_cast<u32>(plan.bytes) : 0, true);
-    schedule->own = {header, {value.words[0], value.words[1]}};
-    schedule->own.header.carries = carries;
-    schedule->tag = static_cast<int>(member.sequence++ & maxTag);
-    schedule->member = &member;
-    schedule->transfer = nil;
-    schedule->scratchWanted = 0;
-    schedule->phase = Schedule::begin;
-    schedule->next = nil;
-    (member.firstWaiting == nil ? member.firstWaiting : scheduleOf(self, member.lastWaiting).next) = number;
-    member.lastWaiting = number;
-    admitSchedule(self, member);
+    Schedule& schedule =
+        scheduleOf(self, self.freeSchedules != nil ? self.freeSchedules : ++self.freshSchedules);
+    self.freeSchedules = schedule.next;
+    schedule = {
+        header, schedule.actions, schedule.scratch, &member, how, member.sequence++, 0, handle & indexMask,
+        nil};
+    ++member.users;
+    return &schedule;
+  }
+
+  /// Has the leader `record` the steps, again if their block was too short, and takes the first of them.
+  template <class Record>
+  static DCGN_INLINE Request queue(Blocking c, Schedule& schedule, Record record) {
+    DCGN_NO_UNROLL
+    for (;;) {
+      ActionList list{schedule, nextRow(c.member)};
+      if (c.leads()) {
+        const Recorder recorder{c.self, c.member, list};
+        record(recorder);
+        recorder.end();
+      }
+      const u64 bytes = Group::share(c.self, list.bytes());
+      if (DCGN_USUALLY(bytes <= schedule.actions.bytes)) break;
+      c.reserve(schedule.header.call, schedule.actions, bytes);
+    }
+    if (c.leads()) link(c.self, c.member, schedule);
+    Calls<Group>::await(c.self, schedule.header.call);
+    return {c.self.records[schedule.request].handle};
+  }
+
+  static DCGN_INLINE void link(Endpoint& self, Member& member, const Schedule& schedule) {
+    const auto number = static_cast<u32>(&schedule - self.schedules) + 1;
+    member.lastSchedule == nil ? runSchedule(self, number)
+                               : void(scheduleOf(self, member.lastSchedule).next = number);
+    member.lastSchedule = number;
+    member.scheduleRow ^= 1;
   }
 };
 

@@ -37,6 +37,12 @@ DCGN_INLINE Part partOf(const Parts& parts, int rank) {
 /// Parts of up to this length travel in batches between segments, and PartCopies::run makes them all.
 inline constexpr u32 mostShortBytes = 4096;
 
+/// From this length, a copy within the segment is a message from the rank to itself, which may have the whole
+/// GPU.
+DCGN_INLINE u64 leastHelpedBytes(const Endpoint& self) {
+  return greater<u64>(self.launch.helpedBytes, mostShortBytes + 1);
+}
+
 struct PartSizes {
   u64 extent, longest;
   u64 usual;  ///< the mean length, of those that are not empty
@@ -48,23 +54,19 @@ struct PartCopy {
   char* from;
   u64 bytes;
   const char* refill;
-};
 
-/// The ranks that a failure names, by their places, and the lengths that they have for a part.
-struct Mismatch {
-  int receiver, sender;
-  u64 expected, sent;
+  DCGN_INLINE bool isHelped(u64 leastBytes) const {
+    return bytes >= leastBytes && refill == nullptr && to != from;
+  }
 };
 
 template <class Group>
 class PartCopies {
-  using Collective = detail::Collective<Group>;
-
  public:
   /// Of varying parts. All threads read the arrays, or those that see the leader's copy of them.
-  DCGN_OUTLINE PartSizes measure(Collective c, Parts parts) {
+  DCGN_OUTLINE PartSizes measure(Blocking<Group> c, Call call, Parts parts) {
     Endpoint& self = c.self;
-    char* global = c.scratch(Group::template combineScratch<Tally>(self));
+    char* global = c.reserve(call, self.scratch, Group::template combineScratch<Tally>(self));
     const Tile counters = Group::tileOf(self, global, reinterpret_cast<const char*>(parts.counts)),
                placers = Group::tileOf(self, global, reinterpret_cast<const char*>(parts.offsets));
     const Tile tile = counters.size < placers.size ? counters : placers;
@@ -89,69 +91,66 @@ class PartCopies {
             static_cast<u64>(sizes.total / static_cast<float>(greater(sizes.filled, 1U)))};
   }
 
-  /// Makes the copies `at(0)` to `at(count - 1)`, all in global memory, by tiles of threads that suit the
-  /// `usual` length. It leaves out any that would hold up its tile, and returns the length that those exceed.
-  /// A sync must follow.
-  template <class At>
-  static DCGN_INLINE u64 run(Endpoint& self, u32 count, u64 usual, At at) {
-    constexpr u32 bytesInFlight = 64, mostTrips = 16;
-    const Tile all = Work<Group>::everyone(self);
-    const auto wanted = static_cast<u32>(lesser<u64>(usual / bytesInFlight, all.size));
-    const u32 shift = highestBit(greater(wanted, all.size / greater(count, 1U)) | 1),
-              tiles = all.size >> shift;
-    const Tile tile = tiles == 1 ? all : Tile{all.index & lanesBelow(shift), 1U << shift};
-    const u64 most = tiles == 1 ? greater<u64>(self.launch.helpedBytes - 1, mostShortBytes)
-                                : u64{bytesInFlight * mostTrips} << shift;
-    const u32 first = tiles == 1 ? 0 : all.index >> shift;
-    // A tile's parts come one after another, so all threads first bring what describes them into the cache.
-    DCGN_NO_UNROLL
-    for (u32 part = all.index; onGpu && count > 2 * tiles && tile.size != 1 && part < count;
-         part += all.size) {
-      const PartCopy copy = at(part);
-      unhoisted(static_cast<u32>(toWord(copy.from) | toWord(copy.to)));
+  /// Tiles of threads that suit `count` copies of the `usual` length. They take the copies in turn.
+  class Tiling {
+   public:
+    DCGN_INLINE Tiling(const Endpoint& self, u32 count, u64 usual)
+        : all_(Work<Group>::everyone(self)), count_(count) {
+      constexpr u32 bytesInFlight = 64, mostTrips = 16;
+      const auto wanted = static_cast<u32>(lesser<u64>(usual / bytesInFlight, all_.size));
+      shift_ = highestBit(greater(wanted, all_.size / greater(count, 1U)) | 1);
+      most_ = leastHelpedBytes(self) - 1;
+      if (tiles() != 1) most_ = lesser(most_, u64{bytesInFlight * mostTrips} << shift_);
     }
-    DCGN_NO_UNROLL
-    for (u32 part = first < tiles ? first : count; part < count; part += tiles) {
-      const PartCopy copy = at(part);
-      if (copy.bytes - 1 >= most) continue;
-      if (DCGN_RARELY(copy.refill != nullptr || copy.to == copy.from ||
-                      !copiesWords(tile, inGlobalMemory(copy.to), inGlobalMemory(copy.from), copy.bytes)))
-        make(copy, tile);
-    }
-    return most;
-  }
 
-  /// One that `run` has left out, for all of the rank's threads.
-  static DCGN_INLINE void runLong(Endpoint& self, const PartCopy& copy) {
-    if (copy.bytes < self.launch.helpedBytes || copy.refill != nullptr || copy.to == copy.from)
-      return make(copy, Work<Group>::everyone(self));
-    // As a message to itself, the copy may have the whole GPU.
-    Messages<Group>::swap(self, {self.rank, copy.from, copy.bytes}, {self.rank, copy.to, copy.bytes});
+    DCGN_INLINE u32 tiles() const { return all_.size >> shift_; }
+    /// The caller's.
+    DCGN_INLINE Tile tile() const {
+      return tiles() == 1 ? all_ : Tile{all_.index & lanesBelow(shift_), 1U << shift_};
+    }
+    DCGN_INLINE u32 firstCopy() const {
+      return tiles() == 1 ? 0 : all_.index >> shift_ < tiles() ? all_.index >> shift_ : count_;
+    }
+    /// A longer copy would hold up its tile, or may have more of the GPU.
+    DCGN_INLINE u64 most() const { return most_; }
+
+    /// A tile's copies come one after another, so all threads first bring what describes them into the cache.
+    template <class At>
+    DCGN_INLINE void prefetch(At at) const {
+      DCGN_NO_UNROLL
+      for (u32 index = all_.index; onGpu && count_ > 2 * tiles() && shift_ != 0 && index < count_;
+           index += all_.size) {
+        const PartCopy copy = at(index);
+        unhoisted(static_cast<u32>(toWord(copy.from) | toWord(copy.to)));
+      }
+    }
+
+   private:
+    Tile all_;
+    u32 count_, shift_;
+    u64 most_;
+  };
+
+  /// The caller's part of one copy, in global memory.
+  template <bool mayRotate>
+  static DCGN_INLINE void make(Endpoint& self, const PartCopy& copy, Tile tile) {
+    if (mayRotate && DCGN_RARELY(copy.refill != nullptr)) return rotate(copy, tile);
+    if (copy.to != copy.from) Work<Group>::copy(self, copy.to, copy.from, copy.bytes, tile);
   }
 
   /// For any thread, in place of a copy whose two lengths differ.
-  static DCGN_INLINE PartCopy noteMismatch(Endpoint& self, u32 part) {
-    store<Scope::domain>(&self.mismatch, part + 1);
+  static DCGN_INLINE PartCopy noteMismatch(Endpoint& self, const Mismatch& found) {
+    if (exchange(&self.hasMismatch, 1) == 0) self.mismatch = found;
     return {};
   }
 
-  /// Syncs. If a thread has noted a mismatch, it ends the job with the leader's `describe(part)`.
-  template <class Describe>
-  static DCGN_INLINE void failOnMismatch(const Collective& c, Describe describe) {
-    Endpoint& self = c.self;
+  /// Syncs, and returns whether a thread has noted a mismatch. The leader has then ended the job, and the
+  /// progress engine is to stop the rank.
+  static DCGN_INLINE bool failsOnMismatch(Endpoint& self, const Member& member, Call call) {
     Group::sync(self);
-    // The header has settled any length that does not vary.
-    if (c.call < Call::gatherV || DCGN_USUALLY(self.mismatch == 0)) return;
-    Calls<Group>::run(self, c.call, [&] {
-      const Mismatch found = describe(self.mismatch - 1);
-      const auto worldRankAt = [&](int place) { return worldRankOf(c.member, c.member.rankAt(place)); };
-      // The receiver may be another rank of the segment.
-      self.composed = failureCell(worldRankAt(found.receiver),
-                                  {found.expected, found.sent, worldRankAt(found.sender),
-                                   static_cast<int>(Aspect::count), Failure::disagreement, c.call});
-      postUp(self);
-      setFailed(self);
-    });
+    if (DCGN_USUALLY(self.hasMismatch == 0)) return false;
+    if (Calls<Group>::leads(self)) report(self, member, call);
+    return true;
   }
 
  private:
@@ -168,11 +167,19 @@ class PartCopies {
 #endif
   }
 
-  DCGN_OUTLINE void make(PartCopy copy, Tile tile) {
-    if (DCGN_RARELY(copy.refill != nullptr))
-      return tileRotate(tile, copy.to, copy.from, copy.refill, copy.bytes);
-    if (copy.bytes != 0 && copy.to != copy.from)
-      Group::copy(tile, inGlobalMemory(copy.to), inGlobalMemory(copy.from), copy.bytes);
+  DCGN_OUTLINE void rotate(PartCopy copy, Tile tile) {
+    tileRotate(tile, copy.to, copy.from, copy.refill, copy.bytes);
+  }
+
+  DCGN_OUTLINE void report(Endpoint& self, const Member& member, Call call) {
+    const Mismatch& found = self.mismatch;
+    const auto worldRankAt = [&](int place) { return worldRankOf(member, member.rankAt(place)); };
+    // The receiver may be another rank of the segment.
+    self.composed = failureCell(worldRankAt(found.receiver),
+                                {found.expected, found.sent, worldRankAt(found.sender),
+                                 static_cast<int>(Aspect::count), Failure::disagreement, call});
+    postUp(self);
+    setFailed(self);
   }
 };
 

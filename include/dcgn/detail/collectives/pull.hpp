@@ -1,4 +1,4 @@
-// A rank's threads copy its parts from the senders of its segment, or all of them from its head.
+// The parts that a rank copies from the senders of its segment, or all of them from its head.
 #pragma once
 
 #include "dcgn/detail/collectives/parts.hpp"
@@ -9,12 +9,10 @@ namespace dcgn::detail {
 /// allToAll in place. It holds what it needs of the communicator, since a meeting empties the L1 cache.
 template <class Group, bool mayVary, bool mayRotate>
 class Pull {
-  using Copies = PartCopies<Group>;
-
  public:
   /// `senders` are places. `rotates` for an allToAll.
-  DCGN_INLINE Pull(const Member& member, Range senders, bool isFromHead, bool rotates)
-      : posted_(member.posted),
+  DCGN_INLINE Pull(const Member& member, const Posted* posted, Range senders, bool isFromHead, bool rotates)
+      : posted_(posted),
         order_(member.order),
         senders_(senders),
         firstPlace_(member.firstPlace),
@@ -23,26 +21,27 @@ class Pull {
         isFromHead_(isFromHead),
         rotates_(rotates) {}
 
-  /// Once the segment has met. `sizes` are those of the rank's output. A sync must follow.
-  DCGN_INLINE void run(const Collective<Group>& c, const PartSizes& sizes) const {
-    const u64 most =
-        Copies::run(c.self, senders_.size(), sizes.usual, [&](u32 part) { return at(c.self, part); });
-    if (DCGN_RARELY(sizes.longest > most)) runLong(c.self, Pull(*this), most);  // only the copy is in memory
-    if constexpr (mayVary)
-      Copies::failOnMismatch(c, [&](u32 part) {
-        const int place = placeOf(part);
-        return Mismatch{firstPlace_ + own_, isFromHead_ ? firstPlace_ : place, target(place).bytes,
-                        source(place).bytes};
-      });
+  /// Once the segment has met.
+  DCGN_INLINE PartCopy at(Endpoint& self, u32 part) const {
+    const int place = placeOf(part), other = place - firstPlace_;
+    const auto isInPlace = [&](int index) {
+      return mayRotate && rotates_ && postedBy(index).in.data == postedBy(index).out.data;
+    };
+    const bool isOursInPlace = isInPlace(own_), isTheirsInPlace = isInPlace(other);
+    const Part from = source(place), to = target(place);
+    if (mayVary && DCGN_RARELY(from.bytes != to.bytes))
+      return PartCopies<Group>::noteMismatch(
+          self, {firstPlace_ + own_, isFromHead_ ? firstPlace_ : place, to.bytes, from.bytes});
+    if (DCGN_USUALLY(!anyOf(isOursInPlace, isTheirsInPlace)) || other == own_)
+      return {to.data, from.data, to.bytes, nullptr};
+    // A buffer in place has each part replaced as it is read, so one rank of the two moves both.
+    const bool movesBoth = !isOursInPlace || (isTheirsInPlace && (own_ < other) == ((own_ + other) % 2 == 0));
+    const Part refill = partOf<mayVary>(postedBy(own_).in, rankAt(place));
+    return movesBoth && refill.bytes == to.bytes ? PartCopy{to.data, from.data, to.bytes, refill.data}
+                                                 : PartCopy{};
   }
 
  private:
-  DCGN_OUTLINE void runLong(Endpoint& self, const Pull& pull, u64 most) {
-    DCGN_NO_UNROLL
-    for (int part = 0; part < pull.senders_.size(); ++part)
-      if (const PartCopy copy = pull.at(self, part); copy.bytes > most) Copies::runLong(self, copy);
-  }
-
   /// Each rank starts with another sender.
   DCGN_INLINE int placeOf(u32 part) const {
     const int place = senders_.first + static_cast<int>(part) + (own_ < senders_.size() ? own_ : 0);
@@ -55,23 +54,6 @@ class Pull {
                        : partOf<mayVary>(postedBy(place - firstPlace_).in, rank_);
   }
   DCGN_INLINE Part target(int place) const { return partOf<mayVary>(postedBy(own_).out, rankAt(place)); }
-
-  DCGN_INLINE PartCopy at(Endpoint& self, u32 part) const {
-    const int place = placeOf(part), other = place - firstPlace_;
-    const auto isInPlace = [&](int index) {
-      return mayRotate && rotates_ && postedBy(index).in.data == postedBy(index).out.data;
-    };
-    const bool isOursInPlace = isInPlace(own_), isTheirsInPlace = isInPlace(other);
-    const Part from = source(place), to = target(place);
-    if (mayVary && DCGN_RARELY(from.bytes != to.bytes)) return Copies::noteMismatch(self, part);
-    if (DCGN_USUALLY(!anyOf(isOursInPlace, isTheirsInPlace)) || other == own_)
-      return {to.data, from.data, to.bytes, nullptr};
-    // A buffer in place has each part replaced as it is read, so one rank of the two moves both.
-    const bool movesBoth = !isOursInPlace || (isTheirsInPlace && (own_ < other) == ((own_ + other) % 2 == 0));
-    const Part refill = partOf<mayVary>(postedBy(own_).in, rankAt(place));
-    return movesBoth && refill.bytes == to.bytes ? PartCopy{to.data, from.data, to.bytes, refill.data}
-                                                 : PartCopy{};
-  }
 
   const Posted* posted_;
   const int* order_;

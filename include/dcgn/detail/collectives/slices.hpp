@@ -4,7 +4,7 @@
 #pragma once
 
 #include "dcgn/detail/collectives/elements.hpp"
-#include "dcgn/detail/p2p/work.hpp"
+#include "dcgn/detail/collectives/heads.hpp"
 
 namespace dcgn::detail {
 
@@ -16,6 +16,14 @@ struct Reducers {
 
   DCGN_INLINE const Posted& operator[](u32 which) const {
     return posted[places != nullptr ? places[which] : which];
+  }
+
+  /// The elements that this one takes, of that many and that size.
+  DCGN_INLINE Range sliceOf(u32 elements, u32 size) const {
+    constexpr u32 sector = 32;
+    const u32 each = greater((elements + count - 1) / count, sector / size),
+              first = lesser(index * each, elements);
+    return {static_cast<int>(first), static_cast<int>(lesser(first + each, elements))};
   }
 };
 
@@ -48,15 +56,13 @@ class Slices {
   template <bool scans>
   static DCGN_INLINE void fold(const Endpoint& self, Elements elements, const Reducers* given, u32 bytes,
                                char* shared, [[maybe_unused]] Fold what) {
-    constexpr u32 sector = 32;
     const Reducers ranks = *given;
-    const u32 count = bytes / elements.size();
-    const u32 each = greater((count + ranks.count - 1) / ranks.count, sector / elements.size());
-    const u32 first = ranks.index * each;
-    if (first >= count) return;
+    const Range slice = ranks.sliceOf(bytes / elements.size(), elements.size());
+    const u32 first = slice.first, own = slice.size();
+    if (own == 0) return;
     const Warp warp = Group::ownWarp(self);
     const Tile all = Work<Group>::everyone(self);
-    const u32 own = lesser(each, count - first), lanes = all.size / warp.threads() * warp.size();
+    const u32 lanes = all.size / warp.threads() * warp.size();
     const u32 shift = highestBit(lesser(lesser(ranks.count, warp.size()), greater(lanes / own, 1U))),
               sharers = 1U << shift;
     const auto firstRankOf = [&](u32 turn) { return turn * ranks.count >> shift; };

@@ -1,7 +1,7 @@
 // Making and releasing communicators. The comm threads sort the ranks and build the tables.
 #pragma once
 
-#include "dcgn/detail/collectives/collective.hpp"
+#include "dcgn/detail/collectives/actions.hpp"
 
 namespace dcgn::detail {
 

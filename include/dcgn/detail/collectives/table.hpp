@@ -63,9 +63,13 @@ DCGN_INLINE void forEachCopy(const Endpoint& self, const TableSlot& slot, Write 
   }
 }
 
-/// The first rank's weight cancels those of the others.
+/// What the rank adds. The first one's cancels the weights of the others.
+DCGN_INLINE u64 shareOfTotal(const TableSlot& slot, u64 weight) {
+  return slot.index == 0 ? roundTotal - (slot.count - 1) * weight : weight;
+}
+
 DCGN_INLINE void arrive(const Endpoint& self, const TableSlot& slot, u64 weight) {
-  const u64 own = slot.index == 0 ? roundTotal - (slot.count - 1) * weight : weight;
+  const u64 own = shareOfTotal(slot, weight);
   const auto write = [&](u64* counter, u32* stamp) {
     add(counter, own);
     store<Scope::system>(stamp, stampOf(slot));
@@ -126,22 +130,38 @@ DCGN_INLINE u64 loadWord(const Endpoint& self, const TableSlot& slot, const Pack
   return loaded.word(0);
 }
 
-/// After a round whose total was wrong. The first rank shows its header, and those with another end the job.
-DCGN_OUTLINE void findDisagreement(Endpoint& self, const TableSlot& slot, int first, const Header& own,
-                                   u32 sequence) {
-  u64 words[] = {own.bytes, choicesOf(own), sequence};
+DCGN_OUTLINE void compareHeaders(Endpoint& self, Header own, Header heard, int other) {
+  const auto differ = [&](Aspect aspect, auto mine, auto theirs) {
+    if (mine != theirs)
+      fail(self, own.call, Failure::disagreement, static_cast<u64>(mine), static_cast<u64>(theirs), other,
+           static_cast<int>(aspect));
+  };
+  // The last difference is the one reported.
+  differ(own.op == OpCode::none ? Aspect::locality : Aspect::element, own.variant, heard.variant);
+  differ(Aspect::operation, own.op, heard.op);
+  differ(Aspect::count, own.bytes, heard.bytes);
+  differ(Aspect::root, own.root, heard.root);
+  differ(Aspect::collective, own.call, heard.call);
+}
+
+/// For a table's first rank.
+DCGN_INLINE void showHeader(const Endpoint& self, const TableSlot& slot, const Header& own, u32 sequence) {
   DCGN_NO_UNROLL
-  for (u32 i = 0; i < 3; ++i) {
-    if (slot.index == 0) storeWord(self, slot, slot.table->complaint + i, words[i]);
-    words[i] = loadWord(self, slot, slot.table->complaint + i);
-  }
-  if (words[2] != sequence)
-    fail(self, own.call, Failure::disagreement, sequence % 256, words[2] % 256, first,
+  for (u32 i = 0; i < 3; ++i)
+    storeWord(self, slot, slot.table->complaint + i, i == 0 ? own.bytes : i == 1 ? choicesOf(own) : sequence);
+}
+
+/// After a round whose total was wrong. Those whose header is not the one that the first shows end the job.
+DCGN_INLINE void findDisagreement(Endpoint& self, const TableSlot& slot, int first, const Header& own,
+                                  u32 sequence) {
+  const auto shown = [&](u32 word) { return loadWord(self, slot, slot.table->complaint + word); };
+  if (const u64 theirs = shown(2); theirs != sequence)
+    fail(self, own.call, Failure::disagreement, sequence % 256, theirs % 256, first,
          static_cast<int>(Aspect::order));
-  const u64 choices = words[1];
+  const u64 choices = shown(1);
   compareHeaders(self, own,
-                 {words[0], static_cast<int>(choices), static_cast<Call>(choices >> 32),
-                  static_cast<OpCode>(choices >> 40), static_cast<u8>(choices >> 48), false},
+                 {shown(0), static_cast<int>(choices), static_cast<Call>(choices >> 32),
+                  static_cast<OpCode>(choices >> 40), static_cast<u8>(choices >> 48)},
                  first);
 }
 

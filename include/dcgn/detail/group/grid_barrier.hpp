@@ -18,7 +18,10 @@ __device__ __forceinline__ u32 blockInGrid() {
   return linearIndex(blockIdx.x, gridDim.x, blockIdx.y + gridDim.y * blockIdx.z);
 }
 __device__ __forceinline__ u32 blocksInGrid() { return gridDim.x * gridDim.y * gridDim.z; }
-__device__ __forceinline__ u32 blocksEach(const GroupState& self) { return blocksInGrid() / self.slotCount; }
+/// A StreamComm's kernel may have one block, for just one of the slots.
+__device__ __forceinline__ u32 blocksEach(const GroupState& self) {
+  return max(blocksInGrid() / self.slotCount, 1U);
+}
 
 /// The other blocks may have returned, so a long wait is published. In a job that is ending, blocks that have
 /// not come after one more period never will.

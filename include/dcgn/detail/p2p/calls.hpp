@@ -244,12 +244,21 @@ struct Calls {
     return true;
   }
 
-  /// Makes `self.scratch.data` hold `bytes`, and syncs.
-  static DCGN_INLINE void reserveScratch(Endpoint& self, Call call, u64 bytes) {
+  /// Makes a scratch of the rank's hold `bytes`, and syncs. What it held may be lost.
+  static DCGN_INLINE void reserveScratch(Endpoint& self, Call call, u64 bytes, Scratch* other = nullptr) {
+    Scratch& scratch = other != nullptr ? *other : self.scratch;
+    const auto ask = [&] {
+      expectAnswer(self, RequestState::awaitsHost);
+      ++self.relayedCount;
+      release<Scope::system>();  // the old block goes to another rank; pairs with the acquire in
+                                 // acquirePayload
+      Cell& cell = composeCell(self, Kind::scratch, self.rank, blockingReceive, static_cast<u8>(call));
+      cell.body[0] = bytes;
+      cell.body[2] = toWord(&scratch);
+      postUp(self);
+    };
     Group::sync(self);
-    if (bytes > self.scratch.bytes)
-      run(
-          self, call, [&] { askScratch(self, call, 0, bytes); }, blockingReceive);
+    if (bytes > scratch.bytes) run(self, call, ask, blockingReceive);
   }
 
  private:

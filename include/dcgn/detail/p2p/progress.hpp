@@ -25,7 +25,7 @@ DCGN_OUTLINE bool hasWorkWaiting(Endpoint& self) {
   const bool looksDown = anyOf(self.domain.domainCount != 1, self.relayedCount != 0);
   return anyOf(Reader(self).watch(fromInbox).seesCell(self),
                Reader(self).watch(looksDown ? fromDownlink : fromInbox).seesCell(self)) ||
-         readySchedule(self) != nullptr;
+         readySchedule(self) != nil;
 }
 
 DCGN_INLINE bool mayBlock(const Endpoint& self) {
@@ -49,24 +49,6 @@ DCGN_INLINE u32 backOff(Endpoint& self, u32 step) {
   return blocks ? 0 : u32{isOver};
 }
 
-/// The leader's part of a step. Nonblocking collectives wait for the step's copies, which may be theirs.
-DCGN_OUTLINE u32 attend(Endpoint& self, u32 step) {
-  failOnLeftBehind(self);
-  if (step & arrivals) step = serveArrivals(self, step);
-  if (step & foundNothing) step = backOff(self, step);
-  DCGN_NO_UNROLL
-  while (allOf(!(step & (workItems | postsSend | isOver)), !(self.alerts & (hasFailed | hasClaimed)))) {
-    Schedule* const ready = readySchedule(self);
-    if (ready == nullptr) break;
-    self.goal.spins = 0;
-    step |= movedSchedule | stepSchedule(self, *ready);
-  }
-  if (anyOf(isFailed(self), (step & (isOver | workItems)) != 0)) withdrawWaitRecord(self);
-  if (!isFailed(self)) return step & ~needsLeader;
-  if (self.failure.what != Failure::none) postFailure(self, self.failure);
-  return stopsRank;
-}
-
 /// Nested calls add up their registers. So the wait's state is in Endpoint::goal, and the warp holds little
 /// across a call.
 template <class Group>
@@ -83,7 +65,7 @@ class Progress {
     DCGN_NO_UNROLL
     for (;;) {
       const u32 step = callTogether<Group, advance>(self, handles);
-      if (step & (workItems | movedSchedule | stopsRank)) share(self, step);
+      if (step & (workItems | sharesAction | stopsRank)) share(self, step);
       if (DCGN_USUALLY(step & isOver)) return step;
     }
   }
@@ -100,9 +82,25 @@ class Progress {
   static DCGN_INLINE void doShared(Endpoint& self, u32 step) {
     if (DCGN_USUALLY(step & workItems)) return Work<Group>::complete(self, step);
     if (step & stopsRank) stopThread();
-    const RequestRecord& send = self.records[self.scheduledSend];
-    if (step & postsSend) Sending<Group>::post(self, send.call, operationOf(send), 0, self.scheduledSend);
+    Schedules<Group>::takeTogether(self);
     Group::sync(self);
+  }
+
+  /// The leader's part of a step. Nonblocking collectives wait for the step's copies, which may be theirs.
+  DCGN_OUTLINE u32 attend(Endpoint& self, u32 step) {
+    failOnLeftBehind(self);
+    if (step & arrivals) step = serveArrivals(self, step);
+    if (step & foundNothing) step = backOff(self, step);
+    DCGN_NO_UNROLL
+    while (allOf(!(step & (workItems | sharesAction | isOver)), !(self.alerts & (hasFailed | hasClaimed)))) {
+      if ((self.scheduled = readySchedule(self)) == nil) break;
+      self.goal.spins = 0;
+      if (Schedules<Group>::advance(self)) step |= sharesAction;
+    }
+    if (anyOf(isFailed(self), (step & (isOver | workItems)) != 0)) withdrawWaitRecord(self);
+    if (!isFailed(self)) return step & ~needsLeader;
+    if (self.failure.what != Failure::none) postFailure(self, self.failure);
+    return stopsRank;
   }
 
   /// The leader's warp runs until the wait is over, or the other threads are needed.
@@ -116,7 +114,7 @@ class Progress {
         if (DCGN_RARELY(step & needsLeader)) {
           if (endsBatch(self)) releaseBatches<Group>(self);
           step = byLeader(Group::warpOf(self), [&] { return attend(self, step); });
-          if (step & (stopsRank | movedSchedule | isOver)) break;
+          if (step & (stopsRank | sharesAction | isOver)) break;
           if (self.goal.searches) Requests::search(self);
         }
         step = makePasses(self, requests, step);

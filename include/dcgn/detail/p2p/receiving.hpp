@@ -78,8 +78,7 @@ DCGN_INLINE void acknowledgeInline(Inbox& sender, const Cell& envelope) {
 DCGN_INLINE void queueCopy(Endpoint& self, u32 place, const Cell& envelope, Inbox* sender, char* to,
                            u64 bytes) {
   const char* const from = toAddress(envelope.body[1] + ((envelope.flags & packed) ? toWord(sender) : 0));
-  WorkItem item{
-      to, from, bytes, static_cast<u32>(envelope.body[2]), WorkItem::copy, {nullptr, sender == nullptr}};
+  WorkItem item{to, from, bytes, static_cast<u32>(envelope.body[2]), {nullptr, sender == nullptr}};
   if (DCGN_RARELY(envelope.flags & inlined)) {
     if (sender != nullptr) acknowledgeInline(*sender, envelope);
     item.from = reinterpret_cast<const char*>(self.arrived[place].body);
@@ -162,18 +161,15 @@ DCGN_INLINE void finishMatch(Endpoint& self, const Cell& envelope, u32 index) {
 /// Returns the Step for the cell's work, if it has any.
 DCGN_INLINE u32 obeyHost(Endpoint& self, const Cell& cell, u32 place) {
   if (cell.kind == Kind::copy) {
-    self.work[place] = {
-        toAddress(cell.body[2]), toAddress(cell.body[1]), cell.body[0], 0, WorkItem::copy, {nullptr, 1}};
+    self.work[place] = {toAddress(cell.body[2]), toAddress(cell.body[1]), cell.body[0], 0, {nullptr, 1}};
     self.holds += static_cast<u32>(cell.tag);
     return 1U << place | needsWholeTile | answersHost;
   }
   --self.relayedCount;
   if (cell.kind == Kind::joined) self.joined = reinterpret_cast<Member*>(toAddress(cell.body[0]));
   if (cell.kind == Kind::scratch)
-    (cell.request == 0 ? self.scratch : self.schedules[cell.request - 1].scratch) =
-        Scratch{toAddress(cell.body[1]), cell.body[0]};
-  if (cell.kind != Kind::scratch || cell.request == 0)
-    self.records[cell.kind == Kind::complete ? cell.request : blockingReceive].state = RequestState::done;
+    *reinterpret_cast<Scratch*>(toAddress(cell.body[2])) = {toAddress(cell.body[1]), cell.body[0]};
+  self.records[cell.kind == Kind::complete ? cell.request : blockingReceive].state = RequestState::done;
   return 0;
 }
 

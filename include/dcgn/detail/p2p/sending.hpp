@@ -86,7 +86,7 @@ DCGN_INLINE Reservation reserveRecord(Endpoint& self, Call call, const Operation
   const bool isRequest = index == nil;
   const u32 handle = isRequest ? takeRecord(self, call) : index;
   if (handle == 0) return {};
-  index = handle & indexMask;
+  if (isRequest) index = handle & indexMask;
   u8 flags = self.domain.holds(send.peer) && send.bytes < self.launch.helpedBytes ? reachable : 0;
   if (isPrivate) flags = privateFrom;
   if (send.bytes <= inlineBytes) flags = inlined;

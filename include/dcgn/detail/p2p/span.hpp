@@ -4,7 +4,6 @@
 #include <type_traits>
 
 #include "dcgn/detail/p2p/arguments.hpp"
-#include "dcgn/detail/platform/functors.hpp"
 
 namespace dcgn::detail {
 
@@ -29,34 +28,6 @@ struct Span {
 
   Void* data = nullptr;
   u64 each = 1;
-};
-
-/// The element type of a call with two buffers: the one that it names, the output's, or the input's.
-template <class Named, class In, class Out>
-using ElementOf = std::conditional_t<
-    !std::is_same_v<Named, Deduced>, Named,
-    std::remove_cv_t<std::remove_pointer_t<std::conditional_t<
-        std::is_pointer_v<Out>, Out, std::conditional_t<std::is_pointer_v<In>, In, void*>>>>>;
-
-/// A collective's two buffers, each a pointer to the element type or nullptr.
-template <class Named, class In, class Out>
-struct Buffers {
-  using T = ElementOf<Named, In, Out>;
-  static_assert(!std::is_pointer_v<In> || std::is_same_v<T, ElementOf<Named, In, std::nullptr_t>>,
-                "counts are elements, so both buffers must have the same type");
-  static constexpr u64 each = elementBytes<T>();
-
-  DCGN_INLINE Buffers(const T* input, T* output)
-      : in(static_cast<const char*>(static_cast<const void*>(input))),
-        out(static_cast<char*>(static_cast<void*>(output))) {}
-  static DCGN_INLINE u64 bytes(std::size_t count) { return bytesOf(count, each); }
-  template <class Op>
-  static DCGN_INLINE decltype(auto) operationFor(Op& op) {
-    return detail::operationFor<T>(op);
-  }
-
-  const char* in;
-  char* out;
 };
 
 template <class T>

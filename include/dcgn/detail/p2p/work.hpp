@@ -1,4 +1,4 @@
-// The copies and reductions that all of a rank's threads share, and what follows them.
+// The copies that all of a rank's threads share, and what follows them.
 #pragma once
 
 #include "dcgn/detail/group/groups.hpp"
@@ -66,10 +66,10 @@ struct Work {
     DCGN_NO_UNROLL
     for (; items != 0; items &= items - 1) {
       const WorkItem item = self.work[lowestBit(items)];
-      if (DCGN_USUALLY(allOf(!Group::onHost, item.how == WorkItem::copy, item.epoch != 0)))
+      if (DCGN_USUALLY(allOf(!Group::onHost, item.epoch != 0)))
         unpack(self, item, tile);
       else
-        item.how == WorkItem::copy ? copy(self, item.to, item.from, item.bytes, tile) : reduceItem(self);
+        copy(self, item.to, item.from, item.bytes, tile);
     }
   }
 
@@ -90,20 +90,6 @@ struct Work {
     });
     if (DCGN_RARELY(step & answersHost) && items != 0)
       byLeader(warp, [&] { return tellHostOf(self, step & workItems); });
-  }
-
-  DCGN_OUTLINE void reduceItem(Endpoint& self) {
-    const WorkItem& item = self.work[0];
-    const Tile all = everyone(self);
-    // Each turn loads the item again, since what the compiler would work out before the loop takes a dozen
-    // registers.
-    DCGN_NO_UNROLL
-    for (u32 element = all.index;; element += all.size) {
-      const auto how = bitCast<BuiltIn>(item.epoch);
-      const u32 at = element * how.stride;
-      if (at >= static_cast<u32>(item.bytes)) return;
-      reduceElement(how, item.to + at, item.from + at);
-    }
   }
 };
 

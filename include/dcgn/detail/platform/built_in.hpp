@@ -2,6 +2,7 @@
 // of a later kernel, so it cannot carry its functor.
 #pragma once
 
+#include <cfenv>
 #include <type_traits>
 
 #include "dcgn/ops.hpp"
@@ -153,37 +154,61 @@ DCGN_INLINE T arithmetic(OpCode op, T a, T b) {
              : 0;
 }
 
-/// For Min, Max and their Loc forms: replaces the left element if the right one wins.
-template <class T>
-DCGN_INLINE void choose(BuiltIn how, char* left, const char* right, T a, T b) {
-  const bool least = how.op == OpCode::Min || how.op == OpCode::MinLoc;
-  const auto beats = [least](T y, T x) { return !isNan(x) && (isNan(y) || (least ? y < x : x < y)); };
-  bool wins = beats(b, a);
-  if (how.op >= OpCode::MinLoc) {
-    const u32 at = how.width < 4 ? 4 : how.width;
-    wins = wins || (!beats(a, b) && wordAt<int>(right + at) < wordAt<int>(left + at));
-    if (wins) wordAt<int>(left + at) = wordAt<int>(right + at);
-  }
-  if (wins) storeBits(left, how.width, loadBits(right, how.width));
+/// An element from its first byte on, or a word of short elements.
+struct Words {
+  u64 words[2];
+};
+
+DCGN_INLINE u64 lowBytes(u64 bits, u32 count) {
+  return count >= sizeof bits ? bits : bits & ~(~u64{0} << 8 * count);
 }
 
-DCGN_INLINE void reduceElement(BuiltIn how, char* left, const char* right) {
-  const u64 a = loadBits(left, how.width), b = loadBits(right, how.width);
-  u64 result = 0;
+/// For Min, Max and their Loc forms: whether the right element wins. `a` and `b` are their values.
+template <class T>
+DCGN_INLINE bool rightWins(BuiltIn how, const Words& left, const Words& right, T a, T b) {
+  const bool least = how.op == OpCode::Min || how.op == OpCode::MinLoc;
+  const auto beats = [least](T y, T x) { return !isNan(x) && (isNan(y) || (least ? y < x : x < y)); };
+  const auto indexOf = [&](const Words& each) {
+    return static_cast<int>(how.stride > sizeof(u64) ? each.words[1] : each.words[0] >> 32);
+  };
+  return beats(b, a) || (how.op >= OpCode::MinLoc && !beats(a, b) && indexOf(right) < indexOf(left));
+}
+
+/// Bits past the element mean nothing, in the result too.
+DCGN_INLINE Words reduceElement(BuiltIn how, Words left, Words right) {
+  const u64 a = lowBytes(left.words[0], how.width), b = lowBytes(right.words[0], how.width);
+  bool wins = false;
   if (how.number >= Number::half) {
     const double x = widen(how, a), y = widen(how, b);
-    if (how.op >= OpCode::Min) return choose(how, left, right, x, y);
-    result = narrow(how, arithmetic(how.op, x, y));
+    if (how.op < OpCode::Min) return {{narrow(how, arithmetic(how.op, x, y)), 0}};
+    wins = rightWins(how, left, right, x, y);
   } else if (how.op >= OpCode::Min) {
     const u64 sign = how.number == Number::signedInteger ? u64{1} << (8 * how.width - 1) : 0;
-    return choose(how, left, right, a ^ sign, b ^ sign);
+    wins = rightWins(how, left, right, a ^ sign, b ^ sign);
   } else if (how.op >= OpCode::BitAnd && how.op <= OpCode::BitXor) {
-    result = how.op == OpCode::BitAnd ? a & b : how.op == OpCode::BitOr ? a | b : a ^ b;
+    return {{how.op == OpCode::BitAnd ? a & b : how.op == OpCode::BitOr ? a | b : a ^ b, 0}};
   } else {
-    result = arithmetic(how.op, a, b);
-    if (how.number == Number::boolean) result = lesser<u64>(result, 1);
+    const u64 result = arithmetic(how.op, a, b);
+    return {{how.number == Number::boolean ? lesser<u64>(result, 1) : result, 0}};
   }
-  storeBits(left, how.width, result);
+  return {{wins ? right.words[0] : left.words[0], wins ? right.words[1] : left.words[1]}};
+}
+
+/// The same, compiled once for an operation that is known only at run time.
+DCGN_OUTLINE Words reduceByCode(BuiltIn how, Words left, Words right) {
+  return reduceElement(how, left, right);
+}
+
+// These two need an address that is a multiple of the element's size, or of a word's.
+
+DCGN_INLINE Words loadElement(BuiltIn how, const char* at) {
+  return {{loadBits(at, lesser<u32>(how.stride, sizeof(u64))),
+           how.stride > sizeof(u64) ? loadBits(at + sizeof(u64), sizeof(u64)) : 0}};
+}
+
+DCGN_INLINE void storeElement(BuiltIn how, char* at, const Words& element) {
+  storeBits(at, lesser<u32>(how.stride, sizeof(u64)), element.words[0]);
+  if (how.stride > sizeof(u64)) storeBits(at + sizeof(u64), sizeof(u64), element.words[1]);
 }
 
 /// One thread's share of `left[i] = left[i] op right[i]`.
@@ -191,12 +216,25 @@ DCGN_INLINE void reduceBuiltIn(BuiltIn how, char* left, const char* right, u32 b
                                u32 threads) {
   DCGN_NO_UNROLL
   for (u32 at = thread * how.stride; at < bytes; at += threads * how.stride)
-    reduceElement(how, left + at, right + at);
+    storeElement(how, left + at,
+                 reduceByCode(how, loadElement(how, left + at), loadElement(how, right + at)));
 }
+
+/// While it lasts, a CPU thread rounds as a GPU does, and keeps subnormals.
+class DefaultRounding {
+ public:
+  DefaultRounding();
+  ~DefaultRounding();
+  DefaultRounding(const DefaultRounding&) = delete;
+  DefaultRounding& operator=(const DefaultRounding&) = delete;
+
+ private:
+  std::fenv_t programs_{};
+};
 
 void hostReduceAlike(BuiltIn how, char* left, const char* right, u32 bytes, Tile tile);
 
-/// The same with a GPU's bits, even on a CPU thread that flushes subnormals or rounds in another direction.
+/// reduceBuiltIn with a GPU's bits, on any thread.
 DCGN_INLINE void reduceAlike(BuiltIn how, char* left, const char* right, u32 bytes, u32 thread, u32 threads) {
 #ifdef __CUDA_ARCH__
   reduceBuiltIn(how, left, right, bytes, thread, threads);

@@ -63,7 +63,7 @@ struct alignas(64) RequestRecord {
   bool isReceive;
   u32 handle;         ///< of the request that has it, or 0
   u32 completionBit;  ///< what the bit that it awaits is to become
-  u32 next;           ///< in its source's queue, or in the free stack
+  u32 next;           ///< in its source's queue, in the free stack, or among Endpoint::runningSchedules
   union {
     u32 nextKey;  ///< while it is in a queue
     u32 bit;      ///< while it awaits a word
@@ -125,15 +125,12 @@ struct Receipt {
   u32 bits;  ///< without a word, 1 if the comm thread is to be told of the item's cell in Endpoint::arrived
 };
 
-/// A copy or a reduction for all of the rank's threads, and whom to tell of it.
+/// A copy for all of the rank's threads, and whom to tell of it.
 struct alignas(16) WorkItem {
-  enum How : u32 { copy, reduce };
-
   char* to;
   const char* from;
   u64 bytes;
-  u32 epoch = 0;  ///< of packets; or a BuiltIn
-  How how = copy;
+  u32 epoch = 0;  ///< of packets
   Receipt receipt = {};
 };
 
@@ -191,10 +188,9 @@ enum Step : u32 {
   arrivals = workItems << arrivalsShift,  ///< those of Endpoint::arrived that the leader has yet to serve
   needsWholeTile = 1U << 16,              ///< the threads take the items at once, and one after another
   answersHost = 1U << 17,                 ///< some item's receipt is for the comm thread
-  movedSchedule = 1U << 18,
-  postsSend = 1U << 19,  ///< the threads post Endpoint::scheduledSend
-  isOver = 1U << 20,     ///< the wait ends with this step
-  isReached = 1U << 21,  ///< and what it was for has happened
+  sharesAction = 1U << 18,                ///< the threads take an action of Endpoint::scheduled
+  isOver = 1U << 20,                      ///< the wait ends with this step
+  isReached = 1U << 21,                   ///< and what it was for has happened
   stopsRank = 1U << 22,
   needsLeader = 1U << 23,
   foundNothing = 1U << 24,
@@ -219,7 +215,7 @@ struct TraceBuffer;
 /// lies together, so that it takes few loads.
 struct alignas(128) Endpoint : GroupState {
   alignas(128) u32 alerts;
-  u32 runningSchedules;  ///< the first in a list of nonblocking collectives
+  u32 runningSchedules;  ///< the first in a list of records; see schedule.hpp
   u32 holds;             ///< while this is not 0, the comm thread has copies on their way and the call stays
   u32 window;            ///< the records there that are posted receives
   u32 inboxHead, downlinkHead;
@@ -253,8 +249,7 @@ struct alignas(128) Endpoint : GroupState {
   /// [1] is for neighbours, in the domain's memory; [0] is in host memory that the whole process can read.
   alignas(128) BouncePool bounces[2];
   Goal goal;
-  u32 scheduledSend;     ///< the record of a nonblocking collective's next message
-  u32 hasScheduledWork;  ///< a collective's last step has filled the first of `work`
+  u32 scheduled;  ///< the first record of the nonblocking collective that has last gone on
 
   u64 uplinkRoom;  ///< tickets below this are known to be free
   u64 uplinkTail;  ///< in place of the domain's, if this is its only rank
@@ -273,15 +268,16 @@ struct alignas(128) Endpoint : GroupState {
   u32 streak, roundSeen, roundEchoed, fruitlessTests, polls;
   Call collective;    ///< the blocking one that the calls in progress serve, or Call::communicator
   int collectiveTag;  ///< its sequence number
-  u32 mismatch;       ///< see PartCopies::noteMismatch
-  u64 collectiveOn;   ///< its communicator's context
+  u64 hasMismatch;    ///< see PartCopies::noteMismatch
+  Mismatch mismatch;
+  u64 collectiveOn;  ///< its communicator's context
   FailureRecord failure;
   PrivateRequests privateRequests;
   u64 inUse;  ///< 1 while a CPU thread is in a call or a StreamComm's kernel has the slot; cpu_progress.cpp
               ///< has more
 
-  Greeting<oneShotBytes> own, heard;  ///< of a blocking collective
-  Cell composed;                      ///< for the uplink
+  Greeting own, heard;  ///< of a blocking collective
+  Cell composed;        ///< for the uplink
   WorkItem work[mostWorkItems];
   Cell arrived[mostWorkItems];    ///< those that the leader or the work item needs
   u32 arrivedFor[mostWorkItems];  ///< the receive, or nil

@@ -13,7 +13,8 @@ namespace dcgn::detail {
   X(sync) X(combine) X(abort) X(release) \
   X(barrier) X(broadcast) X(reduce) X(allReduce) X(scan) X(exclusiveScan) X(reduceScatter) \
   X(gather) X(scatter) X(allGather) X(allToAll) X(gatherV) X(scatterV) X(allGatherV) X(allToAllV) \
-  X(ibarrier) X(ibroadcast) X(iallReduce) X(split) X(duplicate)
+  X(ibarrier) X(ibroadcast) X(ireduce) X(iallReduce) \
+  X(igather) X(iscatter) X(iallGather) X(iallToAll) X(iallToAllV) X(split) X(duplicate)
 // clang-format on
 
 enum class Call : u8 {

@@ -81,22 +81,29 @@ struct alignas(16) Posted {
   Parts in, out;
 };
 
+static_assert(sizeof(Posted) >= oneShotBytes, "a nonblocking collective's small value takes its place");
+
+/// Blocking collectives post in the first, and nonblocking ones in the others in turn.
+inline constexpr u32 postedRows = 3;
+
 struct alignas(32) Member {
   TableSlot tables[mostLevels];
   u64 context;
   u32 sequence;  ///< of its next collective; only the leader writes this and what follows, up to `released`
   u32 users;     ///< the program, and each nonblocking collective
-  u32 running;   ///< of the latter; see mostRunning
-  u32 firstWaiting, lastWaiting;
+  u32 lastSchedule;   ///< the newest of the latter, if any is in progress
+  u32 scheduleRow;    ///< 0 or 1; they take turns with two rows of `posted`
+  u64 scheduleRound;  ///< of `scheduleTable`
   bool released;
   u8 nearChildren;  ///< those in `byPlace` that share its domain; they come first
   int rank, size, place;
 
   int firstPlace, segmentSize;  ///< of its own segment
   int segment, segmentCount;
-  const Segment* segments;  ///< and one more, which starts at `size`
-  Posted* posted;           ///< for each rank of its segment
-  const int* order;         ///< the rank at each place, then the place of each rank; null if they are equal
+  const Segment* segments;    ///< and one more, which starts at `size`
+  Posted* posted;             ///< rows, each with one for each rank of its segment
+  TableStart* scheduleTable;  ///< where the segment's nonblocking collectives meet
+  const int* order;           ///< the rank at each place, then the place of each rank; null if they are equal
 
   const int* tableRanks[mostLevels];  ///< of the world
   const RankRun* runs;

@@ -1,4 +1,4 @@
-// A collective's header, and the state of a nonblocking collective, which schedule.hpp advances.
+// A collective's header, and a nonblocking collective that is in progress.
 #pragma once
 
 #include "dcgn/detail/group/group_state.hpp"
@@ -14,62 +14,32 @@ struct alignas(16) Header {
   int root;
   Call call;
   OpCode op;
-  u8 variant;    ///< a split's locality, or a reduction's TypeCode
-  bool carries;  ///< in a schedule's Greeting: it has a value
+  u8 variant;  ///< a split's locality, or a reduction's TypeCode
 };
 
-/// A collective's first message.
-template <u32 valueBytes>
+/// A head's first message to another.
 struct Greeting {
   Header header;
-  u64 value[valueBytes / sizeof(u64)];
+  u64 value[oneShotWords];
 };
 
-/// A nonblocking collective's value of up to this size needs no other message.
-inline constexpr u32 scheduledValueBytes = 16;
-
-/// Only a communicator's oldest nonblocking collectives advance, so a step takes no longer for the others.
-inline constexpr u32 mostRunning = 8;
-
-/// What a call asks of a schedule.
-struct SchedulePlan {
-  const char* in;
-  char* out;
-  u64 bytes;
-  int source;   ///< the world rank that has what is broadcast
-  BuiltIn how;  ///< with no operation, there is nothing to reduce
-  bool inPrivate, outPrivate, outReplicated;
+/// Two lengths for one part of a collective. The ranks are named by their places.
+struct Mismatch {
+  int receiver, sender;
+  u64 expected, sent;
 };
 
+/// A nonblocking collective. Those of a communicator run one after another, since all ranks start them in one
+/// order.
 struct Schedule {
-  enum Phase : u8 {
-    begin,
-    hear,
-    compare,
-    awaitResult,
-    tell,  // the check
-    prepare,
-    load,
-    gather,
-    applyOp,  // the reduction
-    fanOut,
-    broadcast,
-    stage,
-    unstage,
-    end,
-  };
-
-  Greeting<scheduledValueBytes> own, heard;
-  SchedulePlan plan;
+  Header header;
+  Scratch actions, scratch;  ///< both stay for the next collective that has this Schedule
   Member* member;
-  u64 offset;
-  Scratch scratch;
-  u64 scratchWanted;
-  int tag, child, from;
-  u32 transfer;  ///< the record of the message in progress, or nil
+  BuiltIn how;
+  u32 sequence;
+  u32 position;  ///< of the next action
   u32 request;   ///< the program's
-  u32 next;      ///< the number of the next that runs, that waits in its communicator, or that is free
-  Phase phase;
+  u32 next;      ///< the number of the next in its communicator, or of the next that is free
 };
 
 }  // namespace dcgn::detail

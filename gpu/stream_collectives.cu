@@ -1,0 +1,58 @@
+// The kernel that makes a StreamComm's collective calls.
+#include "early_registration.cuh"
+#include "stream_call.cuh"
+
+namespace dcgn::detail {
+namespace {
+
+#ifdef __CUDA_ARCH__
+
+using Group = InThisFile<GridGroup>;
+
+__device__ Error reduce(const Collective<Group>& c, const StreamCollective& call) {
+  using Reductions = detail::Reductions<Group, CodedElements>;
+  const CodedElements elements{call.how};
+  return c.call == Call::scan || c.call == Call::exclusiveScan
+             ? Reductions::run<true>(c, 0, call.in.data, call.out.data, call.in.bytes, elements)
+             : Reductions::run<false>(c, call.root, call.in.data, call.out.data, call.in.bytes, elements);
+}
+
+__device__ void divide(const Collective<Group>& c, const StreamCollective& call) {
+  Member* const member = Splitting<Group>::split(c, static_cast<u8>(call.locality), call.color, call.key);
+  if (c.leads())
+    *call.joined =
+        member == nullptr ? Membership{} : Membership{member, member->context, member->rank, member->size};
+}
+
+__device__ Error make(const Collective<Group>& c, const StreamCollective& call) {
+  switch (call.call) {
+    case Call::barrier: return c.barrier();
+    case Call::broadcast:
+      return Exchanges<Group>::broadcast<anyCall>(c, call.root, call.out.data, call.out.bytes);
+    case Call::split:
+    case Call::duplicate: divide(c, call); return Error::none;
+    case Call::release: Splitting<Group>::release(c); return Error::none;
+    default:
+      return call.how.op != OpCode::none ? reduce(c, call)
+                                         : Exchanges<Group>::run<anyCall>(c, call.root, call.in, call.out);
+  }
+}
+
+#endif
+
+/// The grid's first share of blocks is the slot's, whichever that is.
+__global__ void __launch_bounds__(1024) joinCollective([[maybe_unused]] StreamCollective call) {
+#ifdef __CUDA_ARCH__
+  if (blockIdx.x >= blocksEach(*call.slot)) return;
+  makeStreamCall<Group>(call, [&](Endpoint& self) {
+    const auto c = Collective<Group>::of(self, call.membership.member, call.membership.context, call.call);
+    return CommStatus{anySource, anyTag, 0, make(c, call)};
+  });
+#endif
+}
+
+}  // namespace
+
+const void* streamCollectiveKernel() { return reinterpret_cast<const void*>(joinCollective); }
+
+}  // namespace dcgn::detail

@@ -1,0 +1,195 @@
+// The runner of a nonblocking collective. In place of each step of Blocking, the leader adds actions to the
+// schedule's list, for actions.hpp to take later.
+#pragma once
+
+#include "dcgn/detail/collectives/actions.hpp"
+
+namespace dcgn::detail {
+
+/// Actions fill the block from its start, and what they refer to from its end. Past its length they are only
+/// counted.
+struct ActionList {
+  Schedule& schedule;
+  Posted* row;
+  u64 front = 0, back = 0;  ///< in bytes
+
+  DCGN_INLINE u64 bytes() const { return front + back; }
+  DCGN_INLINE bool fits() const { return bytes() <= schedule.actions.bytes; }
+};
+
+template <class Threads>
+struct Recorder {
+  using Group = Threads;
+  static constexpr bool blocks = false;
+
+  Endpoint& self;
+  Member& member;
+  ActionList& list;
+
+  DCGN_INLINE Posted* posted() const { return list.row; }
+  static DCGN_INLINE void sync() {}
+  static DCGN_INLINE bool spreadsByMpi(u64) { return false; }
+
+  template <class T>
+  DCGN_INLINE void post(T& place, const T& value) const {
+    store(&place, keep(value), sizeof(T));
+  }
+
+  DCGN_INLINE void copy(void* to, const void* from, u64 bytes) const {
+    add(Action::copy, 0, to, from, bytes);
+  }
+  DCGN_INLINE void copyFrom(const Posted* head, u32 offset, void* to, u32 bytes) const {
+    add(Action::copyFrom, static_cast<int>(offset), to, head, bytes);
+  }
+  DCGN_INLINE void combine(void* left, const void* right, u32 bytes) const {
+    add(Action::combine, 0, left, right, bytes);
+  }
+
+  DCGN_INLINE void fold(const Reducers& ranks, u32 bytes) const {
+    const BuiltIn how = list.schedule.how;
+    const Range slice = ranks.sliceOf(bytes / how.stride, how.stride);
+    const u32 first = slice.first * how.stride;
+    if (slice.size() != 0)
+      fold(*this, {how, ranks.count, bytesAt(ranks.posted), sizeof(Posted), true, first,
+                   slice.size() * u32{how.stride}, 1, nullptr, ranks.posted, first});
+  }
+
+  DCGN_INLINE void move(const PartList& parts) const {
+    const PartList* const kept = keep(parts);
+    add(Action::move, 0, nullptr, kept);
+    DCGN_NO_UNROLL
+    for (u32 index = 0; parts.longest >= parts.leastHelped && index < parts.count; ++index) {
+      add(Action::help, static_cast<int>(index), nullptr, kept);
+      add(Action::swap);
+      add(Action::send);
+    }
+  }
+
+  DCGN_INLINE void swap(const Side& out, const Side& in) const { swap(out, in, in.bytes); }
+
+  DCGN_INLINE void meetSegment() const {
+    if (member.segmentSize == 1) return;
+    add(Action::enter);
+    add(Action::pass);
+  }
+
+  DCGN_INLINE void meetAll(const Header&) const { carry(*this, {}); }
+
+  /// A meeting of all ranks, which reduces a small value, or with no operation broadcasts it. Where a table
+  /// could hold the communicator, each rank works out the result. Else each head does, with the other heads,
+  /// and its segment meets again to take it.
+  DCGN_OUTLINE void carry(Recorder c, SmallValue value) {
+    const Member& member = c.member;
+    const BuiltIn how = c.list.schedule.how;
+    const bool reduces = value.bytes != 0 && how.op != OpCode::none;
+    const bool isByHeads =
+        member.segmentCount != 1 || (reduces && member.segmentSize > static_cast<int>(mostInTable));
+    const auto source = static_cast<u32>(reduces ? 0 : value.source - member.firstPlace);
+    Posted* const own = c.posted() + member.index();
+    if (value.bytes != 0 && (reduces || value.source == member.place)) c.copy(own, value.in, value.bytes);
+    c.meetSegment();
+
+    const void* result = c.posted() + (source < static_cast<u32>(member.segmentSize) ? source : 0);
+    if (isByHeads ? member.index() == 0 : reduces && value.wantsResult) {
+      Greeting* const greeting = c.keep(Greeting{c.list.schedule.header, {}});
+      char* const held = toAddress(toWord(greeting) + offsetof(Greeting, value));
+      if (reduces && member.segmentSize != 1)
+        fold(c, {how, static_cast<u32>(member.segmentSize), bytesAt(c.posted()), sizeof(Posted), false, 0,
+                 value.bytes, 1, held, nullptr, 0});
+      else if (source < static_cast<u32>(member.segmentSize))
+        c.store(held, result, value.bytes);
+      c.greet(greeting, value, reduces);
+      if (isByHeads) c.store(own, held, value.bytes);
+      result = held;
+    }
+    if (isByHeads) c.meetSegment();
+    if (value.wantsResult) c.copy(value.out, isByHeads ? c.posted() : result, value.bytes);
+  }
+
+  DCGN_INLINE void end() const { add(Action::end); }
+
+ private:
+  DCGN_INLINE void add(Action::Kind kind, int peer = 0, const void* to = nullptr, const void* from = nullptr,
+                       u64 bytes = 0) const {
+    append(list, {kind, peer, writable(to), static_cast<const char*>(from), bytes});
+  }
+
+  DCGN_OUTLINE void append(ActionList& list, Action action) {
+    list.front += sizeof action;
+    if (list.fits()) reinterpret_cast<Action*>(list.schedule.actions.data + list.front)[-1] = action;
+  }
+
+  /// Memory that lasts as long as the collective. Null if the block is too short.
+  DCGN_INLINE char* room(u32 bytes) const {
+    list.back += (bytes + alignof(Action) - 1) / alignof(Action) * alignof(Action);
+    const Scratch& block = list.schedule.actions;
+    return list.fits() ? block.data + (block.bytes - list.back) : nullptr;
+  }
+
+  template <class T>
+  DCGN_INLINE T* keep(const T& value) const {
+    auto* const copy = reinterpret_cast<T*>(room(sizeof(T)));
+    if (copy != nullptr) *copy = value;
+    return copy;
+  }
+
+  DCGN_INLINE void store(void* to, const void* from, u64 bytes) const {
+    if (bytes != 0) add(Action::store, 0, to, from, bytes);
+  }
+
+  static DCGN_INLINE const char* bytesAt(const Posted* row) { return reinterpret_cast<const char*>(row); }
+
+  /// Few elements would keep few threads busy for long. So the inputs form about as many runs as each is
+  /// long, and a second pass reduces their totals.
+  DCGN_OUTLINE void fold(Recorder c, OrderedFold what) {
+    constexpr u32 mostBytesOfRuns = 1024;
+    const u32 runs = lesser(1U << highestBit(what.inputCount) / 2, mostBytesOfRuns / what.bytes);
+    if (runs > 2) {
+      OrderedFold first = what;
+      first.runs = what.inputCount = runs;
+      what.inputs = first.to = c.room(runs * what.bytes);
+      what.inputStep = what.bytes;
+      what.arePosted = false;
+      what.first = 0;
+      c.add(Action::fold, 0, nullptr, c.keep(first));
+    }
+    c.add(Action::fold, 0, nullptr, c.keep(what));
+  }
+
+  DCGN_INLINE void swap(const Side& out, const Side& in, u64 leastBytes) const {
+    if (out.peer == noRank && in.peer == noRank) return;
+    add(Action::swap, in.peer, in.data, nullptr, in.bytes);
+    add(Action::send, out.peer, nullptr, out.data, out.bytes);
+    if (in.peer != noRank) add(Action::checkLength, in.peer, nullptr, nullptr, leastBytes);
+  }
+
+  /// The heads' rounds. A head takes a broadcast's value from the partner that has heard from the root's
+  /// segment.
+  DCGN_INLINE void greet(Greeting* own, const SmallValue& value, bool reduces) const {
+    if (member.segmentCount == 1) return;
+    Greeting* const heard = keep(Greeting{});
+    const auto valueOf = [](Greeting* greeting) {
+      return toAddress(toWord(greeting) + offsetof(Greeting, value));
+    };
+    const bool orders = list.schedule.header.call == Call::ibarrier;
+    DCGN_NO_UNROLL
+    for (int distance = 0; distance <= Doubling::lastDistance(member); distance = Doubling::after(distance)) {
+      const GreetingRound round = GreetingRound::at(member, distance);
+      if (orders && round.gives) add(Action::order);
+      swap(round.out(own, value.bytes), round.in(heard), sizeof(Header));
+      if (!round.takes) continue;
+      add(Action::compare, round.peer, nullptr, heard);
+      const Range taken = Doubling::at(member, distance).taken;
+      const Range places{member.segments[taken.first].firstPlace, member.segments[taken.end].firstPlace};
+      const bool combines = reduces && !round.isOutcome;
+      if (combines)
+        combine(valueOf(round.isHeardFirst ? heard : own), valueOf(round.isHeardFirst ? own : heard),
+                value.bytes);
+      if (combines ? round.isHeardFirst : reduces || places.holds(value.source))
+        store(valueOf(own), valueOf(heard), value.bytes);
+    }
+    if (orders) add(Action::order);
+  }
+};
+
+}  // namespace dcgn::detail
