@@ -1,8 +1,22 @@
 #include "harness/job.hpp"
-#include "patterns/collective.hpp"
+#include "patterns/waited_collective.hpp"
+
+namespace bench {
+namespace {
+
+void measure(Job& job, const Test& test, const Options& options, Report& report) {
+  if (std::find(waitedTests.begin(), waitedTests.end(), test.name) == waitedTests.end())
+    return measureCollective(job, test, options, report);
+  measureAs<WaitedCollective>(test.name.substr(1), job, test, options, report);
+}
+
+}  // namespace
+}  // namespace bench
 
 int main(int argc, char** argv) {
-  const bench::Usage usage{"The time of a collective on all ranks. A size is that of one rank's part.",
-                           bench::collectiveTests, 8, 4096};
-  return bench::Job::main(argc, argv, usage, dcgn::autoSlots, bench::measureCollective<bench::Job>);
+  std::vector<std::string> tests = bench::collectiveTests;
+  tests.insert(tests.end(), bench::waitedTests.begin(), bench::waitedTests.end());
+  const bench::Usage usage{"The time of a collective on all ranks. A size is that of one rank's part.", tests,
+                           8, 4096};
+  return bench::Job::main(argc, argv, usage, dcgn::autoSlots, bench::measure);
 }

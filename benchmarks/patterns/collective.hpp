@@ -139,17 +139,24 @@ inline Collective collectiveOf(const std::string& test, std::size_t bytes) {
   return {bytes, static_cast<Collective::Kind>(index)};
 }
 
-template <class Ranks>
-void measureCollective(Ranks& ranks, const Test& test, const Options& options, Report& report) {
+/// `name` is one of collectiveTests.
+template <class Pattern, class Ranks>
+void measureAs(const std::string& name, Ranks& ranks, const Test& test, const Options& options,
+               Report& report) {
   for (const int threads : ranks.threadCounts()) {
     if (threads > Collective::mostThreads)
       throw Refusal(fmt::format("--threads can be at most {} for collectives", Collective::mostThreads));
-    for (const std::size_t bytes : test.name == "barrier" ? std::vector<std::size_t>{0} : test.sizes) {
+    for (const std::size_t bytes : name == "barrier" ? std::vector<std::size_t>{0} : test.sizes) {
       const Rounds rounds = options.rounds(bytes, Collective::usualRounds);
       report.addLatency({test.name, "", threads}, bytes,
-                        ranks.play(collectiveOf(test.name, bytes), rounds, threads), 1);
+                        ranks.play(Pattern{collectiveOf(name, bytes)}, rounds, threads), 1);
     }
   }
+}
+
+template <class Ranks>
+void measureCollective(Ranks& ranks, const Test& test, const Options& options, Report& report) {
+  measureAs<Collective>(test.name, ranks, test, options, report);
 }
 
 }  // namespace bench

@@ -45,6 +45,9 @@ add_json_test(bandwidth 2 bench_bandwidth forward,backward,both,overlap 21
               ARGUMENTS --cpu-ranks 1 -m 16K:64K ${streams})
 add_json_test(rate 1 bench_rate pairs,exchange,all-to-one 5 ARGUMENTS --cpu-ranks 3 ${streams})
 add_json_test(collectives 2 bench_collectives ${collectives} 21 ARGUMENTS -m 16:32 ${brief})
+add_json_test(waited-collectives 2 bench_collectives
+              iallreduce,ibarrier,ibcast,ireduce,igather,iscatter,iallgather,ialltoall,ialltoallv 17
+              ARGUMENTS -m 64:128 ${brief})
 add_json_test(patterns.threads 1 bench_patterns ${patterns} 38 ARGUMENTS --cpu-ranks 12 -m 8:32 ${brief})
 add_json_test(patterns.processes 2 bench_patterns ${patterns} 24
               ARGUMENTS --cpu-ranks 2 --idle 1 -m 32K:64K ${brief})
