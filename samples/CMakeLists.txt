@@ -13,7 +13,7 @@ endfunction()
 add_sample_objects(sample_host common/command_line.cpp common/host.cpp common/job.cpp common/rank_memory.cu)
 target_link_libraries(sample_host PRIVATE CLI11::CLI11)
 add_sample_objects(cannon_host cannon/main.cpp cannon/matrices.cpp)
-add_sample_objects(nbody_host nbody/main.cpp nbody/cluster.cpp nbody/exchange.cpp)
+add_sample_objects(nbody_host nbody/main.cpp nbody/cluster.cpp)
 add_sample_objects(mandelbrot_host mandelbrot/main.cpp mandelbrot/picture.cpp mandelbrot/reference.cpp)
 target_link_libraries(mandelbrot_host PUBLIC PNG::PNG)
 
@@ -37,7 +37,9 @@ foreach(sample IN LISTS samples)
   target_link_libraries(${sample} PRIVATE ${sample}_host sample_common)
 endforeach()
 add_custom_target(samples)
-add_dependencies(samples ${samples})
+dcgn_add_program(dispatch dispatch/dispatch.cu dispatch/main.cpp dispatch/routing.cpp)
+target_link_libraries(dispatch PRIVATE sample_common)
+add_dependencies(samples ${samples} dispatch)
 
 if(DCGN_HAS_CUDA)
   dcgn_add_program(control_loop control_loop/control_loop.cu control_loop/main.cpp control_loop/loops.cpp
@@ -82,10 +84,7 @@ foreach(sample IN LISTS samples)
 endforeach()
 
 add_sample_test(cannon refuses-no-square 2 FAILS_WITH "cpu-ranks 8 gives 16" ARGUMENTS --cpu-ranks 3)
-# The exchange meets empty groups and groups of unequal size.
-foreach(ranks 3 5 6 7 11)
-  add_sample_test(nbody ${ranks}-ranks 0 ARGUMENTS --cpu-ranks ${ranks} --size 301 --steps 3 --verify)
-endforeach()
+add_sample_test(nbody last-ranks-idle 0 ARGUMENTS --cpu-ranks 11 --size 12 --steps 3 --verify)
 add_sample_test(nbody gpu-few-bodies 1 GPU ARGUMENTS --cpu-ranks 0 --gpus 1 --slots-per-gpu 3 --size 5003 --verify)
 add_sample_test(nbody gpu-one-block 1 GPU ARGUMENTS --cpu-ranks 0 --gpus 1 --slots-per-gpu 3 --size 301 --verify)
 add_sample_test(nbody gpu-mps-limit 4 GPU ENVIRONMENT CUDA_MPS_ACTIVE_THREAD_PERCENTAGE=25
@@ -97,6 +96,13 @@ add_sample_test(mandelbrot picture 2
                 ARGUMENTS --size 200 --color-by-rank --output ${CMAKE_CURRENT_BINARY_DIR}/ranks.png)
 add_sample_test(mandelbrot refuses-bad-path 2 FAILS_WITH "cannot write"
                 ARGUMENTS --output ${CMAKE_CURRENT_BINARY_DIR}/no-such-folder/picture.png)
+
+add_sample_test(dispatch one-process 0 SAYS "plain stores: " ARGUMENTS --cpu-ranks 5 --rounds 3 --verify)
+add_sample_test(dispatch np3 3 ARGUMENTS --cpu-ranks 2 --tokens 37 --width 12 --rounds 3 --runs 2 --verify)
+add_sample_test(dispatch idle-experts 2 ARGUMENTS --cpu-ranks 3 --tokens 1 --rounds 3 --verify)
+add_sample_test(dispatch refuses-bad-width 0 FAILS_WITH "width must be a multiple of 4" ARGUMENTS --width 6)
+add_sample_test(dispatch gpu 0 GPU SAYS "plain stores: " ARGUMENTS --slots-per-gpu 128 --verify)
+add_sample_test(dispatch gpu-mixed 2 GPU ARGUMENTS --cpu-ranks 1 --gpus 1 --slots-per-gpu 5 --rounds 3 --verify)
 
 add_sample_test(control_loop gpu 0 GPU ARGUMENTS --samples 1000)
 add_sample_test(tutorial gpu 3 GPU)

@@ -21,6 +21,9 @@ class RankMemory {
  public:
   explicit RankMemory(std::vector<GpuRanks> gpus) : gpus_(std::move(gpus)) {}
 
+  /// Whether the process's ranks, of that number, are all CPU ranks or all on one GPU.
+  bool isOneSpace(int ranks) const { return gpus_.empty() || gpus_.front().count == ranks; }
+
   /// Every bit starts set, so an element that nobody writes reads as NaN or -1.
   template <class T>
   T* allocate(int rank, std::size_t count) {

@@ -11,7 +11,6 @@
 #include "common/host.hpp"
 #include "common/job.hpp"
 #include "nbody/cluster.hpp"
-#include "nbody/exchange.hpp"
 #include "nbody/nbody.hpp"
 
 namespace samples {
@@ -33,18 +32,17 @@ std::size_t historyLength(int bodyCount, int steps) {
 
 NbodyTask makeTask(Job& job, int rank, int bodyCount, int steps, bool records) {
   const Share own = shareOf(rank, job.size(), bodyCount);
-  const std::vector<Swap> swaps = planSwaps(rank, job.size(), bodyCount);
+  const int each = bodiesEach(job.size(), bodyCount);
   RankMemory& memory = job.memory();
   return {bodyCount,
           steps,
           own,
-          memory.allocate<Body>(rank, bodyCount),
+          memory.allocate<Body>(rank, static_cast<std::size_t>(each) * job.size()),
           memory.allocate<Velocity>(rank, own.count),
           memory.allocate<Field>(rank, own.count),
           memory.allocate<Energies>(rank, 1),
           memory.allocate<Body>(rank, records ? historyLength(bodyCount, steps) : 0),
-          memory.upload(rank, swaps),
-          static_cast<int>(swaps.size())};
+          each};
 }
 
 void reset(RankMemory& memory, int rank, const NbodyTask& task) {

@@ -1,6 +1,5 @@
 // The N-body simulation, for CPU ranks and slots alike.
 #include "common/launch.cuh"
-#include "nbody/exchange.hpp"
 #include "nbody/nbody.hpp"
 
 #ifdef __CUDACC__
@@ -51,8 +50,13 @@ DCGN_RANK void leap(Comm& world, const NbodyTask& task, int step) {
   }
 }
 
-/// Not inlined, like exchangeBodies: what they kept in registers from step to step, the force loop would
-/// lack.
+// These two are not inlined: what they kept in registers from step to step, the force loop would lack.
+
+template <class Comm>
+[[gnu::noinline]] DCGN_RANK void exchangeBodies(Comm& world, const NbodyTask& task) {
+  world.allGather(task.bodies, task.bodies, task.bodiesEach);
+}
+
 template <class Comm>
 [[gnu::noinline]] DCGN_RANK double totalEnergy(Comm& world, const NbodyTask& task) {
   double ofThread = 0;

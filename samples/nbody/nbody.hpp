@@ -1,6 +1,7 @@
 // One rank's part in an all-pairs gravity simulation, in units where G and the total mass are 1.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 
 #include "common/progress.hpp"
@@ -24,24 +25,24 @@ struct alignas(16) Field {
   float x, y, z, depth;
 };
 
-/// The run of bodies that a rank moves. It is empty for some when there are more ranks than bodies.
+/// The run of bodies that a rank moves. The last ranks may have fewer, or none.
 struct Share {
   int first;
   int count;
 };
 
-/// The first ranks have a body more.
+/// As many as any rank moves. allGather takes parts of one length.
+inline int bodiesEach(int ranks, int bodies) { return (bodies + ranks - 1) / ranks; }
+
 inline Share shareOf(int rank, int ranks, int bodies) {
-  const int each = bodies / ranks, larger = bodies % ranks;
-  return rank < larger ? Share{rank * (each + 1), each + 1} : Share{rank * each + larger, each};
+  const int each = bodiesEach(ranks, bodies), first = std::min(rank * each, bodies);
+  return {first, std::min(each, bodies - first)};
 }
 
 struct Energies {
   double before;
   double after;
 };
-
-struct Swap;
 
 struct NbodyTask {
   int bodyCount;
@@ -52,8 +53,7 @@ struct NbodyTask {
   Field* fields;         // at its own
   Energies* energies;    // of the whole system
   Body* history;         // all bodies at the start and after each step, or null
-  const Swap* swaps;     // of each step
-  int swapCount;
+  int bodiesEach;        // `bodies` has room for this many of each rank
 
   template <class Comm>
   DCGN_RANK void operator()(Comm& world, Progress progress) const;
