@@ -30,12 +30,7 @@ struct Table {
 };
 
 Header randomHeader(std::mt19937_64& random) {
-  return {random() >> (8 + random() % 56),
-          static_cast<int>(random() % 1000),
-          Call::reduce,
-          OpCode::Sum,
-          200,
-          false};
+  return {random() >> (8 + random() % 56), static_cast<int>(random() % 1000), Call::reduce, OpCode::Sum, 200};
 }
 
 TEST_CASE("a table's counter is full only with every rank, in any order, round after round") {
