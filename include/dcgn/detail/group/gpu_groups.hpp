@@ -200,8 +200,9 @@ struct BlockGroup : SeveralThreads {
     return told;
   }
 
+  /// The result stays in shared memory until the next sync, so that a caller loads only the part it needs.
   template <class Work>
-  static DCGN_GPU auto announce(GroupState& self, Work work) {
+  static DCGN_GPU const auto& announce(GroupState& self, Work work) {
     using T = decltype(work());
     __shared__ T told;
     // The address takes 40 cycles to work out, which is best done before the work's wait.
@@ -211,7 +212,7 @@ struct BlockGroup : SeveralThreads {
       if (threadInBlock() == 0) *box = value;
     }
     syncBlock();
-    return T(*box);
+    return *box;
   }
 
   /// The other threads pass false.

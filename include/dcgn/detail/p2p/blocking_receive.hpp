@@ -31,17 +31,18 @@ class BlockingReceive {
   /// For all of the rank's threads, after a sync.
   static DCGN_INLINE CommStatus run(Endpoint& self, Call call, const Operation& own) {
     Receipt receipt{};
-    const Arrival arrival = Group::announce(self, [&] { return await(self, own, receipt); });
+    const Arrival& arrival = Group::announce(self, [&] { return await(self, own, receipt); });
+    // Every warp of the rank pays for each test here, so the usual case has one.
     if (DCGN_RARELY(arrival.step != isOver)) {
-      if (!(arrival.step & isOver)) return finish(self, call, own, arrival, receipt);
-      if (Group::threadRank(self) == 0)
+      if (!(arrival.step & isOver)) return finish(self, call, own, Arrival(arrival), receipt);
+      if (allOf((arrival.step & lacksRecord) != 0, Group::threadRank(self) == 0))
         recordMatch(self, {own.context, own.peer, arrival.tag}, arrival.bytes);
-    }
-    if (Group::isReplicated(own.buffer)) {
-      const u32 length = inlineLength(own, static_cast<u32>(arrival.bytes));
-      DCGN_ASSUME(length <= sizeof arrival.word);
-      writeInline(own.buffer, {{arrival.word}}, length);
-      Group::syncBlocks(self);  // the buffer may be a block's
+      if (Group::isReplicated(own.buffer)) {
+        const u32 length = inlineLength(own, static_cast<u32>(arrival.bytes));
+        DCGN_ASSUME(length <= sizeof arrival.word);
+        writeInline(own.buffer, {{arrival.word}}, length);
+        Group::syncBlocks(self);  // the buffer may be a block's
+      }
     }
     return {arrival.source, arrival.tag, arrival.bytes, Error::none};
   }
@@ -65,8 +66,12 @@ class BlockingReceive {
 
   static DCGN_INLINE bool isShort(const Warp& warp) { return Warp::isWide && warp.size() < 4; }
 
-  /// Beside isOver: the trace has yet to record the match.
-  static constexpr u32 lacksRecord = isTraced;
+  /// Beside isOver: each thread has yet to write its own buffer, and the trace to record the match.
+  static constexpr u32 lacksWrites = 1, lacksRecord = isTraced;
+
+  static DCGN_INLINE u32 stepWhenSmall(const Operation& own) {
+    return isOver | (Group::isReplicated(own.buffer) ? lacksWrites : 0);
+  }
 
   /// For a message that is not small, or has yet to come.
   static DCGN_INLINE CommStatus finish(Endpoint& self, Call call, const Operation& own,
@@ -114,7 +119,7 @@ class BlockingReceive {
     DCGN_NO_UNROLL
     for (;;) {
       warp.set([&] { reader.afterNext().save(self); });
-      const u32 most = self.domain.spinLimit, step = isOver | (self.alerts & lacksRecord);
+      const u32 most = self.domain.spinLimit, step = stepWhenSmall(own) | (self.alerts & lacksRecord);
       ExpectedCell<Warp> next(warp, own, sender == nullptr, !Group::isReplicated(own.buffer));
       if (DCGN_RARELY(!reader.poll(self, most, [&](auto placeOf) { return next.load(placeOf(0)); }))) {
         if (reader.turn(most)) continue;
@@ -166,7 +171,7 @@ class BlockingReceive {
                                   Inbox* sender, Receipt& receipt) {
     const bool replicated = Group::isReplicated(own.buffer);
     const u32 length = inlineLength(own, cell.inlineLength);
-    Arrival arrival{isOver, 0, cell.body[0], cell.origin, cell.tag, cell.length()};
+    Arrival arrival{stepWhenSmall(own), 0, cell.body[0], cell.origin, cell.tag, cell.length()};
     const bool isSmall =
         allOf((cell.flags & onCredit) != 0, anyOf(!replicated, length <= sizeof arrival.word));
     if (unpacksAtOnce && DCGN_USUALLY(cell.flags & packed)) {
