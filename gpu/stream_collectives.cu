@@ -43,7 +43,7 @@ __device__ Error make(const Collective<Group>& c, const StreamCollective& call) 
 /// The grid's first share of blocks is the slot's, whichever that is.
 __global__ void __launch_bounds__(1024) joinCollective([[maybe_unused]] StreamCollective call) {
 #ifdef __CUDA_ARCH__
-  if (blockIdx.x >= blocksEach(*call.slot)) return;
+  if (blockIdx.x >= BlockPlace::among(call.slot->slotCount).count) return;
   makeStreamCall<Group>(call, [&](Endpoint& self) {
     const auto c = Collective<Group>::of(self, call.membership.member, call.membership.context, call.call);
     return CommStatus{anySource, anyTag, 0, make(c, call)};

@@ -73,8 +73,8 @@ class BasicComm {
   DCGN_INLINE int rank() const { return rank_; }
   DCGN_INLINE int size() const { return size_; }
   DCGN_INLINE int slot() const { return Group::onHost ? -1 : slot_; }
-  DCGN_INLINE int threadRank() const { return *this ? Group::threadRank(*self_) : -1; }
-  DCGN_INLINE int threadCount() const { return *this ? Group::threadCount(*self_) : 0; }
+  DCGN_INLINE int threadRank() const { return *this ? static_cast<int>(threads().index) : -1; }
+  DCGN_INLINE int threadCount() const { return *this ? static_cast<int>(threads().size) : 0; }
   DCGN_INLINE bool leader() const { return threadRank() == 0; }
 
   DCGN_INLINE void sync() const { Group::sync(endpoint(Call::sync)); }
@@ -428,6 +428,7 @@ class BasicComm {
 
   DCGN_INLINE void bind(const Slots& slots, int index) {
     size_ = slots.worldSize_;
+    slotCount_ = slots.count_;
     firstSlot_ = slots.endpoints_;
     fromSlots_ = true;
     traced_ = slots.traced_;
@@ -435,8 +436,15 @@ class BasicComm {
     self_ = slots.endpoints_ + index;
     rank_ = slots.firstRank_ + index;
     slot_ = index;
-    if (!Group::onHost && Group::threadRank(*self_) == 0)
-      detail::checkIn(*self_, slots.launch_, Group::threadCount(*self_));
+    if (!Group::onHost && threads().index == 0) detail::checkIn(*self_, slots.launch_, threads().size);
+  }
+
+  /// The caller's place among the rank's threads, and their number.
+  DCGN_INLINE detail::Tile threads() const {
+    if constexpr (Group::spansBlocks)
+      return Group::threadsAmong(slotCount_);
+    else
+      return detail::Work<Group>::everyone(*self_);
   }
 
   /// A null handle of this rank. No member has its context, so calls refuse it as they do a released one.
@@ -449,10 +457,11 @@ class BasicComm {
     return null;
   }
 
-  /// Ends the job if the handle has no rank.
+  /// Each call starts with this. It ends the job if the handle has no rank.
   DCGN_INLINE detail::Endpoint& endpoint(Call call) const {
     if (DCGN_RARELY(!fromSlots_)) detail::refuseNull(call);
     if (DCGN_RARELY(self_ == nullptr)) detail::refuseThread(*firstSlot_, call, detail::Failure::noSlot);
+    Group::locate(*self_);
     return *self_;
   }
 
@@ -530,7 +539,7 @@ class BasicComm {
   detail::Endpoint* firstSlot_ = nullptr;  ///< through which threads beyond the last slot report
   detail::Member* member_ = nullptr;       ///< null for the world, so that its calls compile to less
   detail::u64 context_ = detail::worldContext;
-  int rank_ = noRank, size_ = 0, slot_ = -1;
+  int rank_ = noRank, size_ = 0, slot_ = -1, slotCount_ = 0;
   bool fromSlots_ = false;
   detail::u32 traced_ = 0;
 };

@@ -43,6 +43,7 @@ struct TeamGroup {
   static int threadRank(const detail::Endpoint&);
   static int threadCount(const detail::Endpoint&);
   static void sync(detail::Endpoint&);
+  static void locate(const detail::Endpoint&) {}
   static void syncBlocks(detail::Endpoint&) {}
   static bool isPrivate(const void* address);
   static bool isReplicated(const void* address);

@@ -250,22 +250,29 @@ struct BlockGroup : SeveralThreads {
   }
 };
 
+static inline __device__ __noinline__ u32 leadersWord(GroupState& self, u32 word);
+
 struct GridGroup : SeveralThreads {
   static constexpr bool isWholeBlocks = true, spansBlocks = true;
-  static DCGN_GPU bool inWarp(const GroupState& self) { return threadInBlock() < 32 && block(self) == 0; }
+  static DCGN_GPU bool inWarp(const GroupState&) { return threadInBlock() < 32 && block() == 0; }
   static DCGN_GPU void syncBlocks(GroupState&) { syncBlock(); }
   template <class Refuse>
   static DCGN_GPU void gather(GroupState& self, u32 word, Refuse refuse) {
     BlockGroup::gather(self, word, refuse);
   }
-  static DCGN_GPU u32 blocks(const GroupState& self) { return blocksEach(self); }
-  static __device__ __noinline__ u32 block(const GroupState& self) { return blockInGrid() % blocks(self); }
-  static DCGN_GPU int threadRank(const GroupState& self) {
-    return block(self) * threadsPerBlock() + threadInBlock();
+  static DCGN_GPU void locate(const GroupState& self) { locateBlock(self); }
+  static DCGN_GPU u32 blocks() { return blockPlace().count; }
+  static DCGN_GPU u32 block() { return blockPlace().index; }
+  static DCGN_GPU int threadRank(const GroupState&) { return block() * threadsPerBlock() + threadInBlock(); }
+  static DCGN_GPU int threadCount(const GroupState&) { return blocks() * threadsPerBlock(); }
+  /// threadRank and threadCount without `locate`, in a form that the compiler can move out of a program's
+  /// loop.
+  static DCGN_GPU Tile threadsAmong(int slots) {
+    const BlockPlace place = BlockPlace::among(slots);
+    return {place.index * threadsPerBlock() + threadInBlock(), place.count * threadsPerBlock()};
   }
-  static DCGN_GPU int threadCount(const GroupState& self) { return blocks(self) * threadsPerBlock(); }
   static DCGN_GPU bool isReplicated(const void* p) { return !__isGlobal(p); }
-  static DCGN_GPU int position(int slots) { return blockInGrid() / max(blocksInGrid() / slots, 1U); }
+  static DCGN_GPU int position(int slots) { return blockInGrid() / BlockPlace::among(slots).count; }
   static DCGN_GPU int positions(int) { return blocksInGrid(); }
 
   /// A meeting that returns the leader's value. Meetings use the two boxes in turn, so the leader never fills
@@ -273,39 +280,35 @@ struct GridGroup : SeveralThreads {
   template <class T>
   static DCGN_GPU T meetFor(GroupState& self, T value) {
     auto& boxes = self.meeting.boxes;
-    if (block(self) == 0)
+    if (block() == 0)
       *reinterpret_cast<T*>(boxes[(load<Scope::domain>(&self.meeting.arrivals) >> 32) % 2]) = value;
     return *reinterpret_cast<T*>(boxes[meetBlocks(self) % 2]);
   }
 
   static DCGN_GPU void sync(GroupState& self) {
     syncBlock();
-    if (blocks(self) == 1) return;
+    if (blocks() == 1) return;
     if (threadInBlock() == 0) meetBlocks(self);
     syncBlock();
-  }
-
-  static __device__ __noinline__ u32 leadersWord(GroupState& self, u32 word) {
-    return BlockGroup::tell(self, threadInBlock() == 0 ? meetFor(self, word) : 0U);
   }
 
   template <class Refuse>
   static DCGN_GPU void compare(GroupState& self, u32 word, Refuse refuse) {
     BlockGroup::compare(self, word, refuse);
-    if (blocks(self) != 1 && DCGN_RARELY(leadersWord(self, word) != word)) refuse();
+    if (blocks() != 1 && DCGN_RARELY(leadersWord(self, word) != word)) refuse();
   }
 
   /// The gather has synced each block.
   template <class T, class Refuse>
   static DCGN_GPU void agree(GroupState& self, u32 word, T& value, Refuse refuse) {
     Signed<T> leaders{value, word};
-    if (threadInBlock() == 0 && blocks(self) != 1) leaders = meetFor(self, leaders);
+    if (threadInBlock() == 0 && blocks() != 1) leaders = meetFor(self, leaders);
     BlockGroup::agreeWith(leaders, word, value, refuse);
   }
 
   template <class T>
   static DCGN_GPU T share(GroupState& self, T value) {
-    if (blocks(self) != 1) {
+    if (blocks() != 1) {
       syncBlock();
       if (threadInBlock() == 0) value = meetFor(self, value);
     }
@@ -322,16 +325,16 @@ struct GridGroup : SeveralThreads {
   }
 
   template <class T>
-  static DCGN_GPU u64 combineScratch(const GroupState& self) {
-    return blocks(self) * sizeof(T);
+  static DCGN_GPU u64 combineScratch(const GroupState&) {
+    return blocks() * sizeof(T);
   }
 
   template <class T, class Op>
   static DCGN_GPU T combine(GroupState& self, const T& value, Op& op) {
-    const u32 count = blocks(self), threads = threadsPerBlock();
+    const u32 count = blocks(), threads = threadsPerBlock();
     T* partials = reinterpret_cast<T*>(self.scratch.data);
     T total = BlockGroup::combineFirst(threads, value, op);
-    if (threadInBlock() == 0) assign(partials[block(self)], total);
+    if (threadInBlock() == 0) assign(partials[block()], total);
     sync(self);
     for (u32 first = 0; first < count; first += threads) {
       const T mine = partials[lesser(first + threadInBlock(), count - 1)];
@@ -343,11 +346,15 @@ struct GridGroup : SeveralThreads {
 
   /// Shared memory is per block: each fills its own copy, and only the leader's block's is read.
   static DCGN_GPU Tile tileOf(const GroupState& self, char* to, const char* from) {
-    if (!__isGlobal(from) && block(self) != 0) return {0, 0};
+    if (!__isGlobal(from) && block() != 0) return {0, 0};
     if (!__isGlobal(from) || !__isGlobal(to)) return BlockGroup::tileOf(self, to, from);
     return {static_cast<u32>(threadRank(self)), static_cast<u32>(threadCount(self))};
   }
 };
+
+static inline __device__ __noinline__ u32 leadersWord(GroupState& self, u32 word) {
+  return BlockGroup::tell(self, threadInBlock() == 0 ? GridGroup::meetFor(self, word) : 0U);
+}
 
 #undef DCGN_GPU
 

@@ -18,9 +18,29 @@ __device__ __forceinline__ u32 blockInGrid() {
   return linearIndex(blockIdx.x, gridDim.x, blockIdx.y + gridDim.y * blockIdx.z);
 }
 __device__ __forceinline__ u32 blocksInGrid() { return gridDim.x * gridDim.y * gridDim.z; }
-/// A StreamComm's kernel may have one block, for just one of the slots.
-__device__ __forceinline__ u32 blocksEach(const GroupState& self) {
-  return max(blocksInGrid() / self.slotCount, 1U);
+
+/// A block's place among those of its rank.
+struct BlockPlace {
+  u32 index, count;
+
+  /// A StreamComm's kernel may have one block, for just one of the slots.
+  static __device__ __forceinline__ BlockPlace among(u32 slots) {
+    const u32 count = max(blocksInGrid() / slots, 1U);
+    return {blockInGrid() % count, count};
+  }
+};
+
+/// The two divisions are slow, and a call needs their result about ten times. So each thread stores it when a
+/// call starts. All store the same, and none needs another's.
+__device__ __forceinline__ volatile BlockPlace& blockPlace() {
+  __shared__ BlockPlace place;
+  return place;
+}
+
+static inline __device__ __noinline__ void locateBlock(const GroupState& self) {
+  const BlockPlace place = BlockPlace::among(self.slotCount);
+  blockPlace().index = place.index;
+  blockPlace().count = place.count;
 }
 
 /// The other blocks may have returned, so a long wait is published. In a job that is ending, blocks that have
@@ -42,10 +62,9 @@ __device__ __forceinline__ void awaitBlocks(const GroupState& self, u32 meeting)
 /// One thread of each block meets the others. Their additions sum to 2^32, so the high half of `arrivals`
 /// counts meetings whatever the number of blocks. Returns this meeting's number.
 static inline __device__ __noinline__ u32 meetBlocks(GroupState& self) {
-  const u32 blocks = blocksEach(self);
+  const u64 share = blockPlace().index == 0 ? (u64{1} << 32) - (blockPlace().count - 1) : 1;
   release<Scope::domain>();  // pairs with the acquire below, in the other blocks
-  const u32 meeting =
-      fetchAdd(&self.meeting.arrivals, blockInGrid() % blocks == 0 ? (u64{1} << 32) - (blocks - 1) : 1) >> 32;
+  const u32 meeting = fetchAdd(&self.meeting.arrivals, share) >> 32;
   awaitBlocks(self, meeting);
   acquire<Scope::domain>();
   return meeting;
