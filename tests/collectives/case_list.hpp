@@ -21,7 +21,8 @@
   X(broadcastCount) X(broadcastZero) X(broadcastHuge) X(allReduceZero) X(allReduceHuge)            \
   X(allToAllCount) X(barrierAllReduce) X(scatterGather) X(order)                                   \
   X(gatherVZero) X(scatterVCount) X(allGatherVCount) X(allToAllVZero)                              \
-  X(iallToAllVZero) X(iallGatherCount) X(elementSize) X(elementType)                                \
+  X(allToAllVLong) X(iallToAllVLong)                                                               \
+  X(iallToAllVZero) X(iallGatherCount) X(elementSize) X(elementType)                               \
   X(operation) X(negativeColor) X(tooMany) X(tooManyForSetting) X(tooManyInProgress)
 // clang-format on
 

@@ -31,7 +31,7 @@ struct Step {
   bool inPlace = false;  // on the ranks where MPI allows it
   bool nulls = false;    // a buffer that is not used is nullptr
   // For the V forms.
-  bool sparse = false;    // many parts are empty, and some ranks exchange nothing
+  bool sparse = false;    // many parts are empty or short, and some ranks exchange nothing
   bool shuffled = false;  // the parts are not in rank order
   std::size_t gap = 0;
 
@@ -87,6 +87,8 @@ struct Step {
     const std::uint32_t bits =
         inPlace ? draw(draw(seed + 4, smaller(from, to)), larger(from, to)) : draw(draw(seed + 4, from), to);
     if (isSilent(from) || isSilent(to) || (sparse && bits % 3 == 0)) return 0;
+    // Beside long parts, those of about 248 bytes and less travel between processes in another way.
+    if (sparse && bits % 6 == 1) return smaller<std::size_t>(count, (244 + (bits >> 29)) / elementBytes);
     return count - count / 2 * (bits >> 30) / 3;
   }
 };

@@ -20,15 +20,15 @@ struct alignas(16) Action {
     fold,      ///< `from` is an OrderedFold
     move,      ///< `from` is a PartList
     help,      ///< copy number `peer` of the PartList becomes the swap that follows, if it is long enough
+    compare,   ///< `from` is the Header that `peer` has sent
+    disagree,  ///< what `meet` becomes if the ranks' headers differ
+    swap,      ///< a receive, and at once the send that follows; either may be for noRank
     send,
     // For the leader.
-    swap,         ///< a receive, and at once the send that follows; either may be for noRank
     checkLength,  ///< the last message from `peer` has at least `bytes`
-    enter,        ///< the segment's meeting
-    pass,
-    compare,  ///< `from` is the Header that `peer` has sent
-    order,    ///< the fences of a barrier
-    store,    ///< a short copy of whole words in global memory
+    meet,         ///< with the segment; `peer` becomes 1 once the rank has come
+    order,        ///< the fences of a barrier
+    store,        ///< a short copy of whole words in global memory
     end
   };
 
@@ -47,6 +47,10 @@ DCGN_INLINE u32 firstRecordOf(const Endpoint& self, u32 number) {
   return self.domain.recordsEach - 2 * number;
 }
 
+DCGN_INLINE u32 scheduleWith(const Endpoint& self, u32 firstRecord) {
+  return (self.domain.recordsEach - firstRecord) / 2;
+}
+
 DCGN_INLINE void runSchedule(Endpoint& self, u32 number) {
   self.records[firstRecordOf(self, number)].next = self.runningSchedules;
   self.runningSchedules = firstRecordOf(self, number);
@@ -62,143 +66,190 @@ DCGN_INLINE void leave(Endpoint& self, Member& member) {
 template <class Group>
 class Schedules {
  public:
-  /// For the leader. Takes the next action of Endpoint::scheduled, and returns whether it has left one for
-  /// all threads. Little lasts over a call here, since nested calls add up their registers.
-  static DCGN_INLINE bool advance(Endpoint& self) {
-    const Action& action = actionAt(self, 0);
-    Schedule& schedule = current(self);
-    schedule.position += action.kind == Action::swap ? 2 : 1;
-    switch (action.kind) {
-      case Action::swap:
-        if (action.peer != noRank) receive(self, action);
-        return actionAt(self, -1).peer != noRank;
-      case Action::checkLength:
-        if (second(self).bytes < action.bytes)
-          failOnCount(self, schedule.header.call, action.peer, action.bytes, second(self).bytes);
-        break;
-      case Action::enter:
-      case Action::pass: meet(self, action.kind == Action::enter); break;
-      case Action::compare:
-        compareHeaders(self, schedule.header, argumentOf<Header>(action), action.peer);
-        break;
-      case Action::order: orderBetweenHeads(); break;
-      case Action::store:
-        DCGN_NO_UNROLL
-        for (u32 at = 0; at < action.bytes; at += sizeof(u64))
-          storeBits(action.to + at, sizeof(u64), loadBits(action.from + at, sizeof(u64)));
-        break;
-      case Action::end: end(self); break;
-      default: return true;
-    }
-    return false;
-  }
-
-  /// For all of the rank's threads, between two syncs.
-  static DCGN_INLINE void takeTogether(Endpoint& self) {
-    const Action& action = actionAt(self, -1);
-    if (action.kind <= Action::copyFrom) {
-      const char* const from =
-          action.kind == Action::copy ? action.from : argumentOf<Posted>(action).out.data + action.peer;
-      Work<Group>::copy(self, action.to, from, action.bytes);
-    } else if (action.kind == Action::combine) {
-      const Tile all = Work<Group>::everyone(self);
-      reduceAlike(current(self).how, action.to, action.from, static_cast<u32>(action.bytes), all.index,
-                  all.size);
-    } else if (action.kind == Action::fold) {
-      foldInOrder<Group>(self, argumentOf<OrderedFold>(action));
-    } else if (action.kind == Action::move) {
-      Copies::run(self, partList(self));
-    } else if (action.kind == Action::help) {
-      if (Calls<Group>::leads(self)) planHelp(self);
-    } else {
-      Sending<Group>::post(self, current(self).header.call,
-                           messageOf(self, action.peer, action.from, action.bytes), 0, self.scheduled);
+  /// For all of the rank's threads. Takes actions for as long as some schedule can go on, and ends with a
+  /// sync.
+  static DCGN_INLINE void run(Endpoint& self) {
+    DCGN_NO_UNROLL
+    while (callTogether<Group, takeAlone>(self)) {
+      callTogether<Group, takeTogether>(self);
+      Group::sync(self);
     }
   }
 
  private:
   using Copies = ListedCopies<Group, false>;
 
-  static DCGN_INLINE u32 number(const Endpoint& self) {
-    return (self.domain.recordsEach - self.scheduled) / 2;
-  }
-  static DCGN_INLINE Schedule& current(const Endpoint& self) { return scheduleOf(self, number(self)); }
+  /// Why the leader has stopped.
+  enum Stop : u32 { mustWait, needsAllThreads, hasMet };
 
-  static DCGN_INLINE Action& actionAt(const Endpoint& self, int fromNext) {
-    return (reinterpret_cast<Action*>(current(self).actions.data) + current(self).position)[fromNext];
+  /// The leader takes its own actions. Returns whether it has come to one for all threads.
+  static DCGN_INLINE bool takeAlone(Endpoint& self) {
+    return Group::tell(self, Group::inWarp(self) && lead(self));
   }
+
+  static DCGN_INLINE bool lead(Endpoint& self) {
+    const auto warp = Group::warpOf(self);
+    DCGN_NO_UNROLL
+    for (;;) {
+      const u32 stop = byLeader(warp, [&] { return advance(self); });
+      if (stop != hasMet) return stop == needsAllThreads;
+      const Schedule* const schedule = self.scheduled;
+      const void* const needed[] = {&self.alerts,     schedule,         self.records + schedule->record,
+                                    schedule->action, schedule->member, self.records};
+      acquire<Scope::domain>();  // pairs with the release in `meet`
+      DCGN_UNROLL
+      for (const void* each : needed) prefetchKibibyte(warp, each);
+    }
+  }
+
+  /// For the leader. Little lasts over a call here, since nested calls add up their registers.
+  static DCGN_INLINE u32 advance(Endpoint& self) {
+    DCGN_NO_UNROLL
+    for (u32 record; (record = readySchedule(self)) != nil;) {
+      Schedule& schedule = *(self.scheduled = &scheduleOf(self, scheduleWith(self, record)));
+      self.goal.spins = 0;
+      Action& action = *schedule.action;
+      schedule.action += action.kind == Action::swap ? 2 : 1;
+      switch (action.kind) {
+        case Action::checkLength:
+          if (second(self).bytes < action.bytes)
+            failOnCount(self, schedule.header.call, action.peer, action.bytes, second(self).bytes);
+          break;
+        case Action::meet:
+          if (meet(self, schedule, action)) return hasMet;
+          break;
+        case Action::order: orderBetweenHeads(); break;
+        case Action::store:
+          DCGN_NO_UNROLL
+          for (u32 at = 0; at < action.bytes; at += sizeof(u64))
+            storeBits(action.to + at, sizeof(u64), loadBits(action.from + at, sizeof(u64)));
+          break;
+        case Action::end: end(self, schedule); break;
+        default: return needsAllThreads;
+      }
+    }
+    return mustWait;
+  }
+
+  static DCGN_INLINE void takeTogether(Endpoint& self) {
+    const Action& action = last(self);
+    if (action.kind <= Action::copyFrom) {
+      const char* const from =
+          action.kind == Action::copy ? action.from : argumentOf<Posted>(action).out.data + action.peer;
+      Work<Group>::copy(self, action.to, from, action.bytes);
+    } else if (action.kind == Action::combine) {
+      const Tile all = Work<Group>::everyone(self);
+      reduceAlike(self.scheduled->how, action.to, action.from, static_cast<u32>(action.bytes), all.index,
+                  all.size);
+    } else if (action.kind == Action::fold) {
+      const auto& fold = argumentOf<OrderedFold>(action);
+      fold.hasReals() ? foldInOrder<Group, true>(self, fold) : foldInOrder<Group, false>(self, fold);
+    } else if (action.kind == Action::move) {
+      Copies::run(self, argumentOf<PartList>(action));
+    } else if (action.kind == Action::help) {
+      if (Calls<Group>::leads(self)) planHelp(self);
+    } else if (action.kind == Action::disagree) {
+      if (Calls<Group>::leads(self)) disagree(self, *self.scheduled);
+    } else if (action.kind == Action::compare) {
+      if (Calls<Group>::leads(self))
+        compareHeaders(self, self.scheduled->header, argumentOf<Header>(action), action.peer);
+    } else {
+      if (Calls<Group>::leads(self) && (&action)[-1].peer != noRank) receive(self, (&action)[-1]);
+      Group::sync(self);
+      if (const Action& send = last(self); send.peer != noRank)
+        Sending<Group>::post(self, self.scheduled->header.call,
+                             messageOf(self, send.peer, send.from, send.bytes), 0, self.scheduled->record);
+    }
+  }
+
+  static DCGN_INLINE const Action& last(const Endpoint& self) { return self.scheduled->action[-1]; }
 
   template <class T>
   static DCGN_INLINE const T& argumentOf(const Action& action) {
     return *reinterpret_cast<const T*>(action.from);
   }
 
-  /// Of the last action.
-  static DCGN_INLINE const PartList& partList(const Endpoint& self) {
-    return argumentOf<PartList>(actionAt(self, -1));
-  }
-
   static DCGN_INLINE Operation messageOf(const Endpoint& self, int peer, const void* data, u64 bytes) {
-    const Schedule& schedule = current(self);
+    const Schedule& schedule = *self.scheduled;
     return Calls<Group>::operation(schedule.member->context | collectiveContext, peer,
                                    static_cast<int>(schedule.sequence & maxTag), 0, data, bytes);
   }
 
-  static DCGN_INLINE RequestRecord& second(const Endpoint& self) { return self.records[self.scheduled + 1]; }
+  static DCGN_INLINE RequestRecord& second(const Endpoint& self) {
+    return self.records[self.scheduled->record + 1];
+  }
 
   static DCGN_INLINE void receive(Endpoint& self, const Action& action) {
-    fill(second(self), messageOf(self, action.peer, action.to, action.bytes), current(self).header.call, true,
-         memoryOf(Group::isPrivate(action.to)), RequestState::posted);
-    postReceive(self, self.scheduled + 1);
+    fill(second(self), messageOf(self, action.peer, action.to, action.bytes), self.scheduled->header.call,
+         true, memoryOf(Group::isPrivate(action.to)), RequestState::posted);
+    postReceive(self, self.scheduled->record + 1);
   }
 
   static DCGN_INLINE void planHelp(Endpoint& self) {
-    const PartCopy copy = Copies::at(self, partList(self), actionAt(self, -1).peer);
-    const int peer = copy.isHelped(partList(self).leastHelped) ? self.rank : noRank;
-    actionAt(self, 0) = {Action::swap, peer, copy.to, nullptr, copy.bytes};
-    actionAt(self, 1) = {Action::send, peer, nullptr, copy.from, copy.bytes};
+    const PartCopy copy = Copies::at(self, argumentOf<PartList>(last(self)), last(self).peer);
+    const int peer = copy.isHelped(argumentOf<PartList>(last(self)).leastHelped) ? self.rank : noRank;
+    self.scheduled->action[0] = {Action::swap, peer, copy.to, nullptr, copy.bytes};
+    self.scheduled->action[1] = {Action::send, peer, nullptr, copy.from, copy.bytes};
   }
 
-  /// A counter's bit for roundTotal flips when the last rank comes.
-  static DCGN_INLINE void meet(Endpoint& self, bool arrives) {
-    Schedule& schedule = current(self);
+  static DCGN_INLINE TableSlot slotIn(const Member& member) {
+    return {member.scheduleTable,
+            member.scheduleRound,
+            static_cast<u32>(member.index()),
+            static_cast<u32>(member.segmentSize),
+            TableSlot::segment,
+            0};
+  }
+
+  static DCGN_INLINE void disagree(Endpoint& self, const Schedule& schedule) {
+    const Member& member = *schedule.member;
+    second(self).state = RequestState::awaitsSchedule;  // until the job ends
+    findDisagreement(self, slotIn(member), member.segments[member.segment].head, schedule.header,
+                     schedule.sequence);
+  }
+
+  /// Returns whether all ranks have come. A counter's bit for roundTotal flips when the last one does.
+  static DCGN_INLINE bool meet(Endpoint& self, Schedule& schedule, Action& action) {
+    // Going back to the engine takes about as long as these, so a call that waits for requests makes them.
+    constexpr u32 pollsInWait = 8;
     Member& member = *schedule.member;
-    const TableSlot slot{member.scheduleTable,
-                         member.scheduleRound,
-                         static_cast<u32>(member.index()),
-                         static_cast<u32>(member.segmentSize),
-                         TableSlot::segment,
-                         0};
+    const TableSlot slot = slotIn(member);
     const u64 weight = weightOf(schedule.header, schedule.sequence), total = totalOf(slot, weight, false);
-    const u64 difference = arrives ? countBits : load<Scope::system>(counterOf(slot)) ^ total;
-    if (arrives) {
+    u32 polls = allOf(self.goal.blocks, self.goal.retires != 0) ? pollsInWait : action.peer;
+    if (action.peer == 0) {
       if (slot.index == 0) showHeader(self, slot, schedule.header, schedule.sequence);
-      release<Scope::domain>();  // pairs with the acquire below
+      release<Scope::domain>();
       add(counterOf(slot), shareOfTotal(slot, weight));
+      action.peer = 1;
     }
+    u64 difference = countBits;
+    DCGN_NO_UNROLL
+    for (; polls != 0 && (difference & countBits); --polls)
+      difference = load<Scope::system>(counterOf(slot)) ^ total;
     if (difference == 0) {
-      acquire<Scope::domain>();
-      ++member.scheduleRound;
-    } else if (difference & countBits) {
-      if (!arrives) --schedule.position;
-      second(self).bytes = 0;
-      awaitWord(second(self), counterOf(slot), highestBit(roundTotal), static_cast<u32>(total / roundTotal));
+      member.scheduleRound = slot.round + 1;
     } else {
-      second(self).state = RequestState::awaitsSchedule;  // until the job ends
-      findDisagreement(self, slot, member.segments[member.segment].head, schedule.header, schedule.sequence);
+      schedule.action = &action;
+      if (difference & countBits) {
+        second(self).bytes = 0;
+        awaitWord(second(self), counterOf(slot), highestBit(roundTotal),
+                  static_cast<u32>(total / roundTotal));
+      } else {
+        action.kind = Action::disagree;
+      }
     }
+    return difference == 0;
   }
 
-  static DCGN_INLINE void end(Endpoint& self) {
+  static DCGN_INLINE void end(Endpoint& self, Schedule& schedule) {
     u32* link = &self.runningSchedules;
     DCGN_NO_UNROLL
-    while (*link != self.scheduled) link = &self.records[*link].next;
-    *link = self.records[self.scheduled].next;
+    while (*link != schedule.record) link = &self.records[*link].next;
+    *link = self.records[schedule.record].next;
 
-    Schedule& schedule = current(self);
     schedule.next != nil ? runSchedule(self, schedule.next) : void(schedule.member->lastSchedule = nil);
     schedule.next = self.freeSchedules;
-    self.freeSchedules = number(self);
+    self.freeSchedules = scheduleWith(self, schedule.record);
     self.records[schedule.request].state = RequestState::done;
     leave(self, *schedule.member);
   }

@@ -3,6 +3,7 @@
 //
 // Short parts travel together. Each batch of them has an agent on either side, which packs its segment's
 // parts from where they lie, swaps that with the other agent, and unpacks. Long parts go from rank to rank.
+// Where the lengths vary, a batch has those of the long parts too, so an empty part needs no message.
 #pragma once
 
 #include "dcgn/detail/collectives/parts.hpp"
@@ -40,18 +41,22 @@ struct Flow {
   }
 };
 
-/// How parts of up to the `longest` length travel. All ranks work out the same.
+/// How the short parts travel. All ranks work out the same.
 struct Batches {
-  u32 stride;  ///< of a part in a batch, whose last word is its length; 0 if they go from rank to rank
+  u32 stride;  ///< of a part in a batch, whose last word is its length; 0 if all go from rank to rank
   u32 parts;   ///< in a full batch
 
-  static DCGN_INLINE Batches of(const Endpoint& self, const Member& member, u64 longest) {
+  /// `longest` is that of all ranks' parts, or impossibleBytes if it is not known.
+  static DCGN_INLINE Batches of(const Endpoint& self, const Member& member, u64 longest, bool vary) {
     // Beyond these, a message of its own costs little more, and another agent pays.
     constexpr u32 mostParts = 256, mostBytes = 64 * 1024;
+    if (longest > mostShortBytes && vary) longest = mostBytes / mostParts - sizeof(u64);
     if (longest > mostShortBytes || member.segmentCount == member.size) return {0, 0};
     const u32 stride = (static_cast<u32>(longest) + sizeof(u64) + 15) / 16 * 16;
     return {stride, lesser(mostParts, lesser(mostBytes, self.domain.pieceBytes) / stride)};
   }
+
+  DCGN_INLINE bool carry(u64 bytes) const { return bytes + sizeof(u64) <= stride; }
 
   DCGN_INLINE u32 partsOf(const Flow& flow, u64 batch) const {
     return static_cast<u32>(lesser<u64>(parts, flow.size() - lesser(batch * parts, flow.size())));

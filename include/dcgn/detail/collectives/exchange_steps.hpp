@@ -34,9 +34,9 @@ DCGN_OUTLINE void stage(Blocking<Group> c, StagedExchange& x, Scratch& scratch, 
   const u64 inRoom = copiesInput || Group::isPrivate(in.data) ? roomFor(x.inExtent) : 0,
             outRoom = Group::isPrivate(out.data) ? roomFor(x.outExtent) : 0;
   const bool setsAside = x.hasRemoteParts(c.member) && x.isAllToAll() && x.isInPlace && inRoom == 0;
-  const u64 spareBytes = x.batches.stride != 0 ? x.batches.scratchBytes(c.member, x.isAllToAll())
-                         : setsAside           ? x.longest
-                                               : 0;
+  const u64 spareBytes =
+      greater<u64>(x.batches.stride != 0 ? x.batches.scratchBytes(c.member, x.isAllToAll()) : 0,
+                   setsAside && !x.batches.carry(x.longest) ? x.longest : 0);
   char* next = c.reserve(x.header.call, scratch,
                          roomForArrays(in) + roomForArrays(out) + inRoom + outRoom + spareBytes);
   const auto replace = [&](auto*& data, u64 bytes) {
@@ -119,11 +119,13 @@ class ExchangeSteps {
     for (int number = 0; number < c.member.segmentCount; ++number) {
       const Round round = Round::at(c.member, x.pattern, number);
       if (round.other == c.member.segment || (round.out.size() | round.in.size()) == 0) continue;
-      x.batches.stride == 0 ? swapEach(c, x, round) : swapBatches(c, x, round);
+      if (x.batches.stride != 0) swapBatches(c, x, round);
+      if (!x.batches.carry(x.longest)) swapEach(c, x, round);
     }
   }
 
-  /// Empty parts are sent too, so that a count of 0 against another is noticed.
+  /// The parts that no batch has. Without batches, empty ones are sent too, so that a count of 0 against
+  /// another is noticed.
   DCGN_OUTLINE void swapEach(Runner c, const StagedExchange& x, const Round& round) {
     const Member& member = c.member;
     const Posted& own = x.shown;
@@ -131,12 +133,15 @@ class ExchangeSteps {
     for (int turn = 0; turn < greater(member.segmentSize, round.theirs.size()); ++turn) {
       const int place = round.theirs.first +
                         opposite(member.index(), turn, greater(member.segmentSize, round.theirs.size()));
-      const bool gives = round.out.has(member.place, place), takes = round.in.has(place, member.place);
+      bool gives = round.out.has(member.place, place), takes = round.in.has(place, member.place);
       if (!gives && !takes) continue;
       const int rank = member.rankAt(place), peer = worldRankOf(member, rank);
       Part given = gives ? partOf(own.in, rank) : Part{};
       const Part taken = takes ? partOf(own.out, rank) : Part{};
-      if (own.in.data == own.out.data && given.data == taken.data && given.bytes != 0 && taken.bytes != 0) {
+      gives = gives && !x.batches.carry(given.bytes);
+      takes = takes && !x.batches.carry(taken.bytes);
+      if (own.in.data == own.out.data && given.data == taken.data && gives && given.bytes != 0 &&
+          taken.bytes != 0) {
         c.copy(x.spare, given.data, given.bytes);
         given.data = x.spare;
       }
@@ -170,9 +175,9 @@ class ExchangeSteps {
 
   DCGN_OUTLINE void moveBatch(Runner c, const StagedExchange& x, const Flow& flow, u64 batch, bool packs) {
     const u32 count = x.batches.partsOf(flow, batch), length = greater(flow.rowLength(), 1U);
-    const u64 first = batch * x.batches.parts;
-    move(c, {packs ? PartList::pack : PartList::unpack, x.header.call, count, &c.member, c.posted(),
-             x.longest, x.longest, impossibleBytes, flow, false, batchMemory(x, packs), x.batches.stride,
+    const u64 first = batch * x.batches.parts, most = x.batches.stride - sizeof(u64);
+    move(c, {packs ? PartList::pack : PartList::unpack, x.header.call, count, &c.member, c.posted(), most,
+             most, impossibleBytes, flow, false, batchMemory(x, packs), x.batches.stride,
              static_cast<u32>(first / length), static_cast<u32>(first % length)});
   }
 

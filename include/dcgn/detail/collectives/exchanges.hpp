@@ -87,7 +87,7 @@ class Exchanges {
     // How varying parts travel between segments depends on all ranks' lengths, so they meet once more.
     x.hasMetAll = c.member.segmentCount != 1 && x.isVarying();
     if (x.hasMetAll) x.longest = longestOfAll(c, x.header, x.longest);
-    if (x.hasRemoteParts(c.member)) x.batches = Batches::of(c.self, c.member, x.longest);
+    if (x.hasRemoteParts(c.member)) x.batches = Batches::of(c.self, c.member, x.longest, x.isVarying());
     stage(c, x, c.self.scratch, false);
     ExchangeSteps<Blocking<Group>>::run(c, x);
   }

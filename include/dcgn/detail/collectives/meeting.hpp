@@ -110,7 +110,7 @@ class Meeting {
       reduction.run(self, isDelivered ? reinterpret_cast<u64*>(state.value.out) : self.own.value);
       if (!isDelivered) state.value.deliver(self);
     }
-    pass(state, slot);
+    pass(self, state, slot);
     warp.each(1, [&](u32) { member.tables[0].round = slot.round + 1; });
     return end(self, state, sequence) | (stage & needsEngine);
   }
@@ -147,9 +147,11 @@ class Meeting {
     }
   }
 
-  static DCGN_INLINE void pass(const State& state, const TableSlot& slot) {
+  static DCGN_INLINE void pass(const Endpoint& self, const State& state, const TableSlot& slot) {
     if (!(state.mode & ordersMemory)) return;
     DCGN_RARELY(crossesGpus(state, slot)) ? acquire<Scope::system>() : acquire<Scope::domain>();
+    prefetchKibibyte(Group::warpOf(self), &self.alerts);
+    prefetchKibibyte(Group::warpOf(self), state.member);
   }
 
   static DCGN_INLINE u32 end(Endpoint& self, const State& state, u32 sequence) {
@@ -224,7 +226,7 @@ class Meeting {
           warp.each(comesLast ? 1 : 0, [&](u32) { arrive(self, slot, weight); });
           return level | disagrees;
         }
-        pass(state, slot);
+        pass(self, state, slot);
         if (state.value.use == ValueUse::reduced && (comesLast || isHighest(state, slot)))
           return level | stage | needsReduction;
         if (state.value.hasResult() && (!comesLast || state.value.reaches(member, level + 1)))

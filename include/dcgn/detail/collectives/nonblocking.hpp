@@ -19,8 +19,7 @@ class Nonblocking {
     return c.refused() ? refusal(c) : startSmall(c.runner(), c.header(0, 0), {}, {});
   }
 
-  /// One that moves bytes. The root is 0 where there is none. The ranks cannot agree beforehand on the length
-  /// of varying parts, so those go from rank to rank.
+  /// One that moves bytes. The root is 0 where there is none.
   DCGN_OUTLINE Request exchange(Collective c, int root, Parts in, Parts out) {
     StagedExchange x{Exchange::of(c.header(root, 0), in, out)};
     x.check(c);
@@ -33,7 +32,9 @@ class Nonblocking {
                         {});
     }
     Schedule& schedule = open(c.runner(), x.header, {}, x.outExtent != 0 && Group::isPrivate(x.out.data));
-    if (x.hasRemoteParts(c.member) && !x.isVarying()) x.batches = Batches::of(c.self, c.member, x.longest);
+    // The ranks cannot agree beforehand on the longest of varying parts.
+    if (x.hasRemoteParts(c.member))
+      x.batches = Batches::of(c.self, c.member, x.isVarying() ? impossibleBytes : x.longest, x.isVarying());
     stage(c.runner(), x, schedule.scratch, x.isInPlace && x.isAllToAll());
     return queue(c.runner(), schedule, [&](Recorder recorder) { ExchangeSteps<Recorder>::run(recorder, x); });
   }
@@ -95,12 +96,19 @@ class Nonblocking {
     fill(self.records[handle & indexMask], {0, nullptr, 0, noRank, anyTag, 0}, header.call, false,
          memoryOf(false, ties), RequestState::awaitsSchedule);
     if (ties) tieToKernel(self, header.call);
-    Schedule& schedule =
-        scheduleOf(self, self.freeSchedules != nil ? self.freeSchedules : ++self.freshSchedules);
+    const u32 number = self.freeSchedules != nil ? self.freeSchedules : ++self.freshSchedules;
+    Schedule& schedule = scheduleOf(self, number);
     self.freeSchedules = schedule.next;
-    schedule = {
-        header, schedule.actions, schedule.scratch, &member, how, member.sequence++, 0, handle & indexMask,
-        nil};
+    schedule = {header,
+                schedule.actions,
+                schedule.scratch,
+                &member,
+                nullptr,
+                how,
+                member.sequence++,
+                firstRecordOf(self, number),
+                handle & indexMask,
+                nil};
     ++member.users;
     return &schedule;
   }
@@ -121,16 +129,21 @@ class Nonblocking {
       c.reserve(schedule.header.call, schedule.actions, bytes);
     }
     if (c.leads()) link(c.self, c.member, schedule);
-    Calls<Group>::await(c.self, schedule.header.call);
+    Schedules<Group>::run(c.self);
+    if (DCGN_RARELY(Group::tell(c.self, c.leads() && stopsSchedules(c.self))))
+      Calls<Group>::await(c.self, schedule.header.call);
     return {c.self.records[schedule.request].handle};
   }
 
-  static DCGN_INLINE void link(Endpoint& self, Member& member, const Schedule& schedule) {
-    const auto number = static_cast<u32>(&schedule - self.schedules) + 1;
+  static DCGN_INLINE void link(Endpoint& self, Member& member, Schedule& schedule) {
+    const u32 number = scheduleWith(self, schedule.record);
+    schedule.action = reinterpret_cast<Action*>(schedule.actions.data);
     member.lastSchedule == nil ? runSchedule(self, number)
                                : void(scheduleOf(self, member.lastSchedule).next = number);
     member.lastSchedule = number;
     member.scheduleRow ^= 1;
+    storeApart(self.goal, Goal::of(schedule.header.call));
+    failOnLeftBehind(self);
   }
 };
 

@@ -20,34 +20,55 @@ struct OrderedFold {
   const Posted* head;  ///< without `to`, their place is in its output, from `headsFirst` on
   u32 headsFirst;
 
-  DCGN_INLINE Words load(u32 input, u32 at) const {
-    const char* const place = inputs + input * inputStep;
-    return loadElement(how,
-                       (arePosted ? reinterpret_cast<const Posted*>(place)->in.data : place) + (first + at));
+  DCGN_INLINE const char* input(u32 index) const {
+    const char* const place = inputs + index * inputStep;
+    return (arePosted ? reinterpret_cast<const Posted*>(place)->in.data : place) + first;
+  }
+
+  /// Of the elements that far into a run of the inputs.
+  template <class Reduce>
+  DCGN_INLINE Words totalOf(const BuiltIn& code, u32 index, u32 end, u32 at, Reduce reduce) const {
+    constexpr u32 ahead = 8;
+    Words total = loadElement(code, input(index) + at);
+    DCGN_NO_UNROLL
+    while (++index < end) {
+      if (onGpu) prefetch(input(lesser(index + ahead, end - 1)) + at);
+      total = reduce(code, total, loadElement(code, input(index) + at));
+    }
+    return total;
+  }
+
+  DCGN_INLINE bool hasReals() const { return allOf(how.number == Number::real, how.op < OpCode::MinLoc); }
+
+  DCGN_INLINE Words totalOfReals(u8 width, u32 index, u32 end, u32 at) const {
+    const OpCode op = how.op;
+    DCGN_ASSUME(op < OpCode::MinLoc);
+    return totalOf({op, Number::real, width, width}, index, end, at,
+                   [](BuiltIn code, Words left, Words right) { return reduceElement(code, left, right); });
   }
 };
 
-/// For all of the rank's threads. A sync must follow.
-template <class Group>
+/// For all of the rank's threads. A sync must follow. Choosing the type for each element takes far longer
+/// than the operation, so float and double have loops of their own.
+template <class Group, bool hasReals>
 DCGN_OUTLINE void foldInOrder(const Endpoint& self, const OrderedFold& fold) {
 #ifndef __CUDA_ARCH__
   const DefaultRounding rounding;  // the rank's thread and the progress thread may differ in theirs
 #endif
   const auto threads = [&] { return static_cast<u32>(Group::threadCount(self)); };
-  // The loads below come one after another, so these bring the first into the cache.
   DCGN_NO_UNROLL
-  for (u32 input = Group::threadRank(self); !Group::isOneThread && input < fold.inputCount;
-       input += threads())
-    unhoisted(static_cast<u32>(fold.load(input, 0).words[0]));
+  for (u32 index = Group::threadRank(self); onGpu && !Group::isOneThread && index < fold.inputCount;
+       index += threads())
+    prefetch(fold.input(index));
   DCGN_NO_UNROLL
   for (u32 item = Group::threadRank(self); item * fold.how.stride < fold.runs * fold.bytes;
        item += threads()) {
     const u32 run = item * fold.how.stride / fold.bytes, at = item * fold.how.stride % fold.bytes;
-    const u32 end = (run + 1) * fold.inputCount / fold.runs;
-    u32 input = run * fold.inputCount / fold.runs;
-    Words total = fold.load(input, at);
-    DCGN_NO_UNROLL
-    while (++input < end) total = reduceByCode(fold.how, total, fold.load(input, at));
+    const u32 index = run * fold.inputCount / fold.runs, end = (run + 1) * fold.inputCount / fold.runs;
+    const auto byCode = [](BuiltIn code, Words left, Words right) { return reduceByCode(code, left, right); };
+    const Words total = !hasReals             ? fold.totalOf(fold.how, index, end, at, byCode)
+                        : fold.how.width == 4 ? fold.totalOfReals(4, index, end, at)
+                                              : fold.totalOfReals(8, index, end, at);
     char* const to = fold.to != nullptr ? fold.to : fold.head->out.data + fold.headsFirst;
     storeElement(fold.how, to + item * fold.how.stride, total);
   }

@@ -114,15 +114,13 @@ class PartCopies {
     /// A longer copy would hold up its tile, or may have more of the GPU.
     DCGN_INLINE u64 most() const { return most_; }
 
-    /// A tile's copies come one after another, so all threads first bring what describes them into the cache.
+    /// A tile's copies come one after another, so all threads first bring their starts into the cache.
     template <class At>
     DCGN_INLINE void prefetch(At at) const {
       DCGN_NO_UNROLL
       for (u32 index = all_.index; onGpu && count_ > 2 * tiles() && shift_ != 0 && index < count_;
-           index += all_.size) {
-        const PartCopy copy = at(index);
-        unhoisted(static_cast<u32>(toWord(copy.from) | toWord(copy.to)));
-      }
+           index += all_.size)
+        detail::prefetch(at(index).from);
     }
 
    private:

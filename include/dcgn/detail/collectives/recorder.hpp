@@ -68,9 +68,7 @@ struct Recorder {
   DCGN_INLINE void swap(const Side& out, const Side& in) const { swap(out, in, in.bytes); }
 
   DCGN_INLINE void meetSegment() const {
-    if (member.segmentSize == 1) return;
-    add(Action::enter);
-    add(Action::pass);
+    if (member.segmentSize != 1) add(Action::meet);
   }
 
   DCGN_INLINE void meetAll(const Header&) const { carry(*this, {}); }
@@ -116,7 +114,10 @@ struct Recorder {
 
   DCGN_OUTLINE void append(ActionList& list, Action action) {
     list.front += sizeof action;
-    if (list.fits()) reinterpret_cast<Action*>(list.schedule.actions.data + list.front)[-1] = action;
+    if (!list.fits()) return;
+    Action* const place = reinterpret_cast<Action*>(list.schedule.actions.data + list.front) - 1;
+    *place = action;
+    prefetch(place);  // a store does not bring its line into the cache
   }
 
   /// Memory that lasts as long as the collective. Null if the block is too short.

@@ -65,8 +65,9 @@ class Progress {
     DCGN_NO_UNROLL
     for (;;) {
       const u32 step = callTogether<Group, advance>(self, handles);
-      if (step & (workItems | sharesAction | stopsRank)) share(self, step);
+      if (step & (workItems | stopsRank)) share(self, step);
       if (DCGN_USUALLY(step & isOver)) return step;
+      if (DCGN_RARELY(step & runsSchedules)) Schedules<Group>::run(self);
     }
   }
 
@@ -80,10 +81,8 @@ class Progress {
 
  private:
   static DCGN_INLINE void doShared(Endpoint& self, u32 step) {
-    if (DCGN_USUALLY(step & workItems)) return Work<Group>::complete(self, step);
-    if (step & stopsRank) stopThread();
-    Schedules<Group>::takeTogether(self);
-    Group::sync(self);
+    if (DCGN_RARELY(!(step & workItems))) stopThread();
+    Work<Group>::complete(self, step);
   }
 
   /// The leader's part of a step. Nonblocking collectives wait for the step's copies, which may be theirs.
@@ -91,12 +90,7 @@ class Progress {
     failOnLeftBehind(self);
     if (step & arrivals) step = serveArrivals(self, step);
     if (step & foundNothing) step = backOff(self, step);
-    DCGN_NO_UNROLL
-    while (allOf(!(step & (workItems | sharesAction | isOver)), !(self.alerts & (hasFailed | hasClaimed)))) {
-      if ((self.scheduled = readySchedule(self)) == nil) break;
-      self.goal.spins = 0;
-      if (Schedules<Group>::advance(self)) step |= sharesAction;
-    }
+    if (!(step & (workItems | isOver)) && readySchedule(self) != nil) step |= runsSchedules;
     if (anyOf(isFailed(self), (step & (isOver | workItems)) != 0)) withdrawWaitRecord(self);
     if (!isFailed(self)) return step & ~needsLeader;
     if (self.failure.what != Failure::none) postFailure(self, self.failure);
@@ -114,7 +108,7 @@ class Progress {
         if (DCGN_RARELY(step & needsLeader)) {
           if (endsBatch(self)) releaseBatches<Group>(self);
           step = byLeader(Group::warpOf(self), [&] { return attend(self, step); });
-          if (step & (stopsRank | sharesAction | isOver)) break;
+          if (step & (stopsRank | runsSchedules | isOver)) break;
           if (self.goal.searches) Requests::search(self);
         }
         step = makePasses(self, requests, step);

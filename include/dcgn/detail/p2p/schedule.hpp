@@ -10,9 +10,14 @@ namespace dcgn::detail {
 template <class Group>
 class Schedules;
 
+/// Whether there is an alert that the engine must act on first.
+DCGN_INLINE bool stopsSchedules(const Endpoint& self) {
+  return (self.alerts & (hasFailed | hasClaimed)) != 0;
+}
+
 /// The first record of the first that can go on, or nil.
 DCGN_INLINE u32 readySchedule(Endpoint& self) {
-  u32 first = self.runningSchedules;
+  u32 first = stopsSchedules(self) ? nil : self.runningSchedules;
   DCGN_NO_UNROLL
   while (first != nil && !(isDone(self, first) && isDone(self, first + 1))) first = self.records[first].next;
   return first;

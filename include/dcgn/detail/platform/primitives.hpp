@@ -236,6 +236,9 @@ DCGN_INLINE u32 unhoisted(u32 value) {
   return value;
 }
 
+/// Starts to bring that address into the L1 cache. It may be any. ptxas would drop a load that nothing uses.
+DCGN_INLINE void prefetch(const void* address) { asm volatile("prefetch.L1 [%0];" ::"l"(address)); }
+
 inline constexpr u32 allLanes = ~0U;
 
 /// Every barrier of a warp or a block starts here.
@@ -382,6 +385,8 @@ DCGN_INLINE u32 withDifference(u32 bits, u32 a, u32 b) { return bits | (a ^ b); 
 DCGN_INLINE u32 unhoisted(u32 value) { return value; }
 
 DCGN_INLINE u64 usedAfter(u64 value, u32) { return value; }
+
+DCGN_INLINE void prefetch(const void*) {}
 
 template <Scope>
 DCGN_INLINE void acquire() {}

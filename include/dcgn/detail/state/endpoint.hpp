@@ -188,7 +188,7 @@ enum Step : u32 {
   arrivals = workItems << arrivalsShift,  ///< those of Endpoint::arrived that the leader has yet to serve
   needsWholeTile = 1U << 16,              ///< the threads take the items at once, and one after another
   answersHost = 1U << 17,                 ///< some item's receipt is for the comm thread
-  sharesAction = 1U << 18,                ///< the threads take an action of Endpoint::scheduled
+  runsSchedules = 1U << 18,               ///< a nonblocking collective can go on
   isOver = 1U << 20,                      ///< the wait ends with this step
   isReached = 1U << 21,                   ///< and what it was for has happened
   stopsRank = 1U << 22,
@@ -249,7 +249,7 @@ struct alignas(128) Endpoint : GroupState {
   /// [1] is for neighbours, in the domain's memory; [0] is in host memory that the whole process can read.
   alignas(128) BouncePool bounces[2];
   Goal goal;
-  u32 scheduled;  ///< the first record of the nonblocking collective that has last gone on
+  Schedule* scheduled;  ///< the one that has last gone on
 
   u64 uplinkRoom;  ///< tickets below this are known to be free
   u64 uplinkTail;  ///< in place of the domain's, if this is its only rank

@@ -29,17 +29,20 @@ struct Mismatch {
   u64 expected, sent;
 };
 
+struct Action;
+
 /// A nonblocking collective. Those of a communicator run one after another, since all ranks start them in one
 /// order.
 struct Schedule {
   Header header;
   Scratch actions, scratch;  ///< both stay for the next collective that has this Schedule
   Member* member;
+  Action* action;  ///< the next
   BuiltIn how;
   u32 sequence;
-  u32 position;  ///< of the next action
-  u32 request;   ///< the program's
-  u32 next;      ///< the number of the next in its communicator, or of the next that is free
+  u32 record;   ///< the first of its two
+  u32 request;  ///< the program's
+  u32 next;     ///< the number of the next in its communicator, or of the next that is free
 };
 
 }  // namespace dcgn::detail
