@@ -13,6 +13,7 @@ from tables import (
     every_collective_table,
     jacobi_table,
     latency_table,
+    nonblocking_collective_table,
     rate_table,
     sample_table,
     target_table,
@@ -44,6 +45,7 @@ def write_docs(results: Results, docs: Path) -> None:
         every_collective_table(results),
         picture("collectives", "Each collective by size, on one GPU"),
         picture("collectives-direct", "Each collective by size, over two processes on the direct route"),
+        nonblocking_collective_table(results),
         collective_table(results),
     ]
     sections = {

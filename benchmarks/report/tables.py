@@ -51,6 +51,8 @@ LAYOUTS = {
     "Relay": "every-collective.relay",
 }
 
+NONBLOCKING_LAYOUTS = {"One GPU": "nonblocking.one-gpu", "Direct": "nonblocking.direct"}
+
 COLLECTIVE_TESTS = {
     "broadcast": "bcast",
     "reduce": "reduce",
@@ -134,22 +136,28 @@ def collective_table(results: Results) -> str:
     )
 
 
-def every_collective_table(results: Results) -> str:
+def collective_sizes_table(results: Results, intro: str, layouts: dict[str, str], tests: dict[str, str]) -> str:
     sizes = (8, KIB, 16 * KIB)
 
-    def cell(step: str, test: str, measured: tuple[int, ...]) -> str:
-        figures = [results.latency(step, test, size) for size in measured]
+    def cell(step: str, test: str) -> str:
+        figures = [results.latency(step, test, size) for size in ((0,) if "barrier" in test else sizes)]
         return " / ".join(number(figure.value) if figure else NOT_MEASURED for figure in figures)
 
-    rows = [["barrier", *(cell(step, "barrier", (0,)) for step in LAYOUTS.values())]]
-    rows += [
-        [name, *(cell(step, test, sizes) for step in LAYOUTS.values())]
-        for name, test in COLLECTIVE_TESTS.items()
-    ]
+    rows = [[name, *(cell(step, test) for step in layouts.values())] for name, test in tests.items()]
     parts = " / ".join(map(size_text, sizes))
-    return f"Median microseconds on 128 ranks, for parts of {parts}.\n\n" + table(
-        ["Collective", *LAYOUTS], rows
-    )
+    return f"{intro}, for parts of {parts}.\n\n" + table(["Collective", *layouts], rows)
+
+
+def every_collective_table(results: Results) -> str:
+    tests = {"barrier": "barrier", **COLLECTIVE_TESTS}
+    return collective_sizes_table(results, "Median microseconds on 128 ranks", LAYOUTS, tests)
+
+
+def nonblocking_collective_table(results: Results) -> str:
+    names = ("broadcast", "reduce", "allReduce", "gather", "scatter", "allGather", "allToAll", "allToAllV")
+    tests = {"ibarrier": "ibarrier"} | {f"i{name}": f"i{COLLECTIVE_TESTS[name]}" for name in names}
+    intro = "The same for a nonblocking call that is waited for at once"
+    return collective_sizes_table(results, intro, NONBLOCKING_LAYOUTS, tests)
 
 
 def rate_table(results: Results) -> str:

@@ -11,6 +11,7 @@ bench_steps() {
   local quickest=(-t 'barrier,allreduce' -m 8:8)
   local every=(-t 'barrier,bcast,reduce,allreduce,scan,reduce-scatter,gather,scatter,allgather,alltoall,alltoallv'
     -m 8:16K --threads 128 -i 50 -x 5)
+  local waited=(-t 'ibarrier,ibcast,ireduce,iallreduce,igather,iscatter,iallgather,ialltoall,ialltoallv' "${every[@]:2}")
   local mpi=(-t 'ping-pong=8:1M,forward=64K:16M,barrier,allreduce=8:8' "${window[@]}" --calls 'nonblocking,blocking')
   local halves=(--slots-per-gpu 64) # of the 128 ranks that the one-process baselines have
   local one_slot=(--slots-per-gpu 1) relay=(--dcgn-route relay)
@@ -36,6 +37,7 @@ bench_steps() {
   step gpu collectives.warps 1 bench_collectives --slots-per-gpu 4224 --warps "${quickest[@]}" -i 300
   step gpu every-collective.one-gpu 1 bench_collectives --slots-per-gpu 128 "${every[@]}"
   step gpu every-collective.cpu-rank 1 bench_collectives --slots-per-gpu 127 --cpu-ranks 1 "${every[@]}"
+  step gpu nonblocking.one-gpu 1 bench_collectives --slots-per-gpu 128 "${waited[@]}"
   step gpu patterns.one-gpu 1 bench_patterns
   step gpu patterns.idle-cpu-rank 1 bench_patterns --cpu-ranks 1 --idle 1 --no-backlog
   step gpu patterns.warps 1 bench_patterns --warps --no-backlog
@@ -56,6 +58,7 @@ bench_steps() {
   step gpu collectives.direct 2 bench_collectives "${one_slot[@]}" --threads 32,256 "${quickest[@]}"
   step gpu every-collective.direct 2 bench_collectives "${halves[@]}" "${every[@]}"
   step gpu every-collective.relay 2 bench_collectives "${halves[@]}" "${relay[@]}" "${every[@]}"
+  step gpu nonblocking.direct 2 bench_collectives "${halves[@]}" "${waited[@]}"
   step gpu patterns.direct 2 bench_patterns "${halves[@]}"
   step gpu patterns.relay 2 bench_patterns "${halves[@]}" "${relay[@]}" --no-backlog
   # One block is the peer only of a slot that copies with its own threads, as on the direct route up to 1 MiB.
