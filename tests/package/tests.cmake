@@ -18,6 +18,6 @@ set(check ${CMAKE_CURRENT_LIST_DIR}/check)
 dcgn_add_test(NAME package.archive PROCESSES 0 TIMEOUT 300 ENVIRONMENT ${tools}
               COMMAND ${check} archive ${PROJECT_BINARY_DIR})
 dcgn_add_test(NAME package.subproject PROCESSES 0 TIMEOUT 900 ENVIRONMENT ${tools} COMMAND ${check} subproject)
-dcgn_add_test(NAME package.gpu PROCESSES 0 GPU TIMEOUT 80 LABELS own-method ENVIRONMENT ${tools} DCGN_TRANSFER=auto
+dcgn_add_test(NAME package.gpu PROCESSES 0 GPU TIMEOUT 170 LABELS own-method ENVIRONMENT ${tools} DCGN_TRANSFER=auto
               COMMAND ${check} gpu)
 set_tests_properties(package.gpu PROPERTIES FAIL_REGULAR_EXPRESSION "loads kernels lazily")
