@@ -87,6 +87,7 @@ class Schedules {
     return Group::tell(self, Group::inWarp(self) && lead(self));
   }
 
+  /// For the leader's warp, whose lanes refill the cache after each meeting.
   static DCGN_INLINE bool lead(Endpoint& self) {
     const auto warp = Group::warpOf(self);
     DCGN_NO_UNROLL
@@ -102,7 +103,7 @@ class Schedules {
     }
   }
 
-  /// For the leader. Little lasts over a call here, since nested calls add up their registers.
+  /// For the leader. Returns a Stop.
   static DCGN_INLINE u32 advance(Endpoint& self) {
     DCGN_NO_UNROLL
     for (u32 record; (record = readySchedule(self)) != nil;) {
@@ -218,7 +219,7 @@ class Schedules {
     u32 polls = allOf(self.goal.blocks, self.goal.retires != 0) ? pollsInWait : action.peer;
     if (action.peer == 0) {
       if (slot.index == 0) showHeader(self, slot, schedule.header, schedule.sequence);
-      release<Scope::domain>();
+      release<Scope::domain>();  // pairs with the acquire in `lead`
       add(counterOf(slot), shareOfTotal(slot, weight));
       action.peer = 1;
     }

@@ -61,6 +61,7 @@ class Meeting {
     needsEngine = 1 << 10,  ///< for the rank's other traffic
     stalls = 1 << 11,       ///< the engine is to wait for the record blockingReceive too
     disagrees = 1 << 12,
+    hasBegun = 1 << 13,  ///< in the leader alone: the interruption has named the collective
     interruptions = needsHeads | needsEngine | stalls | disagrees
   };
 
@@ -110,7 +111,7 @@ class Meeting {
       reduction.run(self, isDelivered ? reinterpret_cast<u64*>(state.value.out) : self.own.value);
       if (!isDelivered) state.value.deliver(self);
     }
-    pass(self, state, slot);
+    pass(state, slot);
     warp.each(1, [&](u32) { member.tables[0].round = slot.round + 1; });
     return end(self, state, sequence) | (stage & needsEngine);
   }
@@ -147,11 +148,9 @@ class Meeting {
     }
   }
 
-  static DCGN_INLINE void pass(const Endpoint& self, const State& state, const TableSlot& slot) {
+  static DCGN_INLINE void pass(const State& state, const TableSlot& slot) {
     if (!(state.mode & ordersMemory)) return;
     DCGN_RARELY(crossesGpus(state, slot)) ? acquire<Scope::system>() : acquire<Scope::domain>();
-    prefetchKibibyte(Group::warpOf(self), &self.alerts);
-    prefetchKibibyte(Group::warpOf(self), state.member);
   }
 
   static DCGN_INLINE u32 end(Endpoint& self, const State& state, u32 sequence) {
@@ -168,7 +167,12 @@ class Meeting {
     rest.stage = reached;
     DCGN_NO_UNROLL
     for (;;) {
-      if (state->stage & interruptions) callTogether<Group, interrupt>(self, state);
+      if (state->stage & interruptions) {
+        callTogether<Group, interrupt>(self, state);
+        if (state->stage & needsHeads) callTogether<Group, greet>(self, state);
+        if (state->stage & hasBegun) self.collective = Call::communicator;
+        state->stage &= ~(interruptions | hasBegun);
+      }
       if (state->stage & isClosed) return state->value.deliverToEachThread(self);
       state->stage = Group::announce(self, [&] {
         DCGN_NO_UNROLL
@@ -226,7 +230,7 @@ class Meeting {
           warp.each(comesLast ? 1 : 0, [&](u32) { arrive(self, slot, weight); });
           return level | disagrees;
         }
-        pass(self, state, slot);
+        pass(state, slot);
         if (state.value.use == ValueUse::reduced && (comesLast || isHighest(state, slot)))
           return level | stage | needsReduction;
         if (state.value.hasResult() && (!comesLast || state.value.reaches(member, level + 1)))
@@ -272,15 +276,17 @@ class Meeting {
     });
   }
 
-  /// What needs all of the rank's threads. It leaves the Stage at which to go on.
+  /// The wait in the engine, for all of the rank's threads.
   static DCGN_INLINE void interrupt(Endpoint& self, State* state) {
     const u32 stage = state->stage;
     const Member& member = *state->member;
     const TableSlot& slot = member.tables[stage & levels];
     // A collective of one meeting has not said what it is until now.
-    const bool begins = Calls::leads(self) && self.collective == Call::communicator;
     if (Calls::leads(self)) {
-      if (begins) beginCollective(self, member, state->header.call);
+      if (self.collective == Call::communicator) {
+        beginCollective(self, member, state->header.call);
+        state->stage |= hasBegun;
+      }
       self.own.header = state->header;
       if (stage & disagrees) {
         nameDisagreement(self, member, stage & levels);
@@ -292,9 +298,6 @@ class Meeting {
     if (stage & (needsEngine | stalls | disagrees))
       Progress<Group>::await(self, Goal::of(state->header.call, 0, true),
                              (stage & (stalls | disagrees)) ? blockingReceive : nil);
-    if (state->stage & needsHeads) greet(self, *state);
-    if (begins) self.collective = Call::communicator;
-    state->stage &= ~interruptions;
   }
 
   DCGN_OUTLINE void nameDisagreement(Endpoint& self, const Member& member, u32 level) {
@@ -304,7 +307,8 @@ class Meeting {
   }
 
   /// The heads' rounds, with Endpoint::own.
-  static DCGN_INLINE void greet(Endpoint& self, State& state) {
+  static DCGN_INLINE void greet(Endpoint& self, State* given) {
+    State& state = *given;
     DCGN_NO_UNROLL
     for (int distance = 0; distance <= Doubling::lastDistance(*state.member);
          distance = Doubling::after(distance)) {
@@ -316,8 +320,10 @@ class Meeting {
                                 round.in(&self.heard), sizeof(Header));
       if (heard == 0) continue;
       if (heard != sizeof(Header)) state.stage |= carries;
+      // The round is worked out again, so that it takes no registers during the swap.
       if (Group::inWarp(self))
-        merge(self, round, heard != sizeof(Header) ? state.value.bytes : 0, state.value.how);
+        merge(self, GreetingRound::at(*state.member, unhoisted(distance)),
+              heard != sizeof(Header) ? state.value.bytes : 0, state.value.how);
     }
     if (state.header.call == Call::barrier && Calls::leads(self))
       acquire<Scope::system>();  // pairs with orderBetweenHeads

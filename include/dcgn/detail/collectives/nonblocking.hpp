@@ -1,5 +1,5 @@
 // Starting the nonblocking collectives. A call lists the steps of its blocking form in a Schedule, and queues
-// that in the communicator. The progress engine runs the oldest of each communicator inside any call.
+// that in the communicator. The oldest of each communicator goes on inside any call of the rank.
 #pragma once
 
 #include "dcgn/detail/collectives/exchange_steps.hpp"
