@@ -136,7 +136,9 @@ def collective_table(results: Results) -> str:
     )
 
 
-def collective_sizes_table(results: Results, intro: str, layouts: dict[str, str], tests: dict[str, str]) -> str:
+def collective_sizes_table(
+    results: Results, intro: str, layouts: dict[str, str], tests: dict[str, str]
+) -> str:
     sizes = (8, KIB, 16 * KIB)
 
     def cell(step: str, test: str) -> str:
