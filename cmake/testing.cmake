@@ -77,11 +77,13 @@ function(dcgn_add_test)
     LABELS "${arg_LABELS}" ENVIRONMENT "${arg_ENVIRONMENT}" TIMEOUT ${seconds} SKIP_RETURN_CODE 77)
 
   # What the test counts for in `ctest --parallel`. Most have several busy threads, which slow tenfold when crowded.
-  set(load 4)
-  if(DEFINED arg_FAILS_WITH OR arg_NAME MATCHES "^(hangs|everyday)\\.")
-    set(load 1) # these mostly wait
-  elseif(arg_NAME MATCHES "^(model\\.|package\\.|registers$)")
-    set(load 2) # a compiler or SPIN
+  set(load 8)
+  if(arg_NAME MATCHES "^(hangs|everyday)\\." OR (arg_GPU AND DEFINED arg_FAILS_WITH))
+    set(load 2) # these mostly wait
+  elseif(DEFINED arg_FAILS_WITH)
+    set(load 1) # and these do little else
+  elseif(arg_NAME MATCHES "^(model\\.|package\\.|registers$|samples\\.|bench\\.)")
+    set(load 4) # a compiler, SPIN, or little more than a job's start
   endif()
   set_tests_properties(${arg_NAME} PROPERTIES PROCESSORS ${load})
 

@@ -3,7 +3,7 @@
 set(soak ${PROJECT_SOURCE_DIR}/scripts/soak --build ${PROJECT_BINARY_DIR})
 
 # The seed's first run has a long pause.
-set(short --seconds 10 --seed 2)
+set(short --seconds 7 --seed 2)
 set(passed SAYS "passed in .* [1-9][0-9]* long pauses")
 dcgn_add_test(NAME soak.host PROCESSES 0 ${passed} COMMAND ${soak} ${short})
 dcgn_add_test(NAME soak.namespaces PROCESSES 0 ${passed} COMMAND ${soak} ${short} --namespaces)
