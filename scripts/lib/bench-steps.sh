@@ -9,9 +9,10 @@ bench_steps() {
   local windows=("${window[@]}" --threads 1024 --calls 'nonblocking,blocking')
   local streams=(--calls 'nonblocking,blocking' -W 128 -i 20 -x 2)
   local quickest=(-t 'barrier,allreduce' -m 8:8)
+  local parts=(-m 8:16K --threads 128 -i 50 -x 5)
   local every=(-t 'barrier,bcast,reduce,allreduce,scan,reduce-scatter,gather,scatter,allgather,alltoall,alltoallv'
-    -m 8:16K --threads 128 -i 50 -x 5)
-  local waited=(-t 'ibarrier,ibcast,ireduce,iallreduce,igather,iscatter,iallgather,ialltoall,ialltoallv' "${every[@]:2}")
+    "${parts[@]}")
+  local waited=(-t 'ibarrier,ibcast,ireduce,iallreduce,igather,iscatter,iallgather,ialltoall,ialltoallv' "${parts[@]}")
   local mpi=(-t 'ping-pong=8:1M,forward=64K:16M,barrier,allreduce=8:8' "${window[@]}" --calls 'nonblocking,blocking')
   local halves=(--slots-per-gpu 64) # of the 128 ranks that the one-process baselines have
   local one_slot=(--slots-per-gpu 1) relay=(--dcgn-route relay)
