@@ -89,14 +89,16 @@ def where(row: Row) -> str:
     return f"{PATTERN_NAMES[row['test']]}, {size_text(row['bytes'])}"
 
 
-def beside(results: Results, rows: Iterable[Row], step: str, key: str) -> list[Point]:
+def beside(
+    results: Results, rows: Iterable[Row], step: str, key: str, own_key: str = "p50_us"
+) -> list[Point]:
     """Each row against the figure that a step has for the same pattern and size."""
 
     def baseline(row: Row) -> float | None:
         others = results.rows(step, row["test"], size=row["bytes"])
         return min((other[key] for other in others if key in other), default=None)
 
-    return [Point(where(row), row["p50_us"], baseline(row)) for row in rows]
+    return [Point(where(row), row[own_key], baseline(row)) for row in rows]
 
 
 def against_baselines(results: Results) -> list[Sweep]:
@@ -238,8 +240,11 @@ def other_slots(results: Results) -> list[Sweep]:
 
 
 def collectives(results: Results) -> list[Sweep]:
+    """These are means. Where only the root waits, a rank's median round is none of its own turns."""
+
     def points(step: str, baseline: str) -> list[Point]:
-        return beside(results, results.rows(step, "barrier", *COLLECTIVE_TESTS.values()), baseline, "p50_us")
+        rows = results.rows(step, "barrier", *COLLECTIVE_TESTS.values())
+        return beside(results, rows, baseline, "mean_us", "mean_us")
 
     pending = points("every-collective.pending", "every-collective.thirds")
     on_cpus = points("every-collective.cpu-threads", "every-collective.mpi")
