@@ -230,8 +230,12 @@ class Sweeps(WithFolder):
         self.assertEqual(self.sweep("a GridComm's calls"), ["isend", "4×", "**missed**", "1× (irecv)"])
 
     def test_collectives_are_judged_at_their_worst_call(self) -> None:
-        self.store("collectives-of-4.direct", ping(2, 8, "allreduce"), ping(9, 1024, "bcast"))
-        self.store("collectives-of-4.nvshmem", ping(4, 8, "allreduce"), ping(3, 1024, "bcast"))
+        for step, summing, spreading in [("direct", 2, 9), ("nvshmem", 4, 3)]:
+            self.store(
+                f"collectives-of-4.{step}",
+                row("allreduce", bytes=8, mean_us=summing, p50_us=1),
+                row("bcast", bytes=1024, mean_us=spreading, p50_us=1),
+            )
         case = "four collectives of 8 B to 1 MiB, 4 processes of one 512-thread block, direct"
         self.assertEqual(self.sweep(case), ["broadcast, 1 KiB", "3×", "**missed**", "0.50× (allReduce, 8 B)"])
 
