@@ -9,12 +9,22 @@ namespace {
 
 using Group = InThisFile<GridGroup>;
 
-__device__ Error reduce(const Collective<Group>& c, const StreamCollective& call) {
+__device__ Reduction reductionOf(Collective<Group>& c, int root, const char* in, char* out, u64 bytes) {
+  switch (c.call) {
+    case Call::reduce: return reduceOf(c, root, in, out, bytes);
+    case Call::reduceScatter: return reduceScatterOf(c.member, in, out, bytes);
+    case Call::scan: return scanOf(in, out, bytes);
+    case Call::exclusiveScan: return exclusiveScanOf(c.member, in, out, bytes);
+    default: return allReduceOf(in, out, bytes);
+  }
+}
+
+__device__ Error makeReduction(Collective<Group> c, const StreamCollective& call) {
   using Reductions = detail::Reductions<Group, CodedElements>;
   const CodedElements elements{call.how};
-  return c.call == Call::scan || c.call == Call::exclusiveScan
-             ? Reductions::run<true>(c, 0, call.in.data, call.out.data, call.in.bytes, elements)
-             : Reductions::run<false>(c, call.root, call.in.data, call.out.data, call.in.bytes, elements);
+  const Reduction what = reductionOf(c, call.root, call.in.data, call.out.data, call.in.bytes);
+  return what.fold != Fold::total ? Reductions::run<true>(c, 0, call.in.bytes, what, elements)
+                                  : Reductions::run<false>(c, call.root, call.in.bytes, what, elements);
 }
 
 __device__ void divide(const Collective<Group>& c, const StreamCollective& call) {
@@ -26,14 +36,13 @@ __device__ void divide(const Collective<Group>& c, const StreamCollective& call)
 
 __device__ Error make(const Collective<Group>& c, const StreamCollective& call) {
   switch (call.call) {
-    case Call::barrier: return c.barrier();
-    case Call::broadcast:
-      return Exchanges<Group>::broadcast<anyCall>(c, call.root, call.out.data, call.out.bytes);
+    case Call::barrier: return barrier(c);
+    case Call::broadcast: return broadcast<anyCall>(c, call.root, call.out.data, call.out.bytes);
     case Call::split:
     case Call::duplicate: divide(c, call); return Error::none;
     case Call::release: Splitting<Group>::release(c); return Error::none;
     default:
-      return call.how.op != OpCode::none ? reduce(c, call)
+      return call.how.op != OpCode::none ? makeReduction(c, call)
                                          : Exchanges<Group>::run<anyCall>(c, call.root, call.in, call.out);
   }
 }

@@ -4,9 +4,15 @@
 #include <cstddef>
 #include <type_traits>
 
-#include "dcgn/detail/collectives/buffers.hpp"
-#include "dcgn/detail/collectives/exchanges.hpp"
-#include "dcgn/detail/collectives/reductions.hpp"
+#include "dcgn/detail/collectives/calls/all_gather.hpp"
+#include "dcgn/detail/collectives/calls/all_to_all.hpp"
+#include "dcgn/detail/collectives/calls/barrier.hpp"
+#include "dcgn/detail/collectives/calls/broadcast.hpp"
+#include "dcgn/detail/collectives/calls/gather.hpp"
+#include "dcgn/detail/collectives/calls/reduce.hpp"
+#include "dcgn/detail/collectives/calls/reduce_scatter.hpp"
+#include "dcgn/detail/collectives/calls/scan.hpp"
+#include "dcgn/detail/collectives/calls/scatter.hpp"
 #include "dcgn/detail/collectives/splitting.hpp"
 #include "dcgn/detail/group/gpu_groups.hpp"
 #include "dcgn/detail/p2p/call_scope.hpp"
@@ -32,16 +38,12 @@ class BasicComm {
   using In = typename detail::NotDeduced<detail::Span<const void, T>>::Type;
   template <class T>
   using Out = typename detail::NotDeduced<detail::Span<void, T>>::Type;
-  using Exchanges = detail::Exchanges<Group>;
-  using Nonblocking = detail::Nonblocking<Group>;
   // `I` and `O` are pointers to one type, or nullptr_t.
   template <class T, class I, class O>
   using Buffers = detail::Buffers<T, I, O>;
   template <class T, class I, class O, class Op>
   using Elements = detail::TypedElements<Group, detail::ElementOf<T, I, O>,
                                          detail::OperationFor<detail::ElementOf<T, I, O>, Op>>;
-  template <class T, class I, class O, class Op>
-  using Reductions = detail::Reductions<Group, Elements<T, I, O, Op>>;
   using Scope = detail::MetCallScope<Group>;
   using StartScope = detail::CallScope<Group>;
 
@@ -223,117 +225,121 @@ class BasicComm {
 
   DCGN_INLINE CommStatus barrier() const {
     const Scope scope = enter(Call::barrier);
-    return withError(join(Call::barrier).barrier());
+    return withError(detail::barrier(join(Call::barrier)));
   }
 
   template <class T = Deduced>
   DCGN_INLINE CommStatus broadcast(int root, Out<T> data, std::size_t count) const {
     const Scope scope = enter(Call::broadcast, {}, root, count, data.data);
-    return withError(Exchanges::broadcast(join(Call::broadcast), root, data.data, data.bytes(count)));
+    return withError(detail::broadcast(join(Call::broadcast), root, data.data, data.bytes(count)));
   }
 
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE CommStatus reduce(int root, I in, O out, std::size_t count, Op op) const {
     const Scope scope = enter(Call::reduce, {}, root, count, in, out);
-    return reduceBy<Call::reduce, T>(root, in, out, count, op);
+    const auto b = reducible<T>(in, out);
+    return withError(detail::reduce(join(Call::reduce), root, b.in, b.out, b.bytes(count),
+                                    Elements<T, I, O, Op>{b.operationFor(op)}));
   }
 
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE CommStatus allReduce(I in, O out, std::size_t count, Op op) const {
     const Scope scope = enter(Call::allReduce, {}, 0, count, in, out);
-    return reduceBy<Call::allReduce, T>(0, in, out, count, op);
+    const auto b = reducible<T>(in, out);
+    return withError(detail::allReduce(join(Call::allReduce), b.in, b.out, b.bytes(count),
+                                       Elements<T, I, O, Op>{b.operationFor(op)}));
   }
 
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE CommStatus scan(I in, O out, std::size_t count, Op op) const {
     const Scope scope = enter(Call::scan, {}, 0, count, in, out);
-    return reduceBy<Call::scan, T>(0, in, out, count, op);
+    const auto b = reducible<T>(in, out);
+    return withError(detail::scan(join(Call::scan), b.in, b.out, b.bytes(count),
+                                  Elements<T, I, O, Op>{b.operationFor(op)}));
   }
 
   /// Leaves rank 0's `out` untouched.
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE CommStatus exclusiveScan(I in, O out, std::size_t count, Op op) const {
     const Scope scope = enter(Call::exclusiveScan, {}, 0, count, in, out);
-    return reduceBy<Call::exclusiveScan, T>(0, in, out, count, op);
+    const auto b = reducible<T>(in, out);
+    return withError(detail::exclusiveScan(join(Call::exclusiveScan), b.in, b.out, b.bytes(count),
+                                           Elements<T, I, O, Op>{b.operationFor(op)}));
   }
 
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE CommStatus reduceScatter(I in, O out, std::size_t countEach, Op op) const {
     const Scope scope = enter(Call::reduceScatter, {}, 0, countEach, in, out);
-    return reduceBy<Call::reduceScatter, T>(0, in, out, countEach, op);
+    const auto b = reducible<T>(in, out);
+    return withError(detail::reduceScatter(join(Call::reduceScatter), b.in, b.out, b.bytes(countEach),
+                                           Elements<T, I, O, Op>{b.operationFor(op)}));
   }
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus gather(int root, I in, O out, std::size_t countEach) const {
     const Scope scope = enter(Call::gather, {}, root, countEach, in, out);
-    const Buffers<T, I, O> b(in, out);
-    return redistribute<Call::gather>(root, b.oneIn(countEach), b.equalOut(countEach));
+    return withError(detail::gather(join(Call::gather), root, Buffers<T, I, O>(in, out), countEach));
   }
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus scatter(int root, I in, O out, std::size_t countEach) const {
     const Scope scope = enter(Call::scatter, {}, root, countEach, in, out);
-    const Buffers<T, I, O> b(in, out);
-    return redistribute<Call::scatter>(root, b.equalIn(countEach), b.oneOut(countEach));
+    return withError(detail::scatter(join(Call::scatter), root, Buffers<T, I, O>(in, out), countEach));
   }
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus allGather(I in, O out, std::size_t countEach) const {
     const Scope scope = enter(Call::allGather, {}, 0, countEach, in, out);
-    const Buffers<T, I, O> b(in, out);
-    return redistribute<Call::allGather>(0, b.oneIn(countEach), b.equalOut(countEach));
+    return withError(detail::allGather(join(Call::allGather), Buffers<T, I, O>(in, out), countEach));
   }
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus allToAll(I in, O out, std::size_t countEach) const {
     const Scope scope = enter(Call::allToAll, {}, 0, countEach, in, out);
-    const Buffers<T, I, O> b(in, out);
-    return redistribute<Call::allToAll>(0, b.equalIn(countEach), b.equalOut(countEach));
+    return withError(detail::allToAll(join(Call::allToAll), Buffers<T, I, O>(in, out), countEach));
   }
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus gatherV(int root, I in, std::size_t count, O out, const std::size_t* counts,
                                  const std::size_t* offsets) const {
     const Scope scope = enter(Call::gatherV, {}, root, count, in, out, counts, offsets);
-    const Buffers<T, I, O> b(in, out);
-    return redistribute<Call::gatherV>(root, b.oneIn(count), b.varyingOut(counts, offsets));
+    return withError(
+        detail::gatherV(join(Call::gatherV), root, Buffers<T, I, O>(in, out), count, {counts, offsets}));
   }
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus scatterV(int root, I in, const std::size_t* counts, const std::size_t* offsets,
                                   O out, std::size_t count) const {
     const Scope scope = enter(Call::scatterV, {}, root, count, in, out, counts, offsets);
-    const Buffers<T, I, O> b(in, out);
-    return redistribute<Call::scatterV>(root, b.varyingIn(counts, offsets), b.oneOut(count));
+    return withError(
+        detail::scatterV(join(Call::scatterV), root, Buffers<T, I, O>(in, out), {counts, offsets}, count));
   }
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus allGatherV(I in, std::size_t count, O out, const std::size_t* counts,
                                     const std::size_t* offsets) const {
     const Scope scope = enter(Call::allGatherV, {}, 0, count, in, out, counts, offsets);
-    const Buffers<T, I, O> b(in, out);
-    return redistribute<Call::allGatherV>(0, b.oneIn(count), b.varyingOut(counts, offsets));
+    return withError(
+        detail::allGatherV(join(Call::allGatherV), Buffers<T, I, O>(in, out), count, {counts, offsets}));
   }
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus allToAllV(I in, const std::size_t* inCounts, const std::size_t* inOffsets, O out,
                                    const std::size_t* outCounts, const std::size_t* outOffsets) const {
     const Scope scope = enter(Call::allToAllV, {}, 0, 0, in, out, inCounts, inOffsets, outCounts, outOffsets);
-    const Buffers<T, I, O> b(in, out);
-    return redistribute<Call::allToAllV>(0, b.varyingIn(inCounts, inOffsets),
-                                         b.varyingOut(outCounts, outOffsets));
+    return withError(detail::allToAllV(join(Call::allToAllV), Buffers<T, I, O>(in, out),
+                                       {inCounts, inOffsets}, {outCounts, outOffsets}));
   }
 
   DCGN_INLINE Request ibarrier() const {
     const Scope scope = enter(Call::ibarrier);
-    return Nonblocking::barrier(join(Call::ibarrier));
+    return detail::ibarrier(join(Call::ibarrier));
   }
 
   template <class T = Deduced>
   DCGN_INLINE Request ibroadcast(int root, Out<T> data, std::size_t count) const {
     const Scope scope = enter(Call::ibroadcast, {}, root, count, data.data);
-    const detail::Parts whole = detail::onePart(data.data, data.bytes(count));
-    return Nonblocking::exchange(join(Call::ibroadcast), root, whole, whole);
+    return detail::ibroadcast(join(Call::ibroadcast), root, data.data, data.bytes(count));
   }
 
   // These two take the built-in operations and their standard counterparts only.
@@ -342,44 +348,40 @@ class BasicComm {
   DCGN_INLINE Request ireduce(int root, I in, O out, std::size_t count, Op op) const {
     const Scope scope = enter(Call::ireduce, {}, root, count, in, out);
     const auto b = reducible<T>(in, out);
-    return Reductions<T, I, O, Op>::start(join(Call::ireduce), root, b.in, b.out, b.bytes(count),
-                                          {b.operationFor(op)});
+    return detail::ireduce(join(Call::ireduce), root, b.in, b.out, b.bytes(count),
+                           Elements<T, I, O, Op>{b.operationFor(op)});
   }
 
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE Request iallReduce(I in, O out, std::size_t count, Op op) const {
     const Scope scope = enter(Call::iallReduce, {}, 0, count, in, out);
     const auto b = reducible<T>(in, out);
-    return Reductions<T, I, O, Op>::start(join(Call::iallReduce), 0, b.in, b.out, b.bytes(count),
-                                          {b.operationFor(op)});
+    return detail::iallReduce(join(Call::iallReduce), b.in, b.out, b.bytes(count),
+                              Elements<T, I, O, Op>{b.operationFor(op)});
   }
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE Request igather(int root, I in, O out, std::size_t countEach) const {
     const Scope scope = enter(Call::igather, {}, root, countEach, in, out);
-    const Buffers<T, I, O> b(in, out);
-    return Nonblocking::exchange(join(Call::igather), root, b.oneIn(countEach), b.equalOut(countEach));
+    return detail::igather(join(Call::igather), root, Buffers<T, I, O>(in, out), countEach);
   }
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE Request iscatter(int root, I in, O out, std::size_t countEach) const {
     const Scope scope = enter(Call::iscatter, {}, root, countEach, in, out);
-    const Buffers<T, I, O> b(in, out);
-    return Nonblocking::exchange(join(Call::iscatter), root, b.equalIn(countEach), b.oneOut(countEach));
+    return detail::iscatter(join(Call::iscatter), root, Buffers<T, I, O>(in, out), countEach);
   }
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE Request iallGather(I in, O out, std::size_t countEach) const {
     const Scope scope = enter(Call::iallGather, {}, 0, countEach, in, out);
-    const Buffers<T, I, O> b(in, out);
-    return Nonblocking::exchange(join(Call::iallGather), 0, b.oneIn(countEach), b.equalOut(countEach));
+    return detail::iallGather(join(Call::iallGather), Buffers<T, I, O>(in, out), countEach);
   }
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE Request iallToAll(I in, O out, std::size_t countEach) const {
     const Scope scope = enter(Call::iallToAll, {}, 0, countEach, in, out);
-    const Buffers<T, I, O> b(in, out);
-    return Nonblocking::exchange(join(Call::iallToAll), 0, b.equalIn(countEach), b.equalOut(countEach));
+    return detail::iallToAll(join(Call::iallToAll), Buffers<T, I, O>(in, out), countEach);
   }
 
   /// The arrays must stay as they are until the request is complete, as in MPI.
@@ -388,9 +390,8 @@ class BasicComm {
                                  const std::size_t* outCounts, const std::size_t* outOffsets) const {
     const Scope scope =
         enter(Call::iallToAllV, {}, 0, 0, in, out, inCounts, inOffsets, outCounts, outOffsets);
-    const Buffers<T, I, O> b(in, out);
-    return Nonblocking::exchange(join(Call::iallToAllV), 0, b.varyingIn(inCounts, inOffsets),
-                                 b.varyingOut(outCounts, outOffsets));
+    return detail::iallToAllV(join(Call::iallToAllV), Buffers<T, I, O>(in, out), {inCounts, inOffsets},
+                              {outCounts, outOffsets});
   }
 
   /// The ranks of one colour, in the order of their keys and then of their ranks here. Null for noColor.
@@ -497,19 +498,6 @@ class BasicComm {
 
   DCGN_INLINE detail::Collective<Group> join(Call call) const {
     return detail::Collective<Group>::of(*self_, member_, context_, call);
-  }
-
-  template <Call call>
-  DCGN_INLINE CommStatus redistribute(int root, const detail::Parts& in, const detail::Parts& out) const {
-    return withError(Exchanges::template run<call>(join(call), root, in, out));
-  }
-
-  template <Call call, class T, class I, class O, class Op>
-  DCGN_INLINE CommStatus reduceBy(int root, I in, O out, std::size_t count, Op& op) const {
-    constexpr bool scans = call == Call::scan || call == Call::exclusiveScan;
-    const auto b = reducible<T>(in, out);
-    return withError(Reductions<T, I, O, Op>::template run<scans>(join(call), root, b.in, b.out,
-                                                                  b.bytes(count), {b.operationFor(op)}));
   }
 
   template <class T, class I, class O>

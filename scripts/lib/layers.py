@@ -9,7 +9,10 @@ import sys
 from pathlib import Path, PurePosixPath
 
 DETAIL = "include/dcgn/detail"
-RANK_LAYERS = [f"{DETAIL}/{name}" for name in ("platform", "group", "state", "ring", "p2p", "collectives")]
+RANK_LAYERS = [
+    f"{DETAIL}/{name}"
+    for name in ("platform", "group", "state", "ring", "p2p", "collectives", "collectives/calls")
+]
 # Every host layer may also include base/ and the rank layers.
 HOST_LAYERS = {
     "base": "",

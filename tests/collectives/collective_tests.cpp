@@ -148,6 +148,12 @@ TEST_CASE("every root", "[.][roots]") {
   run(job, Case::everyRoot, sized(moderateBytes));
 }
 
+TEST_CASE("batches of several messages", "[.][batches]") {
+  const std::size_t maxBytes = givenLayout().size() * std::size_t{9'000};
+  Job job(optionsFor(givenLayout(), maxBytes));
+  run(job, Case::fullBatches, sized(maxBytes));
+}
+
 TEST_CASE("a crowd of ranks", "[.][crowd]") {
   Job job(optionsFor(givenLayout(), moderateBytes));
   run(job, Case::script, sized(moderateBytes, lengthClasses));

@@ -31,8 +31,9 @@ struct Step {
   bool inPlace = false;  // on the ranks where MPI allows it
   bool nulls = false;    // a buffer that is not used is nullptr
   // For the V forms.
-  bool sparse = false;    // many parts are empty or short, and some ranks exchange nothing
-  bool shuffled = false;  // the parts are not in rank order
+  bool sparse = false;       // many parts are empty or short, and some ranks exchange nothing
+  bool shuffled = false;     // the parts are not in rank order
+  bool evenInPlace = false;  // of an allToAll's ranks, which MPI does not allow
   std::size_t gap = 0;
 
   DCGN_RANK bool hasOneBuffer() const {
@@ -84,11 +85,12 @@ struct Step {
     if (!isV(call)) return count;
     if (!isAllToAll(call)) from = to = isScatter(call) ? to : from;
     // In place, what two ranks swap has one length.
+    const bool isMutual = evenInPlace ? from % 2 == 0 || to % 2 == 0 : inPlace;
     const std::uint32_t bits =
-        inPlace ? draw(draw(seed + 4, smaller(from, to)), larger(from, to)) : draw(draw(seed + 4, from), to);
+        isMutual ? draw(draw(seed + 4, smaller(from, to)), larger(from, to)) : draw(draw(seed + 4, from), to);
     if (isSilent(from) || isSilent(to) || (sparse && bits % 3 == 0)) return 0;
-    // Beside long parts, those of about 248 bytes and less travel between processes in another way.
-    if (sparse && bits % 6 == 1) return smaller<std::size_t>(count, (244 + (bits >> 29)) / elementBytes);
+    // Beside long parts, short ones travel between processes in another way.
+    if (sparse && bits % 6 == 1) return smaller<std::size_t>(count, (1U << (bits >> 28)) / elementBytes);
     return count - count / 2 * (bits >> 30) / 3;
   }
 };
@@ -106,7 +108,7 @@ DCGN_RANK inline std::size_t drawCount(int lengthClass, std::size_t elementBytes
     case 2: count = around(16 * 1024); break;
     case 3: count = around(bits % 2 == 0 ? 32 : 64); break;
     case 4: count = around(256 * 1024); break;
-    case 5: count = around(bits % 2 == 0 ? 1024 : 4096); break;
+    case 5: count = around(bits % 4 == 0 ? 8192 : bits % 2 == 0 ? 1024 : 4096); break;
     case 6: count = (40 + bits % 9'000) / elementBytes; break;
     default: count = most + 1; break;
   }

@@ -145,17 +145,41 @@ TEST_CASE("the two flows between segments have each pair once, under the same nu
   const Pattern allToAll{{0, 9}, {0, 9}, false};
   const Flow there = Flow::between(member, allToAll, 0, 2), back = Flow::between(member, allToAll, 2, 0);
   std::set<std::pair<int, int>> pairs;
-  REQUIRE(there.rowLength() == back.rowLength());
-  for (u64 pair = 0; pair < there.size(); ++pair) {
-    const auto row = static_cast<int>(pair / there.rowLength()),
-               column = static_cast<int>(pair % there.rowLength());
-    const int sender = there.senderAt(row, column), receiver = there.receiverAt(row, column);
-    REQUIRE(there.has(sender, receiver));
-    REQUIRE(sender == back.receiverAt(row, column));
-    REQUIRE(receiver == back.senderAt(row, column));
+  for (u64 number = 0; number < there.size(); ++number) {
+    const auto [sender, receiver] = there[number];
+    REQUIRE(there.senders.holds(sender));
+    REQUIRE(there.receivers.holds(receiver));
+    REQUIRE(sender == back[number].receiver);
+    REQUIRE(receiver == back[number].sender);
     pairs.emplace(sender, receiver);
   }
   CHECK(pairs.size() == 3 * 5);
+}
+
+TEST_CASE("batches cover a flow, and one that must be a single message fits its room") {
+  std::mt19937 random(7);
+  for (int trial = 0; trial < 20'000; ++trial) {
+    const auto upTo = [&](u32 bits) { return 1 + random() % (1U << random() % bits); };
+    const u32 ours = upTo(14), theirs = upTo(14), pieceBytes = 8 * 1024 + upTo(21);
+    const u64 flow = trial % 2 == 0 ? u64{ours} * theirs : ours, longest = upTo(16);
+    const Lengths lengths{longest, random() % 2 == 0 ? longest : 0, random() % 2 == 0};
+    const Batches batches = Batches::of(pieceBytes, lengths, flow, ours, theirs);
+    CAPTURE(trial);
+    REQUIRE(batches.count == (flow - 1) / batches.pairs + 1);
+    REQUIRE(batches.pairs == Batches::of(pieceBytes, lengths, flow, theirs, ours).pairs);
+    REQUIRE(batches.room <= pieceBytes);
+    if (batches.room == 0) continue;
+    const u64 parts = lengths.vary && lengths.longestInPlace == 0 ? 1 : batches.pairs;
+    REQUIRE(padded(lengths.vary ? batches.pairs * sizeof(u64) : 0) +
+                parts * padded(lesser<u64>(longest, batches.mostPacked)) <=
+            batches.room);
+  }
+}
+
+TEST_CASE("long parts for one root are spread over the agents, and short ones share a message") {
+  CHECK(Batches::of(1U << 20, {16'384, 0, false}, 64, 64, 64).count == 64);
+  CHECK(Batches::of(1U << 20, {16'384, 0, true}, 64, 64, 64).count == 64);
+  CHECK(Batches::of(1U << 20, {100, 0, true}, 64, 64, 64).count == 1);
 }
 
 }  // namespace

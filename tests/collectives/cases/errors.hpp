@@ -127,8 +127,8 @@ RANK_FUNCTION void makeMistake(Rank<Comm>& r) {
     case Mistake::allGatherVCount: a = withOddPart(r, a, Call::allGatherV, 12); break;
     case Mistake::allToAllVZero: a = withOddPart(r, a, Call::allToAllV, 0); break;
     case Mistake::iallToAllVZero: a = withOddPart(r, a, Call::iallToAllV, 0); break;
-    case Mistake::allToAllVLong: a = withOddPart(r, a, Call::allToAllV, 5'000); break;
-    case Mistake::iallToAllVLong: a = withOddPart(r, a, Call::iallToAllV, 5'000); break;
+    case Mistake::allToAllVLong: a = withOddPart(r, a, Call::allToAllV, 9'000); break;
+    case Mistake::iallToAllVLong: a = withOddPart(r, a, Call::iallToAllV, 9'000); break;
     case Mistake::iallGatherCount: counts(Call::iallGather, 8, 12); break;
     case Mistake::elementSize:
       culprit

@@ -152,4 +152,21 @@ RANK_FUNCTION void everyRoot(Rank<Comm>& r) {
   }
 }
 
+// Between segments of a dozen ranks, a batch of these parts takes several messages, and some are too long to
+// pack. No part may be replaced before it has left. A note is the index.
+template <class Comm>
+RANK_FUNCTION void fullBatches(Rank<Comm>& r) {
+  const Workspace space = takeWorkspace(r, r.params.maxBytes);
+  for (int index = 0; index < 12; ++index) {
+    const Call call = index % 3 == 0 ? Call::iallToAllV : Call::allToAllV;
+    Step step{call, draw(r.params.seed, index), r.world.rank(), r.size};
+    step.count = r.params.maxBytes / r.size - 1;
+    step.sparse = index >= 6;
+    step.evenInPlace = index % 2 == 0;
+    step.inPlace = step.evenInPlace && step.me % 2 == 0;
+    r.note = index;
+    play(r, r.world, step, space);
+  }
+}
+
 }  // namespace ranks::collectives

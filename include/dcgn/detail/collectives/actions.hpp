@@ -5,8 +5,8 @@
 // meeting. That has only the counters.
 #pragma once
 
+#include "dcgn/detail/collectives/agent.hpp"
 #include "dcgn/detail/collectives/ordered_fold.hpp"
-#include "dcgn/detail/collectives/part_list.hpp"
 
 namespace dcgn::detail {
 
@@ -17,7 +17,8 @@ struct alignas(16) Action {
     copy,
     combine,   ///< reduces `from` into `to`; `peer` is 1 if `from` is the left operand
     fold,      ///< `from` is an OrderedFold
-    move,      ///< `from` is a PartList
+    move,      ///< `from` is a PartList; `to` is null, or the Agent whose message that unpacks
+    plan,      ///< `to` is an Agent, whose next messages become the actions that follow
     help,      ///< copy number `peer` of the PartList becomes the swap that follows, if it is long enough
     compare,   ///< `from` is the Header that `peer` has sent
     disagree,  ///< what `meet` becomes if the ranks' headers differ
@@ -32,6 +33,7 @@ struct alignas(16) Action {
     meet,    ///< with the segment; `peer` becomes 1 once the rank has come
     order,   ///< the fences of a barrier
     store,   ///< a short copy of whole words in global memory
+    jump,    ///< over `peer` actions
     end
   };
 
@@ -41,6 +43,9 @@ struct alignas(16) Action {
   const char* from;
   u64 bytes;
 };
+
+/// By an Action::plan: a move, a swap, its send, its check, and a move.
+inline constexpr int plannedActions = 5;
 
 /// Schedules are numbered from 1.
 DCGN_INLINE Schedule& scheduleOf(const Endpoint& self, u32 number) { return self.schedules[number - 1]; }
@@ -113,6 +118,7 @@ class Schedules {
           for (u32 at = 0; at < action.bytes; at += sizeof(u64))
             storeBits(action.to + at, sizeof(u64), loadBits(action.from + at, sizeof(u64)));
           break;
+        case Action::jump: schedule.action += action.peer; break;
         case Action::end: end(self, schedule); break;
         default: return true;
       }
@@ -131,7 +137,10 @@ class Schedules {
       const auto& fold = argumentOf<OrderedFold>(action);
       fold.hasReals() ? foldInOrder<Group, true>(self, fold) : foldInOrder<Group, false>(self, fold);
     } else if (action.kind == Action::move) {
-      Copies::run(self, argumentOf<PartList>(action));
+      if (action.to != nullptr && Group::inWarp(self)) Agents<Group>::compareLengths(self, agentOf(action));
+      Copies::run(self, argumentOf<PartList>(last(self)));
+    } else if (action.kind == Action::plan) {
+      if (Group::inWarp(self)) planMessages(self, Agents<Group>::plan(self, agentOf(action)));
     } else if (action.kind == Action::help) {
       if (Calls<Group>::leads(self)) planHelp(self);
     } else if (action.kind == Action::disagree) {
@@ -154,6 +163,8 @@ class Schedules {
   static DCGN_INLINE const T& argumentOf(const Action& action) {
     return *reinterpret_cast<const T*>(action.from);
   }
+
+  static DCGN_INLINE Agent& agentOf(const Action& action) { return *reinterpret_cast<Agent*>(action.to); }
 
   static DCGN_INLINE Operation messageOf(const Endpoint& self, int peer, const void* data, u64 bytes) {
     const Schedule& schedule = *self.scheduled;
@@ -185,6 +196,20 @@ class Schedules {
     const int peer = copy.isHelped(argumentOf<PartList>(last(self)).leastHelped) ? self.rank : noRank;
     self.scheduled->action[0] = {Action::swap, peer, copy.to, nullptr, copy.bytes};
     self.scheduled->action[1] = {Action::send, peer, nullptr, copy.from, copy.bytes};
+  }
+
+  static DCGN_INLINE void planMessages(Endpoint& self, bool hasMore) {
+    if (!Calls<Group>::leads(self)) return;
+    const Agent& agent = agentOf(last(self));
+    const Side &out = agent.out.message, &in = agent.in.message;
+    Action* const next = self.scheduled->action;
+    next[0] = {agent.out.copies.count != 0 ? Action::move : Action::jump, hasMore ? 0 : plannedActions,
+               nullptr, writable(&agent.out.copies), 0};
+    next[1] = {Action::swap, in.peer, writable(in.data), nullptr, in.bytes};
+    next[2] = {Action::send, out.peer, nullptr, writable(out.data), out.bytes};
+    next[3] = {Action::checkLength, in.peer, nullptr, nullptr, agent.isPacked ? 0 : in.bytes};
+    next[4] = {agent.unpacks() ? Action::move : Action::jump, 0, writable(&agent), writable(&agent.in.copies),
+               0};
   }
 
   static DCGN_INLINE TableSlot slotIn(const Member& member) {

@@ -1,9 +1,8 @@
-// How the parts of a collective pass between segments. Each two segments meet in one of as many rounds as
-// there are segments.
+// Which parts of a collective pass between two segments, and who moves them. Each two segments meet in one of
+// as many rounds as there are segments.
 //
-// Short parts travel together. Each batch of them has an agent on either side, which packs its segment's
-// parts from where they lie, swaps that with the other agent, and unpacks. Long parts go from rank to rank.
-// Where the lengths vary, a batch has those of the long parts too, so an empty part needs no message.
+// The pairs of ranks that have a part for one another are dealt out in *batches*. Each batch has an *agent*
+// in either segment, which moves the parts of any of its ranks (agent.hpp).
 #pragma once
 
 #include "dcgn/detail/collectives/parts.hpp"
@@ -14,6 +13,10 @@ namespace dcgn::detail {
 struct Pattern {
   Range senders, receivers;
   bool isShared;  ///< a sender has one part for all, so only the heads get it from other segments
+};
+
+struct Pair {
+  int sender, receiver;
 };
 
 /// The pairs of ranks with parts from one segment to another.
@@ -30,66 +33,104 @@ struct Flow {
   }
 
   DCGN_INLINE u64 size() const { return static_cast<u64>(senders.size()) * receivers.size(); }
-  DCGN_INLINE bool has(int sender, int receiver) const {
-    return senders.holds(sender) && receivers.holds(receiver);
-  }
-  /// The pairs form rows of this length.
-  DCGN_INLINE u32 rowLength() const { return isBySender ? receivers.size() : senders.size(); }
-  DCGN_INLINE int senderAt(int row, int column) const { return senders.first + (isBySender ? row : column); }
-  DCGN_INLINE int receiverAt(int row, int column) const {
-    return receivers.first + (isBySender ? column : row);
+
+  DCGN_INLINE Pair operator[](u64 number) const {
+    const u32 rowLength = isBySender ? receivers.size() : senders.size();
+    const u64 rows = number / rowLength;
+    const auto row = static_cast<int>(rows), column = static_cast<int>(number - rows * rowLength);
+    return {senders.first + (isBySender ? row : column), receivers.first + (isBySender ? column : row)};
   }
 };
 
-/// How the short parts travel. All ranks work out the same.
-struct Batches {
-  u32 stride;  ///< of a part in a batch, whose last word is its length; 0 if all go from rank to rank
-  u32 parts;   ///< in a full batch
-
-  /// `longest` is that of all ranks' parts, or impossibleBytes if it is not known.
-  static DCGN_INLINE Batches of(const Endpoint& self, const Member& member, u64 longest, bool vary) {
-    // Beyond these, a message of its own costs little more, and another agent pays.
-    constexpr u32 mostParts = 256, mostBytes = 64 * 1024;
-    if (longest > mostShortBytes && vary) longest = mostBytes / mostParts - sizeof(u64);
-    if (longest > mostShortBytes || member.segmentCount == member.size) return {0, 0};
-    const u32 stride = (static_cast<u32>(longest) + sizeof(u64) + 15) / 16 * 16;
-    const u32 most = lesser(mostParts, lesser(mostBytes, self.domain.pieceBytes) / stride);
-    // In an allToAll, an agent has about a segment's worth. Equal batches keep a few agents from having one
-    // more.
-    const u32 each = member.size / member.segmentCount, turns = (each + most - 1) / most;
-    return {stride, turns > 1 ? (each + turns - 1) / turns : most};
-  }
-
-  DCGN_INLINE bool carry(u64 bytes) const { return bytes + sizeof(u64) <= stride; }
-
-  DCGN_INLINE u32 partsOf(const Flow& flow, u64 batch) const {
-    return static_cast<u32>(lesser<u64>(parts, flow.size() - lesser(batch * parts, flow.size())));
-  }
-
-  /// The agents are the segment's first ranks: at most one for each segment, and one more for each batch.
-  DCGN_INLINE u64 scratchBytes(const Member& member, bool isAllToAll) const {
-    const u64 mostPairs = static_cast<u64>(member.size) * (isAllToAll ? member.segmentSize : 1);
-    return static_cast<u64>(member.index()) <= member.segmentCount + mostPairs / parts
-               ? u64{2} * stride * parts
-               : 0;
-  }
+/// What all ranks know of the lengths of the parts.
+struct Lengths {
+  u64 longest;         ///< impossibleBytes if they do not know
+  u64 longestInPlace;  ///< of an allToAll's that are replaced as they leave
+  bool vary;
 };
+
+/// Each part in a message starts at a multiple of 16 bytes.
+template <class Bytes>
+DCGN_INLINE Bytes padded(Bytes bytes) {
+  return (bytes + 15) / 16 * 16;
+}
 
 /// Whom `own` meets in that round, of `count` that pair off.
 DCGN_INLINE int opposite(int own, int round, int count) {
   return round >= own ? round - own : round - own + count;
 }
 
-/// What a segment has to swap with one other.
+/// The batches between two segments. Both work out the same.
+struct Batches {
+  u64 count;
+  u32 pairs;        ///< in each but the last
+  u32 mostPacked;   ///< a longer part is a message of its own
+  u32 room;         ///< for a message of packed parts
+  bool hasLengths;  ///< such a message starts a batch, and has the length of each of its parts
+
+  /// `flow` is the number of pairs, in the direction that has more.
+  static DCGN_INLINE Batches of(u32 pieceBytes, const Lengths& lengths, u64 flow, u32 ours, u32 theirs) {
+    // Beyond these, another message costs little more, and another agent pays.
+    constexpr u32 mostPairs = 256, mostBytes = 64 * 1024;
+    const auto groupsOf = [](auto count, u32 each) { return (count - 1) / each + 1; };
+    if (ours == 1 && theirs == 1) return {1, 1, 0, 0, false};
+    const u32 room = lesser(mostBytes, pieceBytes / 16 * 16), mostPacked = room / 8,
+              mostListed = lesser(mostPairs, room / 64);
+    const bool areShort = lengths.longest <= mostPacked;
+    if (!areShort && !lengths.vary) {
+      const u32 pairs = lesser(mostListed, static_cast<u32>(groupsOf(flow, greater(ours, theirs))));
+      return {groupsOf(flow, pairs), pairs, 0, 0, false};
+    }
+
+    const u32 lengthBytes = lengths.vary ? sizeof(u64) : 0,
+              each = padded(static_cast<u32>(lesser<u64>(lengths.longest, mostPacked))) + lengthBytes,
+              fitting = lesser(mostListed, (room - lengthBytes) / each);
+    // Varying parts may take several messages, unless one could replace a part that has yet to leave.
+    const u32 most = lengths.vary && lengths.longestInPlace == 0 ? mostListed : fitting;
+    // An agent's share, in equal batches. If those would leave room in a message, fewer agents take part.
+    const auto share = static_cast<u32>(groupsOf(flow, lesser(ours, theirs)));
+    const u32 pairs = areShort && share < fitting ? static_cast<u32>(lesser<u64>(fitting, flow))
+                                                  : groupsOf(share, groupsOf(share, most));
+    return {groupsOf(flow, pairs), pairs, mostPacked, lesser(room, padded(pairs * each)), lengths.vary};
+  }
+};
+
+/// What a rank has to swap with another segment.
 struct Round {
-  int other;     ///< the segment
   Range theirs;  ///< its places
   Flow out, in;
+  Batches batches;
+  u32 firstBatch;    ///< of the rank's, which follow at steps of its segment's size
+  u32 firstPartner;  ///< that batch's other agent, by its index there
 
-  static DCGN_INLINE Round at(const Member& member, const Pattern& pattern, int number) {
-    const int other = opposite(member.segment, number, member.segmentCount);
-    return {other, placesOf(member, other), Flow::between(member, pattern, member.segment, other),
-            Flow::between(member, pattern, other, member.segment)};
+  /// Calls `take(round)` for each round in which the rank is an agent. The first agent differs by segment, so
+  /// that the rounds overlap.
+  template <class Take>
+  static DCGN_INLINE void forEach(const Endpoint& self, const Member& member, const Pattern& pattern,
+                                  const Lengths& lengths, Take take) {
+    const Range numbers = lengths.longest != 0 ? numbersFor(member, pattern) : Range{};
+    DCGN_NO_UNROLL
+    for (int number = numbers.first; number < numbers.end; ++number) {
+      const int other = opposite(member.segment, number, member.segmentCount);
+      if (other == member.segment) continue;
+      const Range theirs = placesOf(member, other);
+      const Flow out = Flow::between(member, pattern, member.segment, other),
+                 in = Flow::between(member, pattern, other, member.segment);
+      const Batches batches = Batches::of(self.domain.pieceBytes, lengths, greater(out.size(), in.size()),
+                                          member.segmentSize, theirs.size());
+      const u32 first = opposite(other % member.segmentSize, member.index(), member.segmentSize);
+      if (first < batches.count)
+        take(Round{theirs, out, in, batches, first, (first + member.segment) % theirs.size()});
+    }
+  }
+
+ private:
+  /// Where there is a root, the other segments meet only that one's.
+  static DCGN_INLINE Range numbersFor(const Member& member, const Pattern& pattern) {
+    const Range& fewer = pattern.senders.size() == 1 ? pattern.senders : pattern.receivers;
+    const int root = fewer.size() == 1 ? segmentOf(member, fewer.first) : member.segment;
+    const int number = (member.segment + root) % member.segmentCount;
+    return root == member.segment ? Range{0, member.segmentCount} : Range{number, number + 1};
   }
 };
 

@@ -13,6 +13,11 @@ using ElementOf = std::conditional_t<
     std::remove_cv_t<std::remove_pointer_t<std::conditional_t<
         std::is_pointer_v<Out>, Out, std::conditional_t<std::is_pointer_v<In>, In, void*>>>>>;
 
+/// A V form's arrays for one buffer.
+struct Division {
+  const std::size_t *counts, *offsets;
+};
+
 /// A collective's two buffers, each a pointer to the element type or nullptr.
 template <class Named, class In, class Out>
 struct Buffers {
@@ -35,11 +40,11 @@ struct Buffers {
   DCGN_INLINE Parts oneOut(std::size_t count) const { return onePart(out, bytes(count)); }
   DCGN_INLINE Parts equalIn(std::size_t count) const { return equalParts(in, bytes(count)); }
   DCGN_INLINE Parts equalOut(std::size_t count) const { return equalParts(out, bytes(count)); }
-  DCGN_INLINE Parts varyingIn(const std::size_t* counts, const std::size_t* offsets) const {
-    return varyingParts(in, each, counts, offsets);
+  DCGN_INLINE Parts varyingIn(Division parts) const {
+    return varyingParts(in, each, parts.counts, parts.offsets);
   }
-  DCGN_INLINE Parts varyingOut(const std::size_t* counts, const std::size_t* offsets) const {
-    return varyingParts(out, each, counts, offsets);
+  DCGN_INLINE Parts varyingOut(Division parts) const {
+    return varyingParts(out, each, parts.counts, parts.offsets);
   }
 
   const char* in;

@@ -200,11 +200,6 @@ struct Collective : Blocking<Group> {
 
   DCGN_INLINE Header header(int root, u64 bytes) const { return {bytes, root, call, OpCode::none, 0}; }
 
-  DCGN_INLINE Error barrier() const {
-    if (!refused()) Meeting<Group>::hold(self, {header(0, 0), &member, ofAllRanks | ordersMemory});
-    return argumentError.error;
-  }
-
   /// A collective that has nothing to move.
   DCGN_INLINE void compare(const Header& own) const { callTogether<Group, holdAlone>(self, &member, own); }
 

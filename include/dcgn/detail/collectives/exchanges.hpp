@@ -1,8 +1,7 @@
-// broadcast, gather, scatter, allGather, allToAll and the V forms: the collectives that move bytes and
-// compute nothing. Where input and output are one buffer, a rank's own part stays where it is in the whole.
+// What the blocking collectives that move bytes and compute nothing have in common; calls/ has each one.
 //
 // exchange_steps.hpp has their steps, and joint_exchange.hpp those of the ones that the heads pass on. An
-// input that fits a table is one meeting, for a broadcast, or where that table is the whole communicator.
+// input that fits a table is one meeting, where that table is the whole communicator.
 #pragma once
 
 #include "dcgn/detail/collectives/exchange_steps.hpp"
@@ -19,21 +18,7 @@ class Exchanges {
   using Copies = PartCopies<Group>;
 
  public:
-  template <Call call = Call::broadcast>
-  static DCGN_INLINE Error broadcast(Collective c, int root, void* data, u64 bytes) {
-    if (bytes > oneShotBytes) return run<call>(c, root, onePart(data, bytes), onePart(data, bytes));
-    c.needRoot(root);
-    c.argumentError.need(data, bytes);
-    if (c.refused()) return c.argumentError.error;
-    // The root's other threads get the leader's value as well.
-    const bool wants = c.member.rank != root || Group::isReplicated(data);
-    c.template carry<ValueUse::broadcast>(
-        c.header(root, bytes),
-        {writable(data), writable(data), wants, static_cast<u32>(bytes), c.member.placeOf(root)});
-    return Error::none;
-  }
-
-  /// Any other. The root is 0 where there is none.
+  /// The root is 0 where there is none.
   template <Call call>
   static DCGN_INLINE Error run(const Collective& c, int root, const Parts& in, const Parts& out) {
     return callTogether<Group, start<call>>(c.self, &c.member, c.call, c.argumentError.error, root, in, out);
@@ -66,7 +51,9 @@ class Exchanges {
       // Copied as a whole, `x` would lie in memory too.
       StagedExchange kept{{x.header, x.kind, x.in, x.out, x.inExtent, x.outExtent, x.longest, x.usual,
                            x.isInPlace, x.pattern}};
-      if (mayVary && member.segmentCount != 1 && kept.isVarying()) agreeOnLongest(c.runner(), kept);
+      kept.lengths = kept.ownLengths();
+      if ((mayVary || mayRotate) && member.segmentCount != 1 && (kept.isVarying() || kept.isAllToAll()))
+        agreeOnLengths(c.runner(), kept);
       runSteps(c.runner(), kept);
       return c.finish();
     }
@@ -90,16 +77,16 @@ class Exchanges {
   }
 
   DCGN_OUTLINE void runSteps(Blocking<Group> c, StagedExchange& x) {
-    if (c.member.segmentCount != 1) x.batches = Batches::of(c.self, c.member, x.longest, x.isVarying());
     stage(c, x, c.self.scratch, false);
     ExchangeSteps<Blocking<Group>>::run(c, x);
   }
 
-  /// How varying parts travel between segments depends on all ranks' lengths, so they meet once more.
-  DCGN_OUTLINE void agreeOnLongest(Blocking<Group> c, StagedExchange& x) {
-    char* const at = reinterpret_cast<char*>(&x.longest);
+  /// How the parts travel between segments depends on all ranks' arguments, so they meet once more.
+  DCGN_OUTLINE void agreeOnLengths(Blocking<Group> c, StagedExchange& x) {
+    char* const at = reinterpret_cast<char*>(&x.lengths);
     x.hasMetAll = true;
-    c.template carry<ValueUse::reduced>(x.header, {at, at, true, sizeof x.longest, 0}, KnownCode<u64, Max>{});
+    c.template carry<ValueUse::reduced>(x.header, {at, at, true, offsetof(Lengths, vary), 0},
+                                        KnownCode<u64, Max>{});
   }
 
   /// CPU ranks meet so quickly that they gain nothing by it.

@@ -21,7 +21,8 @@ struct JointExchange {
   SharedCopy given, taken;
 
   /// All ranks that agree come to the same answer. A head's scratch holds at most a piece. An allToAll takes
-  /// all inputs to all heads, which pays only while they are short.
+  /// all inputs to all heads, which pays only while they are short. Where a segment has more than a message
+  /// of parts, agents move them side by side.
   static DCGN_INLINE bool suits(const Endpoint& self, const Member& member, const Exchange& x) {
     if (member.segmentCount == 1 || x.isVarying()) return false;
     if (x.kind == Call::broadcast) return true;
@@ -29,8 +30,9 @@ struct JointExchange {
     if (x.kind == Call::allGather) return true;
     if (x.header.bytes > mostShortBytes || x.header.call == Call::iallToAll) return false;
     const u64 all = x.header.bytes * member.size;
-    return x.kind == Call::allToAll ? all <= lesser(self.domain.pieceBytes, mostGreetingBytes) / member.size
-                                    : all <= self.domain.pieceBytes;
+    return x.kind == Call::allToAll
+               ? all <= lesser(self.domain.pieceBytes, mostGreetingBytes) / member.size
+               : all <= lesser<u64>(self.domain.pieceBytes, u64{mostGreetingBytes} / 2 * member.segmentCount);
   }
 
   /// For all of the rank's threads.

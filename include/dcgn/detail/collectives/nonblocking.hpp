@@ -10,28 +10,29 @@
 namespace dcgn::detail {
 
 template <class Group>
+DCGN_INLINE Request refusalOf(const Collective<Group>& c) {
+  return {settledHandle(c.argumentError.error)};
+}
+
+template <class Group>
 class Nonblocking {
   using Collective = detail::Collective<Group>;
   using Blocking = detail::Blocking<Group>;
   using Recorder = detail::Recorder<Group>;
 
  public:
-  static DCGN_INLINE Request barrier(const Collective& c) {
-    return c.refused() ? refusal(c) : startSmall(c.runner(), c.header(0, 0), {}, {});
+  /// One that is a meeting, which may reduce or broadcast a small value.
+  DCGN_OUTLINE Request carry(Blocking c, Header header, SmallValue value, BuiltIn how) {
+    Schedule& schedule =
+        open(c, header, how, value.bytes != 0 && isPrivate(value.in, value.out, value.wantsResult));
+    return queue(c, schedule, [&](Recorder recorder) { Recorder::carry(recorder, value); });
   }
 
   /// One that moves bytes. The root is 0 where there is none.
   DCGN_OUTLINE Request exchange(Collective c, int root, Parts in, Parts out) {
     StagedExchange x{Exchange::of(c.header(root, 0), in, out)};
     x.check(c);
-    if (c.refused()) return refusal(c);
-    if (c.call == Call::ibroadcast && x.header.bytes <= oneShotBytes) {
-      // The root's other threads get the leader's value as well.
-      const bool wants = x.outExtent != 0 && (c.member.rank != root || Group::isReplicated(out.data));
-      return startSmall(c.runner(), x.header,
-                        {out.data, out.data, wants, static_cast<u32>(x.outExtent), c.member.placeOf(root)},
-                        {});
-    }
+    if (c.refused()) return refusalOf(c);
     const bool isJoint = JointExchange::suits(c.self, c.member, x);
     Schedule& schedule = open(c.runner(), x.header, {},
                               (x.outExtent != 0 && Group::isPrivate(x.out.data)) ||
@@ -41,32 +42,23 @@ class Nonblocking {
       return queue(c.runner(), schedule,
                    [&](Recorder recorder) { JointSteps<Recorder>::run(recorder, joint); });
     }
-    // The ranks cannot agree beforehand on the longest of varying parts.
-    if (c.member.segmentCount != 1)
-      x.batches = Batches::of(c.self, c.member, x.isVarying() ? impossibleBytes : x.longest, x.isVarying());
+    // The ranks cannot agree beforehand on the longest of varying parts, and none replaces its input.
+    x.lengths = {x.isVarying() ? impossibleBytes : x.longest, 0, x.isVarying()};
     stage(c.runner(), x, schedule.scratch, x.isInPlace && x.isAllToAll());
     return queue(c.runner(), schedule, [&](Recorder recorder) { ExchangeSteps<Recorder>::run(recorder, x); });
   }
 
   static DCGN_INLINE Request reduce(const Collective& c, const Header& header, const Reduction& what,
                                     BuiltIn how) {
-    if (c.refused()) return refusal(c);
+    if (c.refused()) return refusalOf(c);
     if (what.bytes > oneShotBytes) return startInPieces(c.runner(), header, what, how);
-    return startSmall(c.runner(), header, {what.in, what.out, what.end != 0, static_cast<u32>(what.bytes), 0},
-                      how);
+    return carry(c.runner(), header, {what.in, what.out, what.end != 0, static_cast<u32>(what.bytes), 0},
+                 how);
   }
 
  private:
-  static DCGN_INLINE Request refusal(const Collective& c) { return {settledHandle(c.argumentError.error)}; }
-
   static DCGN_INLINE bool isPrivate(const void* in, const void* out, bool usesOut) {
     return Group::isPrivate(in) || (usesOut && Group::isPrivate(out));
-  }
-
-  DCGN_OUTLINE Request startSmall(Blocking c, Header header, SmallValue value, BuiltIn how) {
-    Schedule& schedule =
-        open(c, header, how, value.bytes != 0 && isPrivate(value.in, value.out, value.wantsResult));
-    return queue(c, schedule, [&](Recorder recorder) { Recorder::carry(recorder, value); });
   }
 
   DCGN_OUTLINE Request startInPieces(Blocking c, Header header, Reduction what, BuiltIn how) {

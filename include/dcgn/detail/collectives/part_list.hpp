@@ -1,11 +1,15 @@
-// The copies that a rank's threads make at once: within the segment, or between a batch and the buffers of
+// The copies that a rank's threads make at once: within the segment, or between a message and the buffers of
 // the segment's ranks.
 #pragma once
 
-#include "dcgn/detail/collectives/batches.hpp"
 #include "dcgn/detail/collectives/pull.hpp"
 
 namespace dcgn::detail {
+
+/// A part that goes to another segment, or comes from one.
+struct ListedPart : Part {
+  u32 at;  ///< where it starts among the packed parts; of a long one, its pair's number in the batch
+};
 
 struct PartList {
   PartWay way;
@@ -13,14 +17,16 @@ struct PartList {
   u32 count;
   const Member* member;
   const Posted* posted;
-  u64 usual, longest;  ///< of a longer part, a batch has only the length
-  u64 leastHelped;     ///< longer copies are left to messages
-  Flow flow;           ///< within the segment, its `senders` are the others of the Pull
+  u64 usual, longest;
+  u64 leastHelped;  ///< longer copies are left to messages
+
+  // Within the segment, for the Pull.
+  Range others = {};
   bool rotates = false;
 
-  char* batch = nullptr;
-  u32 stride = 0;
-  u32 firstRow = 0, firstColumn = 0;  ///< of the flow's pairs
+  // For a message.
+  const ListedPart* listed = nullptr;
+  u64 origin = 0;  ///< the address from which their `at` counts
 };
 
 /// A nonblocking collective never rotates, since that code would be in every kernel.
@@ -29,27 +35,13 @@ struct ListedCopies {
   using Copies = PartCopies<Group>;
 
   DCGN_OUTLINE PartCopy at(Endpoint& self, const PartList& list, u32 index) {
-    const Member& member = *list.member;
-    const Flow& flow = list.flow;
     if (list.way < PartWay::pack)
-      return Pull<Group, true, mayRotate>(member, list.posted, flow.senders, list.way, list.rotates)
+      return Pull<Group, true, mayRotate>(*list.member, list.posted, list.others, list.way, list.rotates)
           .at(self, index);
+    const ListedPart& part = list.listed[index];
+    char* const packed = toAddress(list.origin + part.at);
     const bool packs = list.way == PartWay::pack;
-    const u32 rows = (list.firstColumn + index) / flow.rowLength();
-    const auto row = static_cast<int>(list.firstRow + rows),
-               column = static_cast<int>(list.firstColumn + index - rows * flow.rowLength());
-    const int sender = flow.senderAt(row, column), receiver = flow.receiverAt(row, column);
-    const Posted& near = list.posted[(packs ? sender : receiver) - member.firstPlace];
-    const Part part = partOf(packs ? near.in : near.out, member.rankAt(packs ? receiver : sender));
-    char* const packed = list.batch + index * list.stride;
-    u64* const length = reinterpret_cast<u64*>(packed + list.stride) - 1;
-    const u64 bytes = part.bytes <= list.longest ? part.bytes : 0;
-    if (packs) {
-      store<Scope::domain>(length, part.bytes);
-      return {packed, part.data, bytes, nullptr};
-    }
-    return *length == part.bytes ? PartCopy{part.data, packed, bytes, nullptr}
-                                 : Copies::noteMismatch(self, {receiver, sender, part.bytes, *length});
+    return {packs ? packed : part.data, packs ? part.data : packed, part.bytes, nullptr};
   }
 
   /// For all of the rank's threads. A sync must follow. Returns false if the job is ending.

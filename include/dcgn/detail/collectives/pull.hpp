@@ -9,7 +9,7 @@ enum class PartWay : u8 {
   fromSenders,
   toRoot,    ///< of a gather, so that all ranks share the work
   fromHead,  ///< which has got all of them
-  pack,      ///< see part_list.hpp
+  pack,      ///< into a message; see agent.hpp
   unpack
 };
 

@@ -75,6 +75,13 @@ struct Recorder {
     }
   }
 
+  /// A loop, in which the first action fills in all but the last.
+  DCGN_INLINE void serve(const Agent& agent) const {
+    add(Action::plan, 0, keep(agent));
+    DCGN_NO_UNROLL
+    for (int i = 0; i <= plannedActions; ++i) add(Action::jump, -2 - plannedActions);
+  }
+
   DCGN_INLINE void swap(const Side& out, const Side& in) const { swap(out, in, false); }
   DCGN_INLINE void greet(const Header&, const Side& out, const Side& in) const { swap(out, in, true); }
 

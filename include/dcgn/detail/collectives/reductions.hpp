@@ -1,5 +1,5 @@
-// reduce, allReduce, reduceScatter, scan and exclusiveScan. The operation is applied in the order of the
-// ranks unless it commutes, and every rank gets the same bits. The input may be the output.
+// What the reductions have in common; calls/ has each one. The operation is applied in the order of the ranks
+// unless it commutes, and every rank gets the same bits. The input may be the output.
 //
 // A small value with a built-in operation is one meeting. reduction_steps.hpp has the steps of any other.
 #pragma once
@@ -16,9 +16,9 @@ class Reductions {
  public:
   /// A blocking one. `count` is its argument, in bytes, and the root is 0 where there is none.
   template <bool scans>
-  static DCGN_INLINE Error run(Collective c, int root, const char* in, char* out, u64 count,
+  static DCGN_INLINE Error run(Collective c, int root, u64 count, const Reduction& what,
                                const Elements& elements) {
-    const Reduction what = check(c, root, in, out, count);
+    check(c, what);
     if (c.refused()) return c.argumentError.error;
     const Header header = headerOf(c, root, count, elements);
     if constexpr (!scans && Elements::hasCode) {
@@ -37,28 +37,17 @@ class Reductions {
   }
 
   /// A nonblocking one.
-  static DCGN_INLINE Request start(Collective c, int root, const char* in, char* out, u64 count,
-                                   const Elements& elements) {
-    const Reduction what = check(c, root, in, out, count);
+  static DCGN_INLINE Request start(Collective c, int root, const Reduction& what, const Elements& elements) {
+    check(c, what);
     BuiltIn how{};
     if constexpr (Elements::exist) how = elements.code().how();
-    return Nonblocking<Group>::reduce(c, headerOf(c, root, count, elements), what, how);
+    return Nonblocking<Group>::reduce(c, headerOf(c, root, what.bytes, elements), what, how);
   }
 
  private:
-  static DCGN_INLINE Reduction check(Collective& c, int root, const char* in, char* out, u64 count) {
-    const bool isRooted = c.call == Call::reduce || c.call == Call::ireduce,
-               scatters = c.call == Call::reduceScatter;
-    const Fold fold = c.call == Call::scan            ? Fold::inclusive
-                      : c.call == Call::exclusiveScan ? Fold::exclusive
-                                                      : Fold::total;
-    const bool getsNothing = isRooted ? c.member.rank != root : fold == Fold::exclusive && c.member.rank == 0;
-    const u64 bytes = scatters ? bytesOf(count, static_cast<u64>(c.member.size)) : count,
-              first = scatters ? c.member.rank * count : 0, wanted = getsNothing ? 0 : count;
-    if (isRooted) c.needRoot(root);
-    c.argumentError.need(in, bytes);
-    c.argumentError.need(out, wanted);
-    return {in, out, bytes, first, first + wanted, fold};
+  static DCGN_INLINE void check(Collective& c, const Reduction& what) {
+    c.argumentError.need(what.in, what.bytes);
+    c.argumentError.need(what.out, what.end - what.first);
   }
 
   static DCGN_INLINE Header headerOf(const Collective& c, int root, u64 bytes, const Elements& elements) {
