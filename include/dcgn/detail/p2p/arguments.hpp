@@ -15,13 +15,10 @@ DCGN_INLINE u64 bytesOf(u64 count, u64 each) {
 
 template <class T>
 constexpr DCGN_INLINE u64 elementBytes() {
-  if constexpr (std::is_void_v<T>) {
-    return 1;
-  } else {
-    static_assert(std::is_trivially_copyable_v<T>,
-                  "DCGN sends bytes, so the type must be trivially copyable");
-    return sizeof(T);
-  }
+  using Element = std::conditional_t<std::is_void_v<T>, char, T>;
+  static_assert(std::is_trivially_copyable_v<Element>,
+                "DCGN sends bytes, so the type must be trivially copyable");
+  return sizeof(Element);
 }
 
 DCGN_INLINE Error bufferError(u64 bytes) {
