@@ -39,26 +39,18 @@ DCGN_INLINE u32 signatureOf(Peers peers, u32 tag, u64 count) {
   return (peers.destination + 3U * peers.source) * 0x9e3779b1U + tag * 0x85ebca6bU + static_cast<u32>(count);
 }
 
+/// The `refuse` of Group::gather, compare and agree.
 template <class Group>
-[[noreturn]] DCGN_INLINE void refuseThreads(const Endpoint& self, Call call) {
-  refuseThread(self, call, Group::isOneThread ? Failure::twoThreads : Failure::someThreads);
-}
-
-// Group::gather and Group::agree, for a call that compares its signature itself.
-
-template <class Group>
-DCGN_INLINE void gatherThreads(Endpoint& self, Call call, u32 signature) {
-  Group::gather(self, signature, [&] { refuseThreads<Group>(self, call); });
-}
-
-template <class Group, class T>
-DCGN_INLINE void agreeOn(Endpoint& self, Call call, u32 signature, T& leaders) {
-  Group::agree(self, signature, leaders, [&] { refuseThreads<Group>(self, call); });
+DCGN_INLINE auto refusalOf(const Endpoint& self, Call call) {
+  return [&self, call] {
+    refuseThread(self, call, Group::isOneThread ? Failure::twoThreads : Failure::someThreads);
+  };
 }
 
 /// Lasts as long as one call. It ends the job if only some of the rank's threads make that, or if another
-/// thread is in a call of this rank. The call goes on with `meet`, or compares `signature` itself.
-template <class Group>
+/// thread is in a call of this rank. If it `meets`, the threads compare their signatures here, and the call
+/// must have another sync after that. Otherwise the call compares `signature` itself.
+template <class Group, bool meets = false>
 class CallScope {
  public:
   template <class... Buffers>
@@ -70,13 +62,14 @@ class CallScope {
         traced_(traced) {
     if constexpr (Group::onHost && !onGpu) {
       if (compareExchange(&self.inUse, 0, 1) != 0 && !takeFromProgressThread(self))
-        refuseThreads<Group>(self, call);
+        refusalOf<Group>(self, call)();
       beginCpuCall(self, member != nullptr ? *member : self.world, call, peers,
                    {static_cast<const void*>(buffers)...});
     }
     // A branch before a send, or after a receive, would add to the latency of every message.
     if (call != Call::send && call != Call::isend && DCGN_RARELY(traced))
       recordCall<Group>(self, call, false);
+    if constexpr (meets) Group::compare(self, signature_, refusalOf<Group>(self, call));
   }
 
   DCGN_INLINE ~CallScope() {
@@ -90,11 +83,6 @@ class CallScope {
   CallScope(const CallScope&) = delete;
   CallScope& operator=(const CallScope&) = delete;
 
-  /// The call must have another sync after this.
-  DCGN_INLINE void meet() const {
-    Group::compare(self_, signature_, [&] { refuseThreads<Group>(self_, call_); });
-  }
-
   DCGN_INLINE u32 signature() const { return signature_; }
 
  private:
@@ -104,14 +92,7 @@ class CallScope {
   u32 traced_;
 };
 
-/// A CallScope that starts with `meet`.
 template <class Group>
-struct MetCallScope : CallScope<Group> {
-  template <class... Arguments>
-  DCGN_INLINE explicit MetCallScope(Endpoint& self, Arguments... arguments)
-      : CallScope<Group>(self, arguments...) {
-    this->meet();
-  }
-};
+using MetCallScope = CallScope<Group, true>;
 
 }  // namespace dcgn::detail

@@ -126,10 +126,10 @@ struct Calls {
   }
 
   static DCGN_INLINE u32 startReceive(Endpoint& self, const Operation& receive, u32 signature) {
-    gatherThreads<Group>(self, Call::irecv, signature);
+    Group::gather(self, signature, refusalOf<Group>(self, Call::irecv));
     StartedReceive started{};
     if (leads(self)) started = openInWindow(self, receive, Group::isPrivate(receive.buffer));
-    agreeOn<Group>(self, Call::irecv, signature, started);
+    Group::agree(self, signature, started, refusalOf<Group>(self, Call::irecv));
     if (DCGN_RARELY(started.needsEngine != 0)) await(self, Call::irecv);
     return started.handle;
   }

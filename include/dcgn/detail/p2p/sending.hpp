@@ -158,7 +158,7 @@ class Sending {
  public:
   /// Returns the Reservation's handle. Some threads may go on reading the buffer until the next sync.
   static DCGN_INLINE u32 post(Endpoint& self, Call call, Operation send, u32 signature, u32 record) {
-    gatherThreads<Group>(self, call, signature);
+    Group::gather(self, signature, refusalOf<Group>(self, call));
     // No further barrier may come here, where threads with other arguments are in postsOnCredit.
     return outlined<Group, postAny>(self, call, send, signature, record);
   }
@@ -170,7 +170,7 @@ class Sending {
   /// The first step of `post` for such a send. It is part of each call.
   static DCGN_INLINE bool postsOnCredit(Endpoint& self, Call call, Operation send, u32 signature) {
     send.bytes %= 2 * inlineBytes;  // this only shows the compiler what it has just found
-    gatherThreads<Group>(self, call, signature);
+    Group::gather(self, signature, refusalOf<Group>(self, call));
     u32 posted = 0;
     if (Group::threadRank(self) == 0) {
       Inbox* const inbox = self.domain.findInbox(send.peer);
@@ -182,7 +182,7 @@ class Sending {
         posted = 1;
       }
     }
-    agreeOn<Group>(self, call, signature, posted);
+    Group::agree(self, signature, posted, refusalOf<Group>(self, call));
     return posted != 0;
   }
 
@@ -226,7 +226,7 @@ class Sending {
       }
     }
     if (Group::spansBlocks && leads) self.bounces[1].returned = returned;
-    agreeOn<Group>(self, call, signature, reserved);
+    Group::agree(self, signature, reserved, refusalOf<Group>(self, call));
     if (Group::spansBlocks && leads) {  // again, since a grid's barrier needs the registers
       inbox = self.domain.findInbox(send.peer);
       returned = self.bounces[1].returned;
