@@ -20,9 +20,8 @@ DCGN_INLINE Blocks blocksOf(const Strided& layout, u64 each) {
   return {fits ? total : impossibleBytes, length, stride};
 }
 
-#ifdef __CUDA_ARCH__
 template <class Word>
-__device__ __forceinline__ void copyBlockWords(Tile tile, const BlockCopy& copy) {
+DCGN_INLINE void copyBlockWords(Tile tile, const BlockCopy& copy) {
   const u64 perBlock = copy.length / sizeof(Word);
   DCGN_NO_UNROLL
   for (u64 word = tile.index; word < copy.bytes / sizeof(Word); word += tile.size) {
@@ -33,26 +32,24 @@ __device__ __forceinline__ void copyBlockWords(Tile tile, const BlockCopy& copy)
   }
 }
 
-__device__ __forceinline__ void tileCopyBlocks(Tile tile, const BlockCopy& copy) {
+template <class Group>
+DCGN_INLINE void shareBlockCopy(const Endpoint& self, BlockCopy copy) {
+  const Tile tile = Group::tileOf(self, copy.to, copy.from);
+  if (tile.size == 0) return;
   const u64 alignment =
       toWord(copy.to) | toWord(copy.from) | copy.toStride | copy.fromStride | copy.length | copy.bytes;
   if (alignment % 8 == 0) return copyBlockWords<u64>(tile, copy);
   if (alignment % 4 == 0) return copyBlockWords<u32>(tile, copy);
   copyBlockWords<u8>(tile, copy);
 }
-#endif
 
 /// For all of the rank's threads, from the leader's blocks to every thread's. It ends with a sync.
 template <class Group>
 DCGN_OUTLINE void copyBlocks(Endpoint& self, const BlockCopy& what) {
-#ifdef __CUDA_ARCH__
-  if (const Tile tile = Group::tileOf(self, what.to, what.from); tile.size != 0) tileCopyBlocks(tile, what);
-#else
-  if (Group::onHost) hostCopyBlocks(what);
-  for (u64 block = 0; !Group::onHost && block * what.length < what.bytes; ++block)
-    Work<Group>::copy(self, what.to + block * what.toStride, what.from + block * what.fromStride,
-                      lesser(what.length, what.bytes - block * what.length));
-#endif
+  if constexpr (Group::onHost && !onGpu)
+    hostCopyBlocks(what);
+  else
+    shareBlockCopy<Group>(self, what);
   Group::sync(self);
 }
 
@@ -63,6 +60,10 @@ struct StridedCalls {
   /// After a sync. `call` is send, recv or sendRecv; a side that it lacks has the peer noRank.
   DCGN_OUTLINE CommStatus exchange(Endpoint& self, Call call, Operation send, Blocks out, Operation receive,
                                    Blocks in) {
+    // The plain call refuses a bad buffer without touching it.
+    const auto needsPacking = [](const Operation& side, const Blocks& blocks) {
+      return side.peer != noRank && !blocks.contiguous() && isBuffer(side.buffer, side.bytes);
+    };
     const bool packs = needsPacking(send, out), unpacks = needsPacking(receive, in);
     if (unpacks && in.stride < in.length)
       return {anySource, anyTag, 0, Calls::refuse(self, call, Error::badStride, in.stride, in.length)};
@@ -84,12 +85,6 @@ struct StridedCalls {
     if (unpacks)
       copyBlocks<Group>(self, {target, receive.buffer, in.stride, in.length, in.length, status.bytes});
     return status;
-  }
-
- private:
-  /// The plain call refuses a bad buffer without touching it.
-  static DCGN_INLINE bool needsPacking(const Operation& side, const Blocks& blocks) {
-    return side.peer != noRank && !blocks.contiguous() && isBuffer(side.buffer, side.bytes);
   }
 };
 

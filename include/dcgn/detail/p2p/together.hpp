@@ -12,9 +12,7 @@ namespace dcgn::detail {
 
 template <class Group, auto function, class... Arguments>
 DCGN_OUTLINE auto outlined(Endpoint& self, Arguments... arguments) {
-#ifdef __CUDA_ARCH__
   if (Group::isWholeBlocks && self.records == nullptr) stopKernel();
-#endif
   return function(self, arguments...);
 }
 
