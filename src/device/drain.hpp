@@ -14,7 +14,8 @@ DCGN_INLINE bool needsProgress(const Endpoint& self) { return hasTraffic(self); 
 template <class Group>
 DCGN_INLINE void drain(Endpoint& self, Call call = Call::test) {
   recordCall<Group>(self, call, false);
-  Calls<Group>::drain(self, call);
+  Group::sync(self);
+  Progress<Group>::await(self, Goal::of(call, 0, true), nil);
   recordCall<Group>(self, call, true);
 }
 

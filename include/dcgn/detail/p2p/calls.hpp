@@ -92,12 +92,6 @@ struct Calls {
     await(self, call, record);
   }
 
-  /// Syncs, and takes all that has arrived.
-  static DCGN_INLINE void drain(Endpoint& self, Call call) {
-    Group::sync(self);
-    Progress<Group>::await(self, Goal::of(call, 0, true), nil);
-  }
-
   /// Ends the job, unless errors are returned.
   static DCGN_INLINE Error refuse(Endpoint& self, Call call, Error error, u64 a, u64 b) {
     run(self, call, [&] { reject(self, call, error, a, b); });
@@ -107,8 +101,8 @@ struct Calls {
   /// Returns the handle of an isend or issend, and else a settled one, or blockingSend for a sendRecv to
   /// complete.
   static DCGN_INLINE u32 startSend(Endpoint& self, Call call, const Operation& send, u32 signature) {
-    if (Sending<Group>::mayGoOnCredit(call, send) &&
-        DCGN_USUALLY(Sending<Group>::postsOnCredit(self, call, send, signature)))
+    const bool mayGoOnCredit = allOf(!Group::spansBlocks, !isSynchronous(call), send.bytes <= inlineBytes);
+    if (mayGoOnCredit && DCGN_USUALLY(Sending<Group>::postsOnCredit(self, call, send, signature)))
       return settledBit;
     const bool blocks = call != Call::isend && call != Call::issend;
     const u32 handle = Sending<Group>::post(self, call, send, signature, blocks ? blockingSend : nil);

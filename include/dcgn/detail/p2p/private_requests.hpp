@@ -20,8 +20,8 @@ DCGN_OUTLINE void tieToKernel(Endpoint& self, Call call) {
   store<Scope::system>(requests.tellHost, 1U);
 }
 
-DCGN_INLINE void untieFromKernel(Endpoint& self, u32 count) {
-  if ((self.privateRequests.count -= count) != 0) return;
+DCGN_INLINE void untieFromKernel(Endpoint& self) {
+  if (--self.privateRequests.count != 0) return;
   *self.privateRequests.call = 0;
   self.privateKernel = 0;
 }

@@ -68,7 +68,7 @@ DCGN_INLINE u32 takeRecord(Endpoint& self, Call call) {
 
 DCGN_INLINE void freeRecord(Endpoint& self, u32 index) {
   RequestRecord& record = self.records[index];
-  if (record.memory & tiedToKernel) untieFromKernel(self, 1);
+  if (record.memory & tiedToKernel) untieFromKernel(self);
   record.handle = 0;
   self.freeInWindow |= windowBit(index);
   if (index < windowSize) return;
@@ -91,10 +91,6 @@ DCGN_INLINE void fill(RequestRecord& record, const Operation& side, Call call, b
   record.call = call;
   record.memory = memory;
   record.isReceive = isReceive;
-}
-
-DCGN_INLINE Operation operationOf(const RequestRecord& record) {
-  return {record.context, record.buffer, record.bytes, record.peer, record.tag, record.origin};
 }
 
 /// The record is complete once that bit of the word has the value.

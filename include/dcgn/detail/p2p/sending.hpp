@@ -163,11 +163,7 @@ class Sending {
     return outlined<Group, postAny>(self, call, send, signature, record);
   }
 
-  static DCGN_INLINE bool mayGoOnCredit(Call call, const Operation& send) {
-    return allOf(!Group::spansBlocks, !isSynchronous(call), send.bytes <= inlineBytes);
-  }
-
-  /// The first step of `post` for such a send. It is part of each call.
+  /// The first step of `post` for a payload that fits in the envelope. It is part of each call.
   static DCGN_INLINE bool postsOnCredit(Endpoint& self, Call call, Operation send, u32 signature) {
     send.bytes %= 2 * inlineBytes;  // this only shows the compiler what it has just found
     Group::gather(self, signature, refusalOf<Group>(self, call));
