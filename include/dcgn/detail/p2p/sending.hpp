@@ -131,17 +131,13 @@ DCGN_INLINE Cell envelopeOf(const Endpoint& self, const Operation& send, const R
   // A peer has the packets at another address, but as far from the inbox.
   if (flags & bounced) body.words[1] = toWord(reserved.chunks) - ((flags & packed) ? toWord(self.inbox) : 0);
   if (flags & inlined) body = readInline(send.buffer, static_cast<u32>(send.bytes), isNested);
-  Cell cell{0,
-            Kind::message,
-            static_cast<u8>(flags),
-            static_cast<u8>((flags & inlined) ? send.bytes : 0),
-            reserved.request,
-            self.rank,
-            send.peer,
-            send.tag,
-            send.origin,
-            send.context,
-            {}};
+  Cell cell = makeCell(Kind::message, self.rank, send.peer);
+  cell.flags = static_cast<u8>(flags);
+  cell.inlineLength = static_cast<u8>((flags & inlined) ? send.bytes : 0);
+  cell.request = reserved.request;
+  cell.tag = send.tag;
+  cell.origin = send.origin;
+  cell.context = send.context;
   DCGN_UNROLL
   for (u32 i = 0; i < 4; ++i) cell.body[i] = body.words[i];
   return cell;
@@ -193,7 +189,7 @@ class Sending {
   }
 
   static DCGN_INLINE void postEnvelope(Endpoint& self, Inbox* inbox, Claim early, const Cell& envelope) {
-    if (DCGN_RARELY(inbox == nullptr)) return postUp(self, takeUplinkTicket(self), envelope);
+    if (DCGN_RARELY(inbox == nullptr)) return storeCell<Scope::system>(takeUplinkCell(self), envelope);
     postTo(self, *inbox, takesTicketEarly ? early : Claim::of(self, *inbox, envelope.destination), envelope);
   }
 

@@ -32,7 +32,7 @@ struct Ticket {
 
 /// The comm thread always drains the uplink, so here a rank may wait with its ticket. It gives up
 /// only when the job is ending and nobody reads the ring any more.
-DCGN_INLINE u32 takeUplinkTicket(Endpoint& self) {
+DCGN_INLINE Place<u64> takeUplinkCell(Endpoint& self) {
   const u64 ticket =
       self.domain.rankCount == 1 ? self.uplinkTail++ : fetchAdd(&self.domain.counters->uplinkTail, 1);
   if (DCGN_RARELY(ticket >= self.uplinkRoom)) {
@@ -42,16 +42,12 @@ DCGN_INLINE u32 takeUplinkTicket(Endpoint& self) {
     while (ticket >= self.uplinkRoom && backoff.pause(self));
     acquire<Scope::system>();  // pairs with the comm thread's store of the head, after its loads of the cells
   }
-  return static_cast<u32>(ticket);
-}
-
-DCGN_INLINE void postUp(Endpoint& self, u32 ticket, const Cell& cell) {
-  storeCell<Scope::system>(placeIn(*self.domain.uplink, ticket), cell);
+  return placeIn(*self.domain.uplink, static_cast<u32>(ticket));
 }
 
 /// Posts `self.composed`.
 DCGN_OUTLINE void postUp(Endpoint& self) {
-  storeCellFromMemory<Scope::system>(placeIn(*self.domain.uplink, takeUplinkTicket(self)), self.composed);
+  storeCellFromMemory<Scope::system>(takeUplinkCell(self), self.composed);
 }
 
 /// Starts a cell for `postUp(self)`.
