@@ -105,15 +105,20 @@ RANK_FUNCTION void everyShortLength(Rank<Comm>& r, const Comm& comm) {
   const int me = comm.rank(), size = comm.size();
   for (int count = 1; count <= most; ++count) {
     r.note = count;
-    double sums[most];
+    double sums[most], prefixes[most];
     unsigned char bytes[most * sizeof(double)];
     const int root = size - 1 - count % size, length = count * 8 - count % 4;
-    for (int i = 0; i < most; ++i) sums[i] = me + i;
+    for (int i = 0; i < most; ++i) sums[i] = prefixes[i] = me + i;
     for (int i = 0; i <= length && i < most * 8; ++i)
       bytes[i] = static_cast<unsigned char>(me == root ? i : 255);
     comm.allReduce(sums, sums, count, dcgn::Sum{});
     comm.broadcast(root, bytes, length);
+    const int summed = me + count % 2;
+    count % 2 != 0 ? comm.scan(prefixes, prefixes, count, dcgn::Sum{})
+                   : comm.exclusiveScan(prefixes, prefixes, count, dcgn::Sum{});
     bool right = me == root || bytes[length] == 255;
+    for (int i = 0; i < most; ++i)
+      right = right && prefixes[i] == (i < count && summed != 0 ? summed * (i + (summed - 1) / 2.0) : me + i);
     for (int i = 0; i < most; ++i)
       right = right && sums[i] == (i < count ? size * (i + (size - 1) / 2.0) : me + i);
     for (int i = 0; i < length; ++i) right = right && bytes[i] == i;

@@ -203,8 +203,8 @@ class Schedules {
     const Agent& agent = agentOf(last(self));
     const Side &out = agent.out.message, &in = agent.in.message;
     Action* const next = self.scheduled->action;
-    next[0] = {agent.out.copies.count != 0 ? Action::move : Action::jump, hasMore ? 0 : plannedActions,
-               nullptr, writable(&agent.out.copies), 0};
+    next[0] = {hasMore && agent.out.copies.count != 0 ? Action::move : Action::jump,
+               hasMore ? 0 : plannedActions, nullptr, writable(&agent.out.copies), 0};
     next[1] = {Action::swap, in.peer, writable(in.data), nullptr, in.bytes};
     next[2] = {Action::send, out.peer, nullptr, writable(out.data), out.bytes};
     next[3] = {Action::checkLength, in.peer, nullptr, nullptr, agent.isPacked ? 0 : in.bytes};

@@ -21,6 +21,10 @@ struct Consignment {
   Side message = {};
   u32 lengthCount = 0;  ///< until their message is planned
   u32 shortCount = 0, longCount = 0, nextShort = 0, nextLong = 0;
+
+  DCGN_INLINE bool isDone() const {
+    return allOf(lengthCount == 0, nextShort == shortCount, nextLong == longCount);
+  }
 };
 
 /// It lies in global memory, since the leader's warp plans for all threads, and may go on in another kernel.
@@ -75,13 +79,18 @@ class Agents {
   /// Plans the next message each way, of which one may be for noRank. Returns false if none is left.
   DCGN_OUTLINE bool plan(Endpoint& self, Agent& agent) {
     const Warp warp = Group::warpOf(self);
+    warp.sync();
+    warmAll(warp, agent);
     DCGN_NO_UNROLL
-    while (byLeader(warp, [&] { return u32{planPacked(agent) || planLong(agent)}; }) == 0) {
+    while (agent.out.isDone() && agent.in.isDone()) {
       if (agent.nextBatch >= agent.batches.count) return false;
       warp.set([&] { beginBatch(agent); });
       DCGN_NO_UNROLL
       for (u32 way = 0; way < 2; ++way) list(warp, agent, way == 0 ? agent.out : agent.in);
     }
+    warp.set([&] {
+      if (!planPacked(agent)) planLong(agent);
+    });
     return true;
   }
 
@@ -101,6 +110,13 @@ class Agents {
   }
 
  private:
+  /// A message empties the L1 cache. Each lane takes a sector.
+  static DCGN_INLINE void warmAll(const Warp& warp, const Agent& agent) {
+    if constexpr (onGpu && Warp::isWide)
+      warp.each(lanesBelow(sizeof agent / 32),
+                [&](u32 lane) { warm(toAddress(toWord(&agent) + lane * 32)); });
+  }
+
   static DCGN_INLINE void beginBatch(Agent& agent) {
     const Member& member = *agent.out.copies.member;
     agent.firstPair = agent.nextBatch * agent.batches.pairs;
@@ -114,8 +130,11 @@ class Agents {
     const Member& member = *way.copies.member;
     const Pair pair = way.flow[number];
     const bool gives = way.copies.way == PartWay::pack;
-    const Posted& near = way.copies.posted[(gives ? pair.sender : pair.receiver) - member.firstPlace];
-    return partOf(gives ? near.in : near.out, member.rankAt(gives ? pair.receiver : pair.sender));
+    const auto near = static_cast<u32>((gives ? pair.sender : pair.receiver) - member.firstPlace);
+    // A part of another segment's is passed on from the head's output.
+    const bool isPassedOn = near >= static_cast<u32>(member.segmentSize), isInput = gives && !isPassedOn;
+    const Posted& posted = way.copies.posted[isPassedOn ? 0 : near];
+    return partOf(isInput ? posted.in : posted.out, member.rankAt(isInput ? pair.receiver : pair.sender));
   }
 
   /// Each lane takes a part at a time. With no room to pack, even an empty part is a message, so that a count
@@ -198,7 +217,7 @@ class Agents {
     return bytes != 0;
   }
 
-  static DCGN_INLINE bool planLong(Agent& agent) {
+  static DCGN_INLINE void planLong(Agent& agent) {
     constexpr u32 none = ~0U;
     const auto next = [&](const Consignment& way) {
       return way.parts + (agent.batches.pairs - 1 - way.nextLong);
@@ -214,7 +233,6 @@ class Agents {
     };
     take(agent.out, out, in);
     take(agent.in, in, out);
-    return (out & in) != none;
   }
 };
 

@@ -21,9 +21,10 @@ struct StagedExchange : Exchange {
 template <class Group>
 DCGN_OUTLINE u64 spareBytesOf(Blocking<Group> c, const StagedExchange& x) {
   u64 bytes = 0;
-  Round::forEach(c.self, c.member, x.pattern, x.lengths, [&](const Round& round) {
+  const auto widen = [&](const Round& round) {
     bytes = greater(bytes, sizeof(Agent) + Agent::scratchBytes(round.batches, x.lengths));
-  });
+  };
+  Round::forEach(c.self, c.member, x.pattern, x.lengths, widen, [] {});
   return bytes;
 }
 
@@ -117,7 +118,7 @@ class ExchangeSteps {
   }
 
   DCGN_OUTLINE void swapWithOthers(Runner c, const StagedExchange& x) {
-    Round::forEach(c.self, c.member, x.pattern, x.lengths, [&](const Round& round) {
+    const auto take = [&](const Round& round) {
       const auto agent = [&] {
         return Agent::of(c.member, c.posted(), x.header.call, round, x.lengths, x.spare + sizeof(Agent));
       };
@@ -127,6 +128,9 @@ class ExchangeSteps {
       } else {
         c.serve(agent());
       }
+    };
+    Round::forEach(c.self, c.member, x.pattern, x.lengths, take, [&] {
+      if (c.member.segmentSize != 1) c.meetSegment();
     });
   }
 

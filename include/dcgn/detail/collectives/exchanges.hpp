@@ -92,11 +92,9 @@ class Exchanges {
   /// CPU ranks meet so quickly that they gain nothing by it.
   static DCGN_INLINE bool fitsTable(const Member& member, const Exchange& x) {
     constexpr u64 mostBytesRead = 2048;
-    const TableSlot& slot = member.tables[0];
     return allOf(
-        (slot.spans & TableSlot::all) != 0, slot.count == static_cast<u32>(member.size),
-        x.header.bytes <= oneShotBytes,
-        x.header.bytes * slot.count <= (x.scatters() || x.isAllToAll() ? oneShotBytes : mostBytesRead));
+        member.isOneTable(), x.header.bytes <= oneShotBytes,
+        x.header.bytes * member.size <= (x.scatters() || x.isAllToAll() ? oneShotBytes : mostBytesRead));
   }
 
   static DCGN_INLINE Error readTable(const Collective& c, Exchange& x) {

@@ -28,11 +28,12 @@ struct JointExchange {
     if (x.kind == Call::broadcast) return true;
     if (member.order != nullptr) return false;
     if (x.kind == Call::allGather) return true;
-    if (x.header.bytes > mostShortBytes || x.header.call == Call::iallToAll) return false;
-    const u64 all = x.header.bytes * member.size;
-    return x.kind == Call::allToAll
-               ? all <= lesser(self.domain.pieceBytes, mostGreetingBytes) / member.size
-               : all <= lesser<u64>(self.domain.pieceBytes, u64{mostGreetingBytes} / 2 * member.segmentCount);
+    const u64 all = bytesOf(x.header.bytes, static_cast<u64>(member.size));
+    if (x.kind == Call::allToAll)
+      return x.header.call != Call::iallToAll &&
+             all <= lesser(self.domain.pieceBytes, mostGreetingBytes) / member.size;
+    return x.header.bytes <= mostShortBytes &&
+           all <= lesser<u64>(self.domain.pieceBytes, u64{mostGreetingBytes} / 2 * member.segmentCount);
   }
 
   /// For all of the rank's threads.

@@ -87,7 +87,8 @@ class Meeting {
     return allOf(state.header.call == Call::barrier, slot.isAmongPeers());
   }
 
-  /// The first step of `climb`, for a rank whose first table is the highest. It is part of each meeting.
+  /// The first step of `climb`, for a rank that goes no higher than its first table. It is part of each
+  /// meeting.
   template <bool greets, class Code>
   static DCGN_INLINE u32 start(Endpoint& self, const State& state, Code code) {
     const Warp warp = Group::warpOf(self);
@@ -97,19 +98,20 @@ class Meeting {
     const u32 sequence = member.sequence;
     const Watch watch(self);
     if (state.mode & ordersMemory) release<Scope::domain>();  // pairs with the acquire in `pass`
-    if (DCGN_RARELY(!isHighest(state, slot)))
+    const bool isAtTop = isHighest(state, slot);
+    if (DCGN_RARELY(allOf(!isAtTop, anyOf(slot.index == 0, slot.isAmongPeers()))))
       return (state.mode & ofAllRanks) || member.segmentSize != 1 ? 0 : u32{isClosed};
     const u64 weight = weightOf(state.header, sequence), total = totalOf(slot, weight, false);
     enter(self, state, slot, 0, weight, false);
     const auto hasTotal = [&] { return load<Scope::system>(counterOf(slot)) == total; };
     u32 stage = 0;
-    if constexpr (std::is_same_v<Code, NoCode>) {
+    if (std::is_same_v<Code, NoCode> || DCGN_RARELY(!isAtTop)) {
       stage = await(self, watch, slot, [&] { return !warp.any(!hasTotal()); });
       if (DCGN_RARELY(!(stage & isFull))) return stage | state.lowest();
       if (state.value.hasResult()) state.value.takeResult(self, slot);
       state.value.deliver(self);
-    } else {
-      TableReduction<Group, Code> reduction(warp, slot, state.value.bytes, code);
+    } else if constexpr (!std::is_same_v<Code, NoCode>) {
+      TableReduction<Group, Code> reduction(warp, slot, state.value, code);
       stage = await(self, watch, slot, [&] { return reduction.tryLoad(hasTotal); });
       if (DCGN_RARELY(!(stage & isFull))) return stage;
       const bool isDelivered = state.value.takesWords();
@@ -133,7 +135,7 @@ class Meeting {
   /// takes as long as a meeting, so few start with one.
   template <class HasAll>
   static DCGN_INLINE u32 await(Endpoint& self, const Watch& watch, const TableSlot& slot, HasAll hasAll) {
-    constexpr u32 pollsPerLook = 8, roundsPerLook = 16;
+    constexpr u32 pollsBeforeLook = 32, pollsPerLook = 8, roundsPerLook = 16;
     const Warp warp = Group::warpOf(self);
     const u32 next = static_cast<u32>(slot.round) + 1;
     const bool looksForAbort = next % cellsPerCheck == 0;
@@ -143,9 +145,10 @@ class Meeting {
     for (u32 spins = 0;; looks = true) {
       if (DCGN_RARELY(looks) && byLeader(warp, [&] { return u32{needsEngineNow(self, looksForAbort)}; }) != 0)
         stage |= needsEngine;
-      const u32 last = (stage & needsEngine)            ? 0
-                       : anyOf(looks, watch.hasTraffic) ? spins + pollsPerLook
-                                                        : watch.spinLimit;
+      const u32 last = (stage & needsEngine) ? 0
+                       : anyOf(looks, watch.hasTraffic)
+                           ? greater(spins + pollsPerLook, watch.isUrgent ? 0 : pollsBeforeLook)
+                           : watch.spinLimit;
       bool isOver = false;
       DCGN_NO_UNROLL
       do {
@@ -187,7 +190,7 @@ class Meeting {
     DCGN_NO_UNROLL
     for (;;) {
       if (state->stage & interruptions) {
-        callTogether<Group, interrupt>(self, state);
+        if (state->stage & (interruptions & ~needsHeads)) callTogether<Group, interrupt>(self, state);
         if constexpr (greets)
           if (state->stage & needsHeads) callTogether<Group, greet>(self, state);
         if (state->stage & hasBegun) self.collective = Call::communicator;
@@ -201,7 +204,7 @@ class Meeting {
           if (!(stage & needsReduction)) return stage;
           if constexpr (!std::is_same_v<Code, NoCode>) {
             TableReduction<Group, Code> reduction(Group::warpOf(self), state->member->tables[stage & levels],
-                                                  state->value.bytes, code);
+                                                  state->value, code);
             reduction.load(self);
             reduction.run(self, self.own.value);
           }
@@ -297,18 +300,22 @@ class Meeting {
     });
   }
 
+  /// For the leader. A collective of one meeting has not said what it is until now.
+  static DCGN_INLINE void name(Endpoint& self, State& state) {
+    if (self.collective == Call::communicator) {
+      beginCollective(self, *state.member, state.header.call);
+      state.stage |= hasBegun;
+    }
+    self.own.header = state.header;
+  }
+
   /// The wait in the engine, for all of the rank's threads.
   static DCGN_INLINE void interrupt(Endpoint& self, State* state) {
     const u32 stage = state->stage;
     const Member& member = *state->member;
     const TableSlot& slot = member.tables[stage & levels];
-    // A collective of one meeting has not said what it is until now.
     if (Calls::leads(self)) {
-      if (self.collective == Call::communicator) {
-        beginCollective(self, member, state->header.call);
-        state->stage |= hasBegun;
-      }
-      self.own.header = state->header;
+      name(self, *state);
       if (stage & disagrees) {
         nameDisagreement(self, member, stage & levels);
         expectAnswer(self, RequestState::awaitsSchedule);  // until the job ends
@@ -316,9 +323,8 @@ class Meeting {
     }
     if ((stage & stalls) && Group::inWarp(self)) expectMissing(self, slot, member.tableRanks[stage & levels]);
     Group::sync(self);
-    if (stage & (needsEngine | stalls | disagrees))
-      Progress<Group>::await(self, Goal::of(state->header.call, 0, true),
-                             (stage & (stalls | disagrees)) ? blockingReceive : nil);
+    Progress<Group>::await(self, Goal::of(state->header.call, 0, true),
+                           (stage & (stalls | disagrees)) ? blockingReceive : nil);
   }
 
   DCGN_OUTLINE void nameDisagreement(Endpoint& self, const Member& member, u32 level) {
@@ -331,6 +337,8 @@ class Meeting {
   /// it.
   static DCGN_INLINE void greet(Endpoint& self, State* given) {
     State& state = *given;
+    if (Calls::leads(self)) name(self, state);
+    Group::sync(self);
     Doubling::forEach(*state.member, [&](const Doubling& round, int distance) {
       const Member& member = *state.member;
       if (round.given.size() != 0 && state.header.call == Call::barrier && Calls::leads(self))

@@ -18,7 +18,8 @@ struct SmallValue {
   char* out;
   bool wantsResult;  ///< nvcc 13.0 cannot compile a choice between a local `out` and null
   u32 bytes;
-  int source;  ///< the place of a broadcast's root
+  int source;      ///< the place of a broadcast's root
+  u32 prefix = 0;  ///< how many ranks' values a scan reduces, in the sole table; 0 in any other call
 };
 
 DCGN_OUTLINE u64 readUnalignedWord(const char* from, int left) {

@@ -21,10 +21,14 @@ class Reductions {
     check(c, what);
     if (c.refused()) return c.argumentError.error;
     const Header header = headerOf(c, root, count, elements);
-    if constexpr (!scans && Elements::hasCode) {
-      if (DCGN_USUALLY(what.bytes - 1 < oneShotBytes && c.call != Call::reduceScatter)) {
+    if constexpr (Elements::hasCode) {
+      const bool isOneMeeting =
+          scans ? c.member.isOneTable() && c.member.order == nullptr : c.call != Call::reduceScatter;
+      if (DCGN_USUALLY(what.bytes - 1 < oneShotBytes && isOneMeeting)) {
+        const u32 prefix = scans ? greater(c.member.rank + (what.fold == Fold::inclusive ? 1 : 0), 1) : 0;
         c.template carry<ValueUse::reduced>(
-            header, {what.in, what.out, what.end != 0, static_cast<u32>(what.bytes), 0}, elements.code());
+            header, {what.in, what.out, what.end != 0, static_cast<u32>(what.bytes), 0, prefix},
+            elements.code());
         return Error::none;
       }
     }

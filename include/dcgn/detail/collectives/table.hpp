@@ -39,9 +39,13 @@ DCGN_INLINE u64* counterOf(const TableSlot& slot) {
   return slot.table->counters + static_cast<u32>(slot.round) % 2;
 }
 
+/// A warp loads one word of many ranks at once, and a CPU rank is best left to write cache lines of its own.
+inline constexpr u32 columnStep = onGpu ? 1 : oneShotWords;
+
 DCGN_INLINE Packet* packetAt(const TableSlot& slot, u32 column, u32 word) {
-  const u32 row = static_cast<u32>(slot.round) % 2 * oneShotWords + word;
-  return reinterpret_cast<Packet*>(slot.table + 1) + (row * tableColumns(slot.count) + column);
+  const u32 round = static_cast<u32>(slot.round) % 2 * oneShotWords, columns = tableColumns(slot.count);
+  return reinterpret_cast<Packet*>(slot.table + 1) +
+         (columnStep == 1 ? (round + word) * columns + column : round * columns + column * columnStep + word);
 }
 
 /// A stamp shows that its rank has come, and is read only to name one that has not.

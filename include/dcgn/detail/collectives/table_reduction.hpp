@@ -7,7 +7,7 @@
 #pragma once
 
 #include "dcgn/detail/collectives/elements.hpp"
-#include "dcgn/detail/collectives/table.hpp"
+#include "dcgn/detail/collectives/one_shot.hpp"
 
 namespace dcgn::detail {
 
@@ -16,13 +16,14 @@ class TableReduction {
   using Warp = typename Group::Warp;
 
  public:
-  DCGN_INLINE TableReduction(const Warp& warp, const TableSlot& slot, u32 bytes, Code code)
+  DCGN_INLINE TableReduction(const Warp& warp, const TableSlot& slot, const SmallValue& value, Code code)
       : warp_(warp),
         slot_(slot),
         code_(code),
-        bytes_(bytes),
-        shift_(highestBit((slot.count - 1) / tableDepth * 2 + 1)),
-        totals_((bytes + 7) / 8 / wordsEach() << shift_),
+        bytes_(value.bytes),
+        columns_(value.prefix != 0 ? value.prefix : slot.count),
+        shift_(highestBit((columns_ - 1) / tableDepth * 2 + 1)),
+        totals_((bytes_ + 7) / 8 / wordsEach() << shift_),
         lanes_(warp.size() == 32 ? 32 : 1) {}
 
   /// The first loads, which may wait together with the counter. Returns whether they, and `also()`, have
@@ -97,12 +98,13 @@ class TableReduction {
   DCGN_INLINE u32 wordsEach() const { return code_.how().stride > sizeof(u64) ? 2 : 1; }
   DCGN_INLINE u32 wordOf(u32 total) const { return (total >> shift_) * wordsEach(); }
   DCGN_INLINE u32 columnOf(u32 total) const { return total & ((1U << shift_) - 1); }
-  DCGN_INLINE bool hasColumn(u32 total, u32 i) const { return columnOf(total) + (i << shift_) < slot_.count; }
+  DCGN_INLINE bool hasColumn(u32 total, u32 i) const { return columnOf(total) + (i << shift_) < columns_; }
 
   /// Lanes past the last total repeat that one, and those past the last column their first.
   DCGN_INLINE auto rowOf(u32 total, u32 half) const {
     const Packet* const first = packetAt(slot_, columnOf(total), wordOf(lesser(total, totals_ - 1)) + half);
-    return [this, first, total](u32 i) { return first + (hasColumn(total, i) ? i << shift_ : 0); };
+    return
+        [this, first, total](u32 i) { return first + (hasColumn(total, i) ? i * columnStep << shift_ : 0); };
   }
 
   DCGN_INLINE void complete(const Endpoint& self, u32 first) {
@@ -113,6 +115,7 @@ class TableReduction {
   TableSlot slot_;
   Code code_;
   u32 bytes_;
+  u32 columns_;
   u32 shift_;   ///< of the spacing
   u32 totals_;  ///< for all words
   u32 lanes_;

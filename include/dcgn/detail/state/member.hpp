@@ -116,6 +116,10 @@ struct alignas(32) Member {
 
   DCGN_INLINE int rankAt(int at) const { return order != nullptr ? order[at] : at; }
   DCGN_INLINE int placeOf(int ofRank) const { return order != nullptr ? order[size + ofRank] : ofRank; }
+  /// Whether all ranks are in its first table, in the order of their places.
+  DCGN_INLINE bool isOneTable() const {
+    return allOf((tables[0].spans & TableSlot::all) != 0, tables[0].count == static_cast<u32>(size));
+  }
   /// Within its segment.
   DCGN_INLINE int index() const { return place - firstPlace; }
 };
