@@ -165,6 +165,8 @@ TEST_CASE("batches cover a flow, and one that must be a single message fits its 
     const Lengths lengths{longest, random() % 2 == 0 ? longest : 0, random() % 2 == 0};
     const Batches batches = Batches::of(pieceBytes, lengths, flow, ours, theirs);
     CAPTURE(trial);
+    REQUIRE((batches.pairs == 0) == (ours * theirs == 1));
+    if (batches.pairs == 0) continue;
     REQUIRE(batches.count == (flow - 1) / batches.pairs + 1);
     REQUIRE(batches.pairs == Batches::of(pieceBytes, lengths, flow, theirs, ours).pairs);
     REQUIRE(batches.room <= pieceBytes);

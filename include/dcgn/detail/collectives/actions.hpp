@@ -207,7 +207,7 @@ class Schedules {
                hasMore ? 0 : plannedActions, nullptr, writable(&agent.out.copies), 0};
     next[1] = {Action::swap, in.peer, writable(in.data), nullptr, in.bytes};
     next[2] = {Action::send, out.peer, nullptr, writable(out.data), out.bytes};
-    next[3] = {Action::checkLength, in.peer, nullptr, nullptr, agent.isPacked ? 0 : in.bytes};
+    next[3] = {Action::checkLength, in.peer, nullptr, nullptr, agent.isPacked != 0 ? 0 : in.bytes};
     next[4] = {agent.unpacks() ? Action::move : Action::jump, 0, writable(&agent), writable(&agent.in.copies),
                0};
   }

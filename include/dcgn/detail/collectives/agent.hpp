@@ -34,8 +34,8 @@ struct alignas(16) Agent {
   Range theirs;
   u64 nextBatch;
   u32 nextPartner;
-  bool isInPlace;         ///< so a long part must leave no later than the one that replaces it arrives
-  bool isPacked = false;  ///< the current messages
+  bool isInPlace;    ///< so a long part must leave no later than the one that replaces it arrives
+  u32 isPacked = 0;  ///< the current messages
   int partner = noRank;
   u32 lengthsDue = 0;  ///< in the message that comes
   u64 firstPair = 0;   ///< of the current batch
@@ -67,7 +67,7 @@ struct alignas(16) Agent {
             lengths.longestInPlace != 0};
   }
 
-  DCGN_INLINE bool unpacks() const { return isPacked && in.message.peer != noRank; }
+  DCGN_INLINE bool unpacks() const { return isPacked != 0 && in.message.peer != noRank; }
 };
 
 /// For the leader's warp.
@@ -137,8 +137,7 @@ class Agents {
     return partOf(isInput ? posted.in : posted.out, member.rankAt(isInput ? pair.receiver : pair.sender));
   }
 
-  /// Each lane takes a part at a time. With no room to pack, even an empty part is a message, so that a count
-  /// of 0 against another is noticed.
+  /// Each lane takes a part at a time.
   static DCGN_INLINE void list(const Warp& warp, const Agent& agent, Consignment& way) {
     const Batches& batches = agent.batches;
     const auto count = static_cast<u32>(
@@ -152,7 +151,7 @@ class Agents {
       const u32 areLong = warp.vote(lanes, [&](u32 lane) {
         parts[lane] = partAt(way, agent.firstPair + first + lane);
         if (batches.hasLengths) way.lengths[first + lane] = parts[lane].bytes;
-        return parts[lane].bytes > batches.mostPacked || batches.room == 0;
+        return parts[lane].bytes > batches.mostPacked;
       });
       const u32 areShort = warp.vote(lanes & ~areLong, [&](u32 lane) {
         return (ends[lane] = padded(static_cast<u32>(parts[lane].bytes))) != 0;
@@ -186,12 +185,13 @@ class Agents {
 
   static DCGN_INLINE bool planPacked(Agent& agent) {
     agent.lengthsDue = agent.in.lengthCount;
-    agent.isPacked = false;
+    bool isPacked = false;
     DCGN_NO_UNROLL
-    for (u32 way = 0; way < 2; ++way) agent.isPacked |= fillMessage(agent, way == 0 ? agent.out : agent.in);
+    for (u32 way = 0; way < 2; ++way) isPacked |= fillMessage(agent, way == 0 ? agent.out : agent.in);
+    agent.isPacked = isPacked ? 1 : 0;
     // Until the lengths are compared, the message that comes may be of any length.
     if (agent.lengthsDue != 0) agent.in.message.bytes = agent.batches.room;
-    return agent.isPacked;
+    return isPacked;
   }
 
   /// With as many of the short parts as fit. Returns false if there is nothing left to pack.

@@ -68,7 +68,7 @@ DCGN_INLINE int opposite(int own, int round, int count) {
 /// The batches between two segments. Both work out the same.
 struct Batches {
   u64 count;
-  u32 pairs;        ///< in each but the last
+  u32 pairs;        ///< in each but the last; 0 between two lone ranks, which just swap their own parts
   u32 mostPacked;   ///< a longer part is a message of its own
   u32 room;         ///< for a message of packed parts
   bool hasLengths;  ///< such a message starts a batch, and has the length of each of its parts
@@ -78,7 +78,7 @@ struct Batches {
     // Beyond these, another message costs little more, and another agent pays.
     constexpr u32 leastPairs = 64, mostPairs = 256, mostBytes = 64 * 1024;
     const auto groupsOf = [](auto count, u32 each) { return (count - 1) / each + 1; };
-    if (flow == 1 && ours == 1 && theirs == 1) return {1, 1, 0, 0, false};
+    if (flow == 1 && ours == 1 && theirs == 1) return {1, 0, 0, 0, false};
     const u32 room = lesser(mostBytes, pieceBytes / 16 * 16), mostPacked = room / 8,
               mostListed = lesser(mostPairs, room / 64);
     const bool areShort = lengths.longest <= mostPacked;

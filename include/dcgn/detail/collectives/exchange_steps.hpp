@@ -119,6 +119,7 @@ class ExchangeSteps {
 
   DCGN_OUTLINE void swapWithOthers(Runner c, const StagedExchange& x) {
     const auto take = [&](const Round& round) {
+      if (round.batches.pairs == 0) return swapOwn(c, x, round);
       const auto agent = [&] {
         return Agent::of(c.member, c.posted(), x.header.call, round, x.lengths, x.spare + sizeof(Agent));
       };
@@ -134,20 +135,36 @@ class ExchangeSteps {
     });
   }
 
+  /// An empty part is sent too, so that a count of 0 against another is noticed.
+  static DCGN_INLINE void swapOwn(Runner c, const StagedExchange& x, const Round& round) {
+    const int rank = c.member.rankAt(round.theirs.first), peer = worldRankOf(c.member, rank);
+    const auto sideOf = [&](const Flow& flow, const Parts& parts) {
+      const Part part = flow.size() != 0 ? partOf(parts, rank) : Part{};
+      return Side{flow.size() != 0 ? peer : noRank, part.data, part.bytes};
+    };
+    swapParts(c, sideOf(round.out, x.shown.in), sideOf(round.in, x.shown.out),
+              x.lengths.longestInPlace != 0 ? x.spare + sizeof(Agent) : nullptr);
+  }
+
+  /// `aside` has room for a part that is replaced as it leaves, or is null if there is none.
+  static DCGN_INLINE void swapParts(Runner c, Side out, const Side& in, char* aside) {
+    if (aside != nullptr && out.data == in.data && out.bytes != 0 && in.bytes != 0) {
+      c.copy(aside, out.data, out.bytes);
+      out.data = aside;
+    }
+    c.swap(out, in);
+  }
+
   /// Packed parts go as greetings, which may be shorter than their buffer.
   DCGN_OUTLINE void serve(Runner c, const Header& header, Agent& agent) {
     DCGN_NO_UNROLL
     while (Group::announce(c.self, [&] { return u32{Agents<Group>::plan(c.self, agent)}; }) != 0) {
       if (agent.out.copies.count != 0) move(c, agent.out.copies);
-      Side out = agent.out.message;
-      const Side in = agent.in.message;
+      const Side out = agent.out.message, in = agent.in.message;
       // After the sync that ends the swap, the leader may be planning again.
-      const bool isPacked = agent.isPacked, unpacks = agent.unpacks();
-      if (agent.isInPlace && out.data == in.data && out.bytes != 0 && in.bytes != 0) {
-        c.copy(agent.out.buffer, out.data, out.bytes);
-        out.data = agent.out.buffer;
-      }
-      isPacked ? c.greet(header, out, in) : c.swap(out, in);
+      const bool isPacked = agent.isPacked != 0, unpacks = agent.unpacks();
+      isPacked ? c.greet(header, out, in)
+               : swapParts(c, out, in, agent.isInPlace ? agent.out.buffer : nullptr);
       if (!unpacks) continue;
       if (Group::inWarp(c.self)) Agents<Group>::compareLengths(c.self, agent);
       move(c, agent.in.copies);
