@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstring>
+#include <utility>
 
 #include "memory/block_pool.hpp"
 #include "memory/mapped_buffer.hpp"
@@ -21,10 +22,15 @@ class BarPool {
     return address >= buffer_.device() && address < buffer_.device() + buffer_.bytes();
   }
 
-  /// The bytes reach the GPU before any cell that is posted later.
-  void write(const char* block, const char* from, std::size_t bytes) const {
+  /// A fence takes longer than a short payload, so one `publish` serves any number of these.
+  void write(const char* block, const char* from, std::size_t bytes) {
     std::memcpy(buffer_.writable() + offsetOf(block), from, bytes);
-    buffer_.publish(offsetOf(block), bytes);
+    written_ = offsetOf(block) + bytes;
+  }
+
+  /// What has been written reaches the GPU before any cell that is posted later.
+  void publish() {
+    if (written_ != 0) buffer_.publish(std::exchange(written_, 0) - 1, 1);
   }
 
   void read(char* to, const char* block, std::size_t bytes) const {
@@ -37,6 +43,7 @@ class BarPool {
 
   const MappedBuffer& buffer_;
   BlockPool pool_;
+  std::size_t written_ = 0;  ///< the end of the last write, until it is published
 };
 
 }  // namespace dcgn::detail

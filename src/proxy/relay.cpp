@@ -2,6 +2,9 @@
 
 #include <fmt/format.h>
 
+#include <algorithm>
+#include <array>
+
 #include "base/log.hpp"
 #include "device/host_memory.hpp"
 
@@ -9,6 +12,16 @@ namespace dcgn::detail {
 namespace {
 
 constexpr int uplinkCellsPerPass = 256;
+/// What a rank has written is not in this core's cache. Taking several cells first lets the misses overlap.
+constexpr int cellsAtOnce = 16;
+
+/// The processor fetches ahead by itself in a longer one.
+void prefetchPayload(const Cell& cell) {
+  constexpr u64 lineBytes = 64, mostBytes = 1024;
+  if (cell.kind != Kind::message || (cell.flags & bounced) == 0) return;
+  for (u64 at = 0; at < std::min(cell.body[0], mostBytes); at += lineBytes)
+    __builtin_prefetch(toAddress(cell.body[1] + at));
+}
 
 int exitStatusOf(const FailureRecord& failure) {
   const int code = failure.what == Failure::userAbort ? static_cast<int>(failure.a & 0xff) : 0;
@@ -97,14 +110,28 @@ void Relay::fromProcess(Cell cell, const char* payload, int process) {
     abortStatus_ = cell.tag;
     return;
   }
-  if (cell.kind == Kind::message && (cell.flags & bounced) != 0)
+  if (cell.kind != Kind::message) return router_.forward(cell);
+  if ((cell.flags & bounced) != 0)
     eagerStaging_.offer(*router_.channelOf(cell.destination), cell, payload, CopyCostModel::Source::pageable);
-  router_.forward(cell);
+  envelopes_.push_back(cell);
+}
+
+// The envelopes follow all of a batch's payloads, which so need one fence.
+bool Relay::readTransport() {
+  if (!router_.transport().receive(receiver_)) return false;
+  for (const Cell& envelope : envelopes_) router_.forward(envelope);
+  envelopes_.clear();
+  return true;
 }
 
 bool Relay::readUplink(DomainChannel& channel, int most) {
   int count = 0;
-  for (Cell cell; count < most && channel.uplink().take(cell); ++count) fromRank(channel, cell);
+  for (int taken = cellsAtOnce; taken == cellsAtOnce && count < most; count += taken) {
+    std::array<Cell, cellsAtOnce> cells;
+    for (taken = 0; taken < cellsAtOnce && channel.uplink().take(cells[taken]); ++taken)
+      prefetchPayload(cells[taken]);
+    for (int i = 0; i < taken; ++i) fromRank(channel, cells[i]);
+  }
   cellsRead_ += count;
   return count != 0;
 }
@@ -130,7 +157,7 @@ bool Relay::poll() {
   }
   if (!alone_) {
     router_.transport().flush();
-    moved |= router_.transport().receive(receiver_);
+    moved |= readTransport();
   }
   for (DomainChannel& channel : router_.channels()) channel.flush();
   return pipeline_.poll() || moved;

@@ -35,6 +35,7 @@ class Relay {
 
  private:
   bool readUplink(DomainChannel& channel, int most);
+  bool readTransport();
   void passOn(const DomainChannel& from, Cell envelope);
   void grantScratch(DomainChannel& channel, const Cell& cell);
   void fromRank(DomainChannel& channel, const Cell& cell);
@@ -46,6 +47,7 @@ class Relay {
   ChunkPipeline pipeline_;
   CommSplit commSplit_;
   MpiTransport::Receiver receiver_;
+  std::vector<Cell> envelopes_;  ///< of the batch that is being read
   bool alone_;
   u64 cellsRead_ = 0;
   std::vector<std::pair<Cell, int>> monitorCells_;

@@ -27,7 +27,8 @@ constexpr u64 inPlaceBytes = 32 * kib * kib;
 /// Only in a blocking call is the rank sure to be available to copy, since a request may outlive its kernel.
 bool isBlocking(u32 request) { return request == blockingSend || request == blockingReceive; }
 
-/// Chunks are `large` where the CPU does not touch them.
+/// Chunks are `large` where the CPU does not touch them. Shorter ones would overlap more, but each has its
+/// own cells and fences, which cost more than that gains.
 u64 chunkSize(u64 total, bool large) {
   return std::clamp<u64>(BlockPool::blockSize(total / chunksEach), 128 * kib, (large ? 4 : 1) * kib * kib);
 }
@@ -282,6 +283,7 @@ void ChunkPipeline::startCopy(const Side& side, char* buffer, bool toSide, u32 t
 
   if (toSide && chunk.block != nullptr) {
     chunk.blocks->write(chunk.block, stage, chunk.bytes);
+    chunk.blocks->publish();
     stage = chunk.block;
     way = Way::within;
   } else if (way == Way::up && owner != CopyRequest::Owner::asynchronous &&

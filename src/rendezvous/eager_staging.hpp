@@ -25,6 +25,7 @@ class EagerStaging {
     } else if (stagedBytes_ < mostStagedBytes) {
       stagedBytes_ += BlockPool::blockSize(bytes);
       markStaged(envelope, static_cast<char*>(std::memcpy(staging_.take(bytes), payload, bytes)));
+      flushStores();
     }
   }
 

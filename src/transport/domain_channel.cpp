@@ -8,6 +8,13 @@ namespace {
 
 bool isAtLeast(u32 round, u32 other) { return static_cast<std::int32_t>(round - other) >= 0; }
 
+/// Whether the cell announces memory that no fence has ordered yet. A write-combined store does not wait for
+/// earlier ones.
+bool followsStores(const Cell& cell) {
+  if (cell.kind == Kind::message) return (cell.flags & (reachable | landed)) == reachable;
+  return (cell.flags & inlined) == 0;
+}
+
 }  // namespace
 
 DomainChannel::DomainChannel(const DomainMemory& memory)
@@ -54,8 +61,6 @@ bool DomainChannel::tryPost(int slot, const Cell& cell) {
   if (ring.tail - ring.headSeen == ringCells)
     ring.headSeen = load<Scope::system>(&memory_.report(slot).downlinkHead);
   if (ring.tail - ring.headSeen == ringCells) return false;
-  // A write-combined store is not ordered after the stores of a payload.
-  if (memory_.downlinks().writeCombined() && (cell.flags & inlined) == 0) flushStores();
   const Place<u64> place = placeIn(downlink(slot).cells, ringCells, ring.tail++, memory_.sectorStrided());
   storeCell<Scope::system>(place, cell);
   stored(place.words, sizeof cell);
@@ -65,6 +70,8 @@ bool DomainChannel::tryPost(int slot, const Cell& cell) {
 void DomainChannel::post(const Cell& cell) {
   const int slot = cell.destination - memory_.firstRank();
   ++rings_[slot].posted;
+  if (barPool_) barPool_->publish();
+  if (memory_.downlinks().writeCombined() && followsStores(cell)) flushStores();
   const bool behind = !backlogs_.empty() && backlogs_.count(slot) != 0;
   if (behind || !tryPost(slot, cell)) backlogs_[slot].push_back(cell);
 }

@@ -6,7 +6,7 @@
 namespace dcgn::detail {
 namespace {
 
-constexpr u32 cellsPerFetch = 64;
+constexpr u32 cellsPerFetch = 64, cellsAhead = 8;
 
 }  // namespace
 
@@ -30,6 +30,9 @@ bool UplinkReader::take(Cell& cell) {
     if (copier_) fetchAhead();
     return false;
   }
+  if (ring_.method() != Transfer::dmap)
+    __builtin_prefetch(
+        placeIn(*reinterpret_cast<Uplink*>(ring_.readable()), static_cast<u32>(head_) + cellsAhead).words);
   if (++head_ % ringBatch == 0) store<Scope::system>(&publishedHead_, head_);
   return true;
 }
