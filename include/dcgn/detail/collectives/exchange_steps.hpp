@@ -169,6 +169,7 @@ class ExchangeSteps {
       if (Group::inWarp(c.self)) Agents<Group>::compareLengths(c.self, agent);
       move(c, agent.in.copies);
     }
+    c.sync();  // all have heard that, before the next round's first plan is announced
   }
 
   /// It leaves the gaps between varying parts alone. Parts that touch are one copy.

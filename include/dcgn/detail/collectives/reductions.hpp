@@ -1,7 +1,8 @@
 // What the reductions have in common; calls/ has each one. The operation is applied in the order of the ranks
 // unless it commutes, and every rank gets the same bits. The input may be the output.
 //
-// A small value with a built-in operation is one meeting. reduction_steps.hpp has the steps of any other.
+// A small value with a built-in operation is one meeting; for a scan, only where one table has all ranks.
+// reduction_steps.hpp has the steps of any other.
 #pragma once
 
 #include "dcgn/detail/collectives/nonblocking.hpp"

@@ -2,7 +2,7 @@
 // the same counts, or the job ends, but each may have its own offsets. What lies between varying parts stays
 // as it is. In place, a rank's own part is in its output already.
 //
-// A part enters each segment once, at its head, and every rank then copies all of its parts at once.
+// Parts from other segments go to the head's output, and every rank then copies all of its parts at once.
 #pragma once
 
 #include "dcgn/detail/collectives/buffers.hpp"

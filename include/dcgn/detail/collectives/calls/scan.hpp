@@ -1,5 +1,5 @@
 // scan and exclusiveScan: rank i's output combines the inputs of ranks 0 to i, or of those before i, element
-// by element and in that order. An exclusiveScan leaves rank 0's output alone.
+// by element. An exclusiveScan leaves rank 0's output alone.
 #pragma once
 
 #include "dcgn/detail/collectives/reductions.hpp"
