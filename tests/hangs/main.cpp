@@ -2,6 +2,7 @@
 // The scenes play in turn. KIND is one of cuda.cu, or `none` for no kernel at all.
 #include <unistd.h>
 
+#include <iostream>
 #include <map>
 #include <vector>
 
@@ -43,6 +44,9 @@ void interfere(const dcgn::Runtime& runtime, Scene scene) {
   if (scene == Scene::interrupted && last == 0 && std::raise(SIGINT) != 0) std::abort();  // as `timeout` does
   if (scene == Scene::firstStops) signal(0, getpid(), SIGSTOP);
   if (scene == Scene::lastStops) signal(last, getpid(), SIGSTOP);
+  // scripts/scale-check cuts a link when all have said this.
+  if (scene == Scene::runsOn)
+    std::cout << "process " + std::to_string(runtime.process()) + " runs\n" << std::flush;
 }
 
 void run(dcgn::Runtime& runtime, Scene scene, const std::string& kind) {

@@ -9,7 +9,7 @@
 #define HANGS_SCENES(X)                                                                               \
   X(ring) X(sendFirst) X(wrongTag) X(wrongCommunicator) X(lastLeaves) X(leavesWork) X(reversed)       \
   X(computes) X(computesLong) X(passesSlowly) X(launchesLate) X(frees) X(usesCuda) X(ssendFirst) X(trickles)\
-  X(asked) X(interrupted) X(firstStops) X(lastStops) X(dies) X(strays) X(exhausts) X(awaitsLast)    \
+  X(asked) X(interrupted) X(firstStops) X(lastStops) X(dies) X(strays) X(exhausts) X(awaitsLast) X(runsOn) \
   X(returnsEarly) X(leaderAlone) X(leaderFirst) X(leaderSyncs) X(warpSyncs) X(peersDiffer) X(blocksReturn)         \
   X(countsDiffer) X(leavesReceive) X(leavesSend) X(leavesCollective)
 // clang-format on
@@ -145,6 +145,7 @@ DCGN_RANK void play(Comm& world, Scene scene, char* large) {
     case Scene::interrupted:
     case Scene::firstStops:
     case Scene::lastStops:
+    case Scene::runsOn:
       for (;;) world.sendRecv(next, nullptr, 0, dcgn::anySource, nullptr, 0);
     default:
       if (me == 0) compute(scene == Scene::computesLong ? longMilliseconds : 2500);
