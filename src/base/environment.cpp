@@ -5,6 +5,8 @@
 
 #include <algorithm>
 #include <charconv>
+#include <cstdlib>
+#include <cstring>
 #include <mutex>
 #include <string_view>
 
@@ -28,16 +30,16 @@ void warnOfMisspelling(std::string_view variable) {
     warn(fmt::format("the variable {} has no effect; did you mean {}?", variable, nearest));
 }
 
-void warnOfSingletons(std::string_view taskCount) {
-  int tasks = 0;
-  std::from_chars(taskCount.data(), taskCount.data() + taskCount.size(), tasks);
-  if (tasks > 1)
-    warn(fmt::format(
-        "Slurm started {} tasks, but MPI has made each a job of its own. Use srun --mpi=pmix, or mpirun",
-        tasks));
-}
-
 }  // namespace
+
+int tasksOfSrun() {
+  const char* const text = std::getenv("SLURM_STEP_NUM_TASKS");
+  // Within an allocation, mpirun starts its daemons with srun, and their processes inherit that count.
+  if (text == nullptr || std::getenv("OMPI_COMM_WORLD_SIZE") != nullptr) return 0;
+  int tasks = 0;
+  std::from_chars(text, text + std::strlen(text), tasks);
+  return tasks;
+}
 
 void warnOfEnvironment(int processes) {
   static std::once_flag warned;
@@ -45,9 +47,11 @@ void warnOfEnvironment(int processes) {
     for (char** entry = environ; *entry != nullptr; ++entry) {
       const std::string_view text = *entry, name = text.substr(0, text.find('='));
       if (slipsBetween(name.substr(0, 4), "DCGN") <= mostSlips) warnOfMisspelling(name);
-      if (name == "SLURM_STEP_NUM_TASKS" && name != text && processes == 1)
-        warnOfSingletons(text.substr(name.size() + 1));
     }
+    if (const int tasks = tasksOfSrun(); tasks > 1 && processes == 1)
+      warn(fmt::format(
+          "Slurm started {} tasks, but MPI has made each a job of its own. Use srun --mpi=pmix, or mpirun",
+          tasks));
   });
 }
 

@@ -5,10 +5,12 @@
 #include <hwloc/linux.h>
 #include <unistd.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <cstdlib>
 #include <stdexcept>
 
+#include "base/environment.hpp"
 #include "base/log.hpp"
 #include "bootstrap/openmp.hpp"
 
@@ -76,15 +78,19 @@ Cpus Topology::allowed(int threads, bool mayWiden) const {
   int boundCores = 0;
   for (const Cpus& core : cores())
     boundCores += !core.empty() && hwloc_bitmap_isset(bound.get(), core[0]) != 0 ? 1 : 0;
-  if (boundCores >= threads || cpus == machine) return cpus;
+  if (boundCores >= threads) return cpus;
   // The parent is mpirun or its daemon, which runs on all that the job may use.
-  if (mayWiden && boundByDefault() && hwloc_get_proc_cpubind(topology, getppid(), bound.get(), 0) == 0)
+  if (cpus != machine && mayWiden && boundByDefault() &&
+      hwloc_get_proc_cpubind(topology, getppid(), bound.get(), 0) == 0)
     cpus = listOf(bound.get(), topology);
-  if (static_cast<int>(cpus.size()) < threads && cpus != machine)
-    warn(
-        fmt::format("{} busy threads are bound to {} CPU(s), which is slow. Give each process more, as with "
-                    "mpirun --bind-to none",
-                    threads, cpus.size()));
+  // Slurm may hide the node's other CPUs with a control group, but gives them to a task that asks.
+  const bool bySrun = tasksOfSrun() != 0;
+  const int obtainable = bySrun ? hwloc_bitmap_weight(hwloc_topology_get_complete_cpuset(topology))
+                                : static_cast<int>(machine.size());
+  if (static_cast<int>(cpus.size()) < std::min(threads, obtainable))
+    warn(fmt::format(
+        "{} busy threads are bound to {} CPU(s), which is slow. Give each process more, as with {}", threads,
+        cpus.size(), bySrun ? fmt::format("srun --cpus-per-task {}", threads) : "mpirun --bind-to none"));
   return cpus;
 }
 

@@ -72,6 +72,9 @@ add_notice(signal 0 "on SIGUSR1:.*ranks 1 to 2 .process 0, CPU. on .*: barrier" 
 add_notice(environment 0 "DCGN_CPU_RANK has no effect. did you mean DCGN_CPU_RANKS" ENVIRONMENT DCGN_CPU_RANK=2
            ARGUMENTS passesSlowly)
 add_notice(slurm 0 "Slurm started 4 tasks.*--mpi=pmix" ENVIRONMENT SLURM_STEP_NUM_TASKS=4 ARGUMENTS passesSlowly)
+# Under mpirun, that variable counts its daemons.
+add_scene(slurm-mpirun 1 ENVIRONMENT SLURM_STEP_NUM_TASKS=4 ARGUMENTS reversed)
+set_tests_properties(hangs.slurm-mpirun PROPERTIES FAIL_REGULAR_EXPRESSION "Slurm started")
 foreach(processes 0 2)
   add_notice(leftovers-np${processes} ${processes} "never received. for one, rank 0 sent rank [13] 4 bytes with tag 8"
              ARGUMENTS leavesWork --cpu-ranks 2)

@@ -52,5 +52,9 @@ add_excess(message "send: .*the limit is 2.56 bytes" bytes 72057594037927936)
 
 dcgn_add_test(NAME limits.too-few-cores PROCESSES 0 CORES 1 SAYS "2 busy threads are bound to 1 CPU.*--bind-to none"
               COMMAND test_limits requests 1 ${cpu})
+# The file describes a node of two CPUs, of which a control group leaves the task one.
+dcgn_add_test(NAME limits.too-few-cores-srun PROCESSES 0 SAYS "2 busy threads are bound to 1 CPU.*srun --cpus-per-task 2"
+              ENVIRONMENT SLURM_STEP_NUM_TASKS=1 HWLOC_XMLFILE=${CMAKE_CURRENT_SOURCE_DIR}/confined_task.xml
+              COMMAND test_limits requests 1 ${cpu})
 dcgn_add_test(NAME limits.enough-cores PROCESSES 0 CORES 2 COMMAND test_limits requests 1 ${cpu})
 set_tests_properties(limits.enough-cores PROPERTIES FAIL_REGULAR_EXPRESSION "busy threads")
