@@ -44,10 +44,8 @@ def relay(device: int, delay: float) -> None:
 
 def main() -> None:
     device, delay = attach(sys.argv[1]), int(sys.argv[2]) / 1e6
-    # The job's busy threads would otherwise add their turns to the delay.
-    with contextlib.suppress(PermissionError):
-        os.nice(-20)
     if os.fork() == 0:
+        os.setsid()  # for a share of the CPUs that does not depend on the job's busy threads
         with contextlib.suppress(OSError):  # the device has been deleted
             relay(device, delay)
 

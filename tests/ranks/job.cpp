@@ -1,6 +1,9 @@
 #include "ranks/job.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
+#include <array>
 #include <cstdio>
 #include <cstdlib>
 #include <set>
@@ -17,6 +20,12 @@ constexpr std::size_t affordableBytes = 70'001;
 #else
 constexpr std::size_t affordableBytes = pastAllThresholds;
 #endif
+
+int hashOfHostName() {
+  std::array<char, 256> name{};
+  if (gethostname(name.data(), name.size() - 1) != 0) throw std::runtime_error("gethostname failed");
+  return static_cast<int>(std::hash<std::string>{}(name.data()) % 1'000'000'007);
+}
 
 const char* nameOf(Case which) {
   static constexpr const char* names[] = {
@@ -156,6 +165,7 @@ void Job::runOnRings(std::initializer_list<Case> cases, Params params) {
 Task Job::taskFor(const dcgn::Gpu* gpu, int firstRank, int rankCount, const JobOptions& options) {
   Task task;
   task.process = runtime_.process();
+  task.node = hashOfHostName();
   task.firstRank = firstRank;
   task.rankCount = rankCount;
   if (rankCount == 0) return task;

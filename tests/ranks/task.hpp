@@ -91,6 +91,7 @@ struct Task {
   int which = 0;  // the number of a case in the program's suite
   Params params;
   int process = 0;
+  int node = 0;  // the same in processes with the same host name, and not negative
   int firstRank = 0;
   int rankCount = 0;
   Report* reports = nullptr;
