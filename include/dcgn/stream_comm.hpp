@@ -164,21 +164,21 @@ class StreamComm {
   void gatherV(int root, I in, std::size_t count, O out, const std::size_t* counts,
                const std::size_t* offsets, CommStatus* status = nullptr) const {
     const Buffers<T, I, O> b(in, out);
-    queueCollective({{Call::gatherV, status}, root, b.oneIn(count), b.varyingOut(counts, offsets)});
+    queueCollective({{Call::gatherV, status}, root, b.oneIn(count), b.varyingOut({counts, offsets})});
   }
 
   template <class T = Deduced, class I, class O>
   void scatterV(int root, I in, const std::size_t* counts, const std::size_t* offsets, O out,
                 std::size_t count, CommStatus* status = nullptr) const {
     const Buffers<T, I, O> b(in, out);
-    queueCollective({{Call::scatterV, status}, root, b.varyingIn(counts, offsets), b.oneOut(count)});
+    queueCollective({{Call::scatterV, status}, root, b.varyingIn({counts, offsets}), b.oneOut(count)});
   }
 
   template <class T = Deduced, class I, class O>
   void allGatherV(I in, std::size_t count, O out, const std::size_t* counts, const std::size_t* offsets,
                   CommStatus* status = nullptr) const {
     const Buffers<T, I, O> b(in, out);
-    queueCollective({{Call::allGatherV, status}, 0, b.oneIn(count), b.varyingOut(counts, offsets)});
+    queueCollective({{Call::allGatherV, status}, 0, b.oneIn(count), b.varyingOut({counts, offsets})});
   }
 
   template <class T = Deduced, class I, class O>
@@ -188,8 +188,8 @@ class StreamComm {
     const Buffers<T, I, O> b(in, out);
     queueCollective({{Call::allToAllV, status},
                      0,
-                     b.varyingIn(inCounts, inOffsets),
-                     b.varyingOut(outCounts, outOffsets)});
+                     b.varyingIn({inCounts, inOffsets}),
+                     b.varyingOut({outCounts, outOffsets})});
   }
 
   // These three wait for the stream, since the host needs the new rank and size. A graph cannot capture them.

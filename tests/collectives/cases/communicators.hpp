@@ -92,7 +92,7 @@ RANK_FUNCTION void localities(Rank<Comm>& r) {
   for (const Locality where : {Locality::gpu, Locality::process, Locality::node}) {
     const int color = where == Locality::gpu       ? r.task.firstRank
                       : where == Locality::process ? r.task.process
-                                                   : 0;
+                                                   : r.task.node;
     r.note = static_cast<int>(where);
     Comm found = parent.split(where);
     Comm expected = split(parent, color, 0);

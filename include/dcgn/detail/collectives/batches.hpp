@@ -77,7 +77,7 @@ struct Batches {
   static DCGN_INLINE Batches of(u32 pieceBytes, const Lengths& lengths, u64 flow, u32 ours, u32 theirs) {
     // Beyond these, another message costs little more, and another agent pays.
     constexpr u32 leastPairs = 64, mostPairs = 256, mostBytes = 64 * 1024;
-    const auto groupsOf = [](auto count, u32 each) { return (count - 1) / each + 1; };
+    const auto groupsOf = [](auto items, u32 size) { return (items - 1) / size + 1; };
     if (flow == 1 && ours == 1 && theirs == 1) return {1, 0, 0, 0, false};
     const u32 room = lesser(mostBytes, pieceBytes / 16 * 16), mostPacked = room / 8,
               mostListed = lesser(mostPairs, room / 64);
