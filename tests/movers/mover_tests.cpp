@@ -145,7 +145,9 @@ TEST_CASE("host: a slot in a blocking call leaves the engines alone") {
   CHECK(pair.gpu().moved().byHelper != 0);
   CHECK(pair.gpu().moved().byEngines == 0);
   exchangeInEveryStyle(pair);
-  // A slot that has left needs the engines, unless the progress kernel happens to answer for it.
+  // A slot that has left needs the engines, unless the progress kernel answers for it. That no longer runs
+  // once the program has asked for the slots.
+  static_cast<void>(pair.gpu().slots());
   for (int round = 0; round < 50 && pair.gpu().moved().byEngines == 0; ++round) {
     pair.exchange(Style::abandoned, Room::none);
     pair.exchange(Style::collected, Room::none);
