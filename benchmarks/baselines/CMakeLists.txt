@@ -10,7 +10,7 @@ dcgn_enable_warnings(bench_block_baselines)
 
 add_benchmark(baseline_floors floors.cpp copies.cpp pass_kernel.cu)
 target_link_libraries(baseline_floors PRIVATE bench_block_baselines)
-add_benchmark(baseline_host_driven host_driven.cpp pass_kernel.cu)
+add_benchmark(baseline_host_driven host_driven.cpp pass_kernel.cu ../support/waiting_kernel.cu)
 
 set(nvshmem_hints ${NVSHMEM_HOME} $ENV{NVSHMEM_HOME})
 execute_process(COMMAND ${PROJECT_SOURCE_DIR}/scripts/lib/nvshmem-package

@@ -3,10 +3,15 @@
 #include <cuda_runtime_api.h>
 
 #include <cstddef>
+#include <cstdlib>
 
 #include "common/cuda_check.hpp"
 
 namespace samples {
+
+/// Under MPS a process has fewer hardware queues by default, and streams that share one wait for each other.
+/// Call this before CUDA starts, which a CUDA-aware MPI_Init makes it do.
+inline void keepStreamsApart() { setenv("CUDA_DEVICE_MAX_CONNECTIONS", "8", /*replace=*/0); }
 
 class Stream {
  public:

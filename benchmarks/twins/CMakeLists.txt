@@ -28,3 +28,4 @@ endforeach()
 # From a side of three, a step refills the buffers that an earlier one read.
 add_sample_test(cannon_twin gpu-np9 9 GPU ARGUMENTS --size 801 --way overlapped --verify)
 add_sample_test(cannon_twin refuses-bad-way 0 FAILS_WITH "way must be fastest, staged, " ARGUMENTS --way stage)
+add_sample_test(cannon_twin refuses-bad-list 0 FAILS_WITH "not .staged,.$" ARGUMENTS --way staged,)

@@ -1,5 +1,5 @@
-// Cannon's algorithm, driven by the host. A block leaves the GPU once and is then passed on from host memory,
-// and each rotation runs beside the multiplication before it.
+// Cannon's algorithm, driven by the host. Each rotation runs beside the multiplication before it. Unless MPI
+// gets device memory, a block leaves the GPU once and is then passed on from host memory.
 #include <algorithm>
 #include <array>
 
@@ -31,6 +31,9 @@ struct Operand {
   int rotations = 0;
 
   int current() const { return rotations % 2; }
+  float* bufferForMpi(int which, Way way) const {
+    return givesMpiDeviceMemory(way) ? device[which] : host[which].get();
+  }
 };
 
 }  // namespace
@@ -49,10 +52,10 @@ class TwinOf<CannonTask> final : public Twin {
 
   void run(Way way) override {
     way_ = way;
-    const int panels = way == Way::overlapped ? std::clamp(edge_ / leastPanelDepth, 1, mostPanels) : 1;
+    const int panels = overlaps(way) ? std::clamp(edge_ / leastPanelDepth, 1, mostPanels) : 1;
     panelDepth_ = divideUp(edge_, panels * edgeMultiple) * edgeMultiple;
     for (Operand& operand : operands_) operand.rotations = 0;
-    if (task_.side > 1) download();
+    if (task_.side > 1 && !givesMpiDeviceMemory(way)) download();
 
     for (int step = 0; step < task_.side; ++step) {
       const Rotations rotations{task_.leftwards(rank_, step), task_.upwards(rank_, step)};
@@ -96,21 +99,22 @@ class TwinOf<CannonTask> final : public Twin {
     }
   }
 
-  /// Exchanges a panel, and starts each half of it on its way to the GPU as it arrives.
+  /// Exchanges a panel, and where it must be copied to the GPU, starts each half as it arrives.
   void rotate(const Rotations& rotations, int panel) {
     if (!moves(rotations[0]) && !moves(rotations[1])) return;
     const std::size_t start = startOf(panel);
+    const bool onHost = !givesMpiDeviceMemory(way_), uploads = onHost && way_ != Way::pinned;
     std::array<MPI_Request, 2> receives{MPI_REQUEST_NULL, MPI_REQUEST_NULL};
     std::array<MPI_Request, 2> sends = receives;
     for (int i = 0; i < 2; ++i) {
       if (!moves(rotations[i])) continue;
       const Operand& operand = operands_[i];
-      checkMpi(MPI_Irecv(operand.host[operand.current()].get() + start, depthOf(panel), line_.get(),
+      checkMpi(MPI_Irecv(operand.bufferForMpi(operand.current(), way_) + start, depthOf(panel), line_.get(),
                          rotations[i].from, i, MPI_COMM_WORLD, &receives[i]),
                "MPI_Irecv");
-      if (operand.rotations == 1) operand.downloaded[panel].await();
-      checkMpi(MPI_Isend(operand.host[1 - operand.current()].get() + start, depthOf(panel), line_.get(),
-                         rotations[i].to, i, MPI_COMM_WORLD, &sends[i]),
+      if (onHost && operand.rotations == 1) operand.downloaded[panel].await();
+      checkMpi(MPI_Isend(operand.bufferForMpi(1 - operand.current(), way_) + start, depthOf(panel),
+                         line_.get(), rotations[i].to, i, MPI_COMM_WORLD, &sends[i]),
                "MPI_Isend");
     }
 
@@ -118,12 +122,12 @@ class TwinOf<CannonTask> final : public Twin {
       int arrived = MPI_UNDEFINED;
       checkMpi(MPI_Waitany(2, receives.data(), &arrived, MPI_STATUS_IGNORE), "MPI_Waitany");
       if (arrived == MPI_UNDEFINED) break;
-      if (way_ == Way::pinned) continue;
+      if (!uploads) continue;
       const Operand& operand = operands_[arrived];
       up_.copy(operand.device[operand.current()] + start, operand.host[operand.current()].get() + start,
                lengthOf(panel));
     }
-    if (way_ != Way::pinned) {
+    if (uploads) {
       uploaded_.record(up_);
       uploaded_.precede(compute_);
     }

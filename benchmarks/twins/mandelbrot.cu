@@ -1,5 +1,6 @@
 // The Mandelbrot set, driven by the host. The master leaves the GPU to the workers, and keeps the picture in
-// host memory. A worker can have two strips in hand, so that it computes one while it sends the other.
+// host memory unless MPI gets device memory. A worker can have two strips in hand, so that it computes one
+// while it sends the other.
 #include <algorithm>
 #include <array>
 #include <cstring>
@@ -57,7 +58,7 @@ class TwinOf<MandelbrotTask> final : public Twin {
 
   void run(Way way) override {
     way_ = way;
-    laneCount_ = way == Way::staged ? 1 : static_cast<int>(lanes_.size());
+    laneCount_ = overlaps(way) || way == Way::pinned ? static_cast<int>(lanes_.size()) : 1;
     if (place_.ranks == 1) {
       workAlone();
     } else if (place_.rank == master) {
@@ -73,20 +74,27 @@ class TwinOf<MandelbrotTask> final : public Twin {
 
   void deliver() override {
     const Stream& stream = lanes_.front().stream;
-    stream.copy(task_.counts, picture_.get(), pixels_);
+    if (!givesMpiDeviceMemory(way_)) stream.copy(task_.counts, picture_.get(), pixels_);
     stream.copy(task_.painters, painters_.data(), painters_.size());
     stream.finish();
   }
 
  private:
-  Count* placeOf(int strip) const { return picture_.get() + view_.pixelsIn(view_.firstRow(strip)); }
+  Count* placeOf(int strip) const {
+    Count* const picture = givesMpiDeviceMemory(way_) ? task_.counts : picture_.get();
+    return picture + view_.pixelsIn(view_.firstRow(strip));
+  }
 
-  void startStrip(const Lane& lane, int strip, Count* onHost) const {
-    Count* const counts = way_ == Way::pinned ? onHost : lane.onGpu;
+  Count* sendBufferOf(const Lane& lane) const {
+    return givesMpiDeviceMemory(way_) ? lane.onGpu : lane.onHost.get();
+  }
+
+  void startStrip(const Lane& lane, int strip, Count* result) const {
+    Count* const counts = way_ == Way::pinned || givesMpiDeviceMemory(way_) ? result : lane.onGpu;
     lane.stream.zero(lane.claims);
     render<<<blocks_, blockThreads, 0, lane.stream.get()>>>(view_, strip, counts, lane.claims);
     check(cudaGetLastError(), "launching a strip");
-    if (counts != onHost) lane.stream.copy(onHost, counts, view_.pixelsIn(view_.rowsOf(strip)));
+    if (counts != result) lane.stream.copy(result, counts, view_.pixelsIn(view_.rowsOf(strip)));
   }
 
   /// A strip number past the last one tells a worker to stop.
@@ -119,7 +127,7 @@ class TwinOf<MandelbrotTask> final : public Twin {
   void workOnStrips() {
     const auto takeStrip = [&](Lane& lane) {
       checkMpi(MPI_Recv(&lane.strip, 1, MPI_INT, master, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE), "MPI_Recv");
-      if (lane.strip < view_.strips()) startStrip(lane, lane.strip, lane.onHost.get());
+      if (lane.strip < view_.strips()) startStrip(lane, lane.strip, sendBufferOf(lane));
     };
     for (int turn = 0; turn < laneCount_; ++turn) takeStrip(lanes_[turn]);
 
@@ -127,7 +135,7 @@ class TwinOf<MandelbrotTask> final : public Twin {
     for (int turn = 0; lanes_[turn].strip < view_.strips(); turn = (turn + 1) % laneCount_) {
       Lane& lane = lanes_[turn];
       lane.stream.finish();
-      checkMpi(MPI_Send(lane.onHost.get(), view_.rowsOf(lane.strip), row_.get(), master, 0, MPI_COMM_WORLD),
+      checkMpi(MPI_Send(sendBufferOf(lane), view_.rowsOf(lane.strip), row_.get(), master, 0, MPI_COMM_WORLD),
                "MPI_Send");
       takeStrip(lane);
     }

@@ -47,12 +47,15 @@ __global__ void __launch_bounds__(blockThreads, 2)
 template <>
 class TwinOf<NbodyTask> final : public Twin {
  public:
-  TwinOf(const NbodyTask& task, const Place& place, RankMemory& /*memory*/)
+  TwinOf(const NbodyTask& task, const Place& place, RankMemory& memory)
       : task_(task),
+        rank_(place.rank),
         blocks_(std::max(divideUp(task.own.count, gravity::mostGroupTargets),
                          divideUp(2 * place.multiprocessors, place.sharers))),
         body_(sizeof(Body) / sizeof(float), MPI_FLOAT),
-        frames_{allocatePinned<Body>(task.bodyCount), allocatePinned<Body>(task.bodyCount)},
+        hostFrames_{allocatePinned<Body>(task.bodyCount), allocatePinned<Body>(task.bodyCount)},
+        deviceFrames_{memory.allocate<Body>(rank_, task.bodyCount),
+                      memory.allocate<Body>(rank_, task.bodyCount)},
         energies_(allocatePinned<Energies>(1)) {
     for (int rank = 0; rank < place.ranks; ++rank) {
       const Share share = shareOf(rank, place.ranks, task.bodyCount);
@@ -66,20 +69,21 @@ class TwinOf<NbodyTask> final : public Twin {
   }
 
   void run(Way way) override {
+    way_ = way;
     compute_.zero(task_.energies);
     copy(compute_, frame(0), task_.bodies, task_.own);
     for (int step = 0; step <= task_.steps; ++step) {
       compute_.finish();
-      if (way == Way::overlapped) {
+      if (overlaps(way)) {
         startOverlappedStep(step);
       } else {
-        startWholeStep(step, way == Way::pinned);
+        startWholeStep(step);
       }
       if (task_.history != nullptr) {
         copy(compute_, task_.history + static_cast<std::size_t>(step) * task_.bodyCount, frame(step), all());
       }
     }
-    if (way == Way::pinned) copy(compute_, task_.bodies, frame(task_.steps), all());
+    if (kernelsReadFrames()) copy(compute_, task_.bodies, frame(task_.steps), all());
 
     compute_.copy(energies_.get(), task_.energies, 1);
     compute_.finish();
@@ -96,7 +100,16 @@ class TwinOf<NbodyTask> final : public Twin {
  private:
   Share all() const { return {0, task_.bodyCount}; }
   /// Steps take turns, so that a kernel can read one frame while it writes the next.
-  Body* frame(int step) const { return frames_[step % 2].get(); }
+  Body* frame(int step) const {
+    return givesMpiDeviceMemory(way_) ? deviceFrames_[step % 2] : hostFrames_[step % 2].get();
+  }
+  bool kernelsReadFrames() const { return way_ == Way::pinned || givesMpiDeviceMemory(way_); }
+
+  NbodyTask taskAt(int step) const {
+    NbodyTask task = task_;
+    if (kernelsReadFrames()) task.bodies = frame(step);
+    return task;
+  }
 
   static void copy(const Stream& stream, Body* to, const Body* from, Share share) {
     stream.copy(to + share.first, from + share.first, share.count);
@@ -114,52 +127,73 @@ class TwinOf<NbodyTask> final : public Twin {
     }
   }
 
-  void startWholeStep(int step, bool readsFrame) const {
-    exchange(frame(step));
-    NbodyTask task = task_;
-    if (readsFrame) {
-      task.bodies = frame(step);
-    } else {
-      copy(compute_, task.bodies, frame(step), all());
+  /// Unlike MPI_Allgather in place, this lets a kernel read the rank's own share meanwhile.
+  void exchangePairwise(Body* bodies) {
+    const int ranks = static_cast<int>(counts_.size());
+    requests_.clear();
+    for (int distance = 1; distance < ranks; ++distance) {
+      const int from = (rank_ + ranks - distance) % ranks, to = (rank_ + distance) % ranks;
+      checkMpi(MPI_Irecv(bodies + firsts_[from], counts_[from], body_.get(), from, 0, MPI_COMM_WORLD,
+                         &requests_.emplace_back()),
+               "MPI_Irecv");
+      checkMpi(MPI_Isend(bodies + task_.own.first, task_.own.count, body_.get(), to, 0, MPI_COMM_WORLD,
+                         &requests_.emplace_back()),
+               "MPI_Isend");
     }
-    startLeap(task, all(), false, step);
+    checkMpi(MPI_Waitall(static_cast<int>(requests_.size()), requests_.data(), MPI_STATUSES_IGNORE),
+             "MPI_Waitall");
+  }
+
+  void startWholeStep(int step) const {
+    exchange(frame(step));
+    if (!kernelsReadFrames()) copy(compute_, task_.bodies, frame(step), all());
+    startLeap(all(), false, step);
   }
 
   /// The rank's own bodies pull on each other while the rest are on their way.
-  void startOverlappedStep(int step) const {
+  void startOverlappedStep(int step) {
     const Share own = task_.own;
     const Share before{0, own.first};
     const Share after{own.first + own.count, task_.bodyCount - own.first - own.count};
-    copy(compute_, task_.bodies, frame(step), own);
-    startPull(own, false);
+    if (!kernelsReadFrames()) copy(compute_, task_.bodies, frame(step), own);
+    startPull(own, false, step);
 
-    exchange(frame(step));
-    copy(up_, task_.bodies, frame(step), before);
-    copy(up_, task_.bodies, frame(step), after);
-    uploaded_.record(up_);
-    uploaded_.precede(compute_);
-    if (before.count > 0 && after.count > 0) startPull(before, true);
-    startLeap(task_, after.count > 0 ? after : before, true, step);
+    if (kernelsReadFrames()) {
+      exchangePairwise(frame(step));
+    } else {
+      exchange(frame(step));
+      copy(up_, task_.bodies, frame(step), before);
+      copy(up_, task_.bodies, frame(step), after);
+      uploaded_.record(up_);
+      uploaded_.precede(compute_);
+    }
+    if (before.count > 0 && after.count > 0) startPull(before, true, step);
+    startLeap(after.count > 0 ? after : before, true, step);
   }
 
-  void startPull(Share sources, bool accumulate) const {
-    pull<<<blocks_, blockThreads, 0, compute_.get()>>>(task_, sources, accumulate);
+  void startPull(Share sources, bool accumulate, int step) const {
+    pull<<<blocks_, blockThreads, 0, compute_.get()>>>(taskAt(step), sources, accumulate);
     check(cudaGetLastError(), "launching a part of a step");
   }
 
-  void startLeap(const NbodyTask& task, Share sources, bool accumulate, int step) const {
-    leap<<<blocks_, blockThreads, 0, compute_.get()>>>(task, sources, accumulate, step, frame(step + 1));
+  void startLeap(Share sources, bool accumulate, int step) const {
+    leap<<<blocks_, blockThreads, 0, compute_.get()>>>(taskAt(step), sources, accumulate, step,
+                                                       frame(step + 1));
     check(cudaGetLastError(), "launching a step");
   }
 
   NbodyTask task_;
+  int rank_;
   int blocks_;
   RowType body_;
-  std::array<Pinned<Body>, 2> frames_;
+  std::array<Pinned<Body>, 2> hostFrames_;
+  std::array<Body*, 2> deviceFrames_;
   Pinned<Energies> energies_;
   std::vector<int> firsts_, counts_;
+  std::vector<MPI_Request> requests_;
   Stream up_, compute_;
   Event uploaded_;
+  Way way_ = Way::staged;
 };
 
 template double Job::measure(const std::vector<NbodyTask>&, const std::function<void()>&);

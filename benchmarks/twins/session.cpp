@@ -5,14 +5,16 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <cstdlib>
+#include <optional>
 
+#include "support/cuda_aware.hpp"
 #include "twins/twin.hpp"
 
 namespace samples {
 namespace {
 
-constexpr std::array<const char*, 3> wayNames{"staged", "overlapped", "pinned"};  // in Way's order
+// In Way's order.
+constexpr std::array wayNames{"staged", "overlapped", "pinned", "device", "device-overlapped"};
 constexpr int trialRuns = 3;
 
 struct Membership {
@@ -49,18 +51,45 @@ double timeRun(Twin& twin, Way way) {
   return seconds;
 }
 
-Way fastestWay(const Job& job, Twin& twin, const std::function<void()>& reset) {
-  Way fastest = Way::staged;
-  double least = HUGE_VAL;
+const char* nameOf(Way way) { return wayNames[static_cast<std::size_t>(way)]; }
+
+std::vector<Way> possibleWays() {
+  std::vector<Way> ways;
   for (std::size_t index = 0; index < wayNames.size(); ++index) {
     const auto way = static_cast<Way>(index);
+    if (!givesMpiDeviceMemory(way) || mpiIsCudaAware()) ways.push_back(way);
+  }
+  return ways;
+}
+
+std::string wayChoices() { return fmt::format("fastest, {}", fmt::join(wayNames, ", ")); }
+
+/// Adds the ways of a list with commas to `ways`, or says what is wrong with it.
+std::optional<Stop> readWays(const std::string& list, std::vector<Way>& ways) {
+  for (std::size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
+    end = list.find(',', start);
+    const std::string name = list.substr(start, end - start);
+    const auto* const named = std::find(wayNames.begin(), wayNames.end(), name);
+    if (named == wayNames.end())
+      return Stop{fmt::format("--way must be {}, or a list of those ways, not '{}'", wayChoices(), list)};
+    ways.push_back(static_cast<Way>(named - wayNames.begin()));
+    if (givesMpiDeviceMemory(ways.back()) && !mpiIsCudaAware())
+      return Stop{fmt::format("--way {} needs a CUDA-aware MPI, and this one does not say that it is", name)};
+  }
+  return std::nullopt;
+}
+
+Way fastestWay(const Job& job, Twin& twin, const std::vector<Way>& ways, const std::function<void()>& reset) {
+  Way fastest = ways.front();
+  double least = HUGE_VAL;
+  for (const Way way : ways) {
     if (!twin.isWorthTrying(way)) continue;
     double seconds = HUGE_VAL;
     for (int trial = 0; trial < trialRuns; ++trial) {
       reset();
       seconds = std::min(seconds, timeRun(twin, way));
     }
-    job.say(fmt::format("trial: {} took {:.3f} ms, the fastest of {} runs", wayNames[index], seconds * 1e3,
+    job.say(fmt::format("trial: {} took {:.3f} ms, the fastest of {} runs", nameOf(way), seconds * 1e3,
                         trialRuns));
     if (seconds < least) {
       least = seconds;
@@ -77,8 +106,7 @@ std::string sessionHelp() {
 }
 
 Job::Session::Session() {
-  // Under MPS a process has fewer hardware queues by default, and streams that share one wait for each other.
-  setenv("CUDA_DEVICE_MAX_CONNECTIONS", "8", /*replace=*/0);
+  keepStreamsApart();
   checkMpi(MPI_Init(nullptr, nullptr), "MPI_Init");
   checkMpi(MPI_Comm_set_errhandler(MPI_COMM_WORLD, MPI_ERRORS_RETURN), "MPI_Comm_set_errhandler");
 }
@@ -86,8 +114,8 @@ Job::Session::Session() {
 Job::Session::~Session() { checkMpi(MPI_Finalize(), "MPI_Finalize"); }
 
 double Job::Session::measure(Job& job, Twin& twin, const std::function<void()>& reset) const {
-  const Way chosen = way ? *way : fastestWay(job, twin, reset);
-  job.say(fmt::format("way: {}", wayNames[static_cast<std::size_t>(chosen)]));
+  const Way chosen = ways.size() == 1 ? ways.front() : fastestWay(job, twin, ways, reset);
+  job.say(fmt::format("way: {}", nameOf(chosen)));
   const double seconds = job.fastestRun(reset, [&] { return timeRun(twin, chosen); });
   twin.deliver();
   return seconds;
@@ -118,16 +146,17 @@ void Job::start(Layout /*layout*/) {
 }
 
 void Job::parse(CommandLine& options) {
-  const std::string choices = fmt::format("fastest, {}", fmt::join(wayNames, ", "));
-  std::string name = "fastest";
-  options.word("--way", name,
-               fmt::format("How data reaches the kernels: {} (default fastest, by trial)", choices));
+  std::string list = "fastest";
+  options.word("--way", list,
+               fmt::format("How data reaches the kernels: {}, or a list to try (default fastest, by trial)",
+                           wayChoices()));
   std::optional<Stop> stop = options.parse(ownArguments_);
 
-  const auto* const named = std::find(wayNames.begin(), wayNames.end(), name);
-  if (named != wayNames.end()) session_->way = static_cast<Way>(named - wayNames.begin());
-  if (!stop && !session_->way && name != "fastest")
-    stop = Stop{fmt::format("--way must be {}, not '{}'", choices, name)};
+  if (list == "fastest") {
+    session_->ways = possibleWays();
+  } else if (!stop) {
+    stop = readWays(list, session_->ways);
+  }
   if (!stop && !session_->missingGpu.empty()) {
     stop = Stop{fmt::format("a twin needs a GPU in each process ({}); only the sample itself runs on CPUs",
                             session_->missingGpu)};

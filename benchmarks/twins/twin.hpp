@@ -1,8 +1,7 @@
-// A sample's algorithm as a host drives it, with an MPI that knows nothing of CUDA.
+// A sample's algorithm as a host drives it, with plain MPI and CUDA.
 #pragma once
 
 #include <functional>
-#include <optional>
 #include <string>
 #include <vector>
 
@@ -13,10 +12,15 @@ namespace samples {
 
 /// How data gets between MPI's buffers and the kernels. Which is fastest depends on the size.
 enum class Way {
-  staged,      ///< by whole copies, in the fewest CUDA calls
-  overlapped,  ///< by copies, with the work cut up so that kernels run beside them and beside MPI
-  pinned,      ///< kernels use the buffers themselves
+  staged,            ///< by whole copies, in the fewest CUDA calls
+  overlapped,        ///< by copies, with the work cut up so that kernels run beside them and beside MPI
+  pinned,            ///< kernels use the buffers themselves
+  device,            ///< MPI's buffers are in device memory, which needs a CUDA-aware MPI
+  deviceOverlapped,  ///< the same, with the work cut up as for `overlapped`
 };
+
+constexpr bool givesMpiDeviceMemory(Way way) { return way == Way::device || way == Way::deviceOverlapped; }
+constexpr bool overlaps(Way way) { return way == Way::overlapped || way == Way::deviceOverlapped; }
 
 /// This process's part in the job.
 struct Place {
@@ -56,7 +60,7 @@ struct Job::Session {
 
   Place place{};
   std::string missingGpu;  ///< why there is none, or empty
-  std::optional<Way> way;  ///< the user's choice
+  std::vector<Way> ways;   ///< to choose from
 };
 
 template <class Task>
