@@ -10,6 +10,7 @@ from results import ReportError, Results
 from tables import (
     bandwidth_table,
     collective_table,
+    cuda_aware_table,
     every_collective_table,
     jacobi_table,
     latency_table,
@@ -52,6 +53,7 @@ def write_docs(results: Results, docs: Path) -> None:
         "targets": target_table(results),
         "latency": f"{latency}\n\n{latency_table(results)}",
         "bandwidth": f"{bandwidth}\n\n{bandwidth_table(results)}",
+        "cuda-aware": cuda_aware_table(results),
         "rate": rate_table(results),
         "collectives": "\n\n".join(collectives),
         "samples": sample_table(results),

@@ -47,6 +47,15 @@ def size_text(size: int) -> str:
     return f"{size:,} B"
 
 
+def doubling(least: int, most: int) -> list[int]:
+    return [least << shift for shift in range((most // least).bit_length())]
+
+
+def route_of(step: str) -> str:
+    """Empty if the name promises none."""
+    return next((part for part in step.split(".") if part in IS_DIRECT), "")
+
+
 def way_of(row: Row) -> str:
     threads = row["threads"]
     parts = [row["variant"], f"{threads:,} thread{'s' * (threads != 1)}" if threads else ""]
@@ -87,7 +96,7 @@ class Results:
             return
         try:
             data = json.loads(path.read_text())
-            route = log.stem.rpartition(".")[2]
+            route = route_of(log.stem)
             promised = IS_DIRECT.get(route)
             if promised is None or data["job"].get("direct", promised) == promised:
                 self._rows[log.stem] = [data["job"] | row for row in data["results"]]
@@ -123,8 +132,9 @@ class Results:
         row = max(self.rows(step, test, size=size), key=lambda row: row["mb_per_s"], default=None)
         return Figure(row["mb_per_s"] / 1e3, "GB/s", way_of(row)) if row else None
 
-    def message_rate(self, step: str, *tests: str) -> Figure | None:
-        row = max(self.rows(step, *tests, size=8), key=lambda row: row["messages_per_s"], default=None)
+    def message_rate(self, step: str, *tests: str, calls: str | None = None) -> Figure | None:
+        rows = [row for row in self.rows(step, *tests, size=8) if calls in (None, row["variant"])]
+        row = max(rows, key=lambda row: row["messages_per_s"], default=None)
         return Figure(row["messages_per_s"] / 1e6, "M/s", f"{row['test']}, {row['variant']}") if row else None
 
     def printed(self, step: str, pattern: str) -> re.Match[str] | None:
@@ -132,7 +142,7 @@ class Results:
 
         Nor does a sample say which route it took, so it is taken to have missed any that a benchmark missed.
         """
-        if step.rpartition(".")[2] in self._missed_routes:
+        if route_of(step) in self._missed_routes:
             return None
         return re.search(f"^{pattern}", self._logs.get(step, ""), re.MULTILINE)
 

@@ -1,9 +1,11 @@
 """The targets that must hold at every point of a sweep, and are therefore judged at the worst."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
+from functools import partial
 
-from results import KIB, MIB, Figure, Results, Row, number, size_text
+from cuda_aware import HOST_DRIVEN, best_host_driven, relay_step
+from results import KIB, MIB, Figure, Results, Row, doubling, number, size_text
 from targets import Target
 
 SWEEP_HEADINGS = ["Sweep", "Worst point", "DCGN", "Baseline", "Worst ratio", "Target", "Result", "Best ratio"]
@@ -119,26 +121,81 @@ def against_baselines(results: Results) -> list[Sweep]:
     mpi = beside(results, results.rows(CPU_RANKS, *PATTERNS), "patterns.mpi", "p50_us")
     return [
         *sweeps,
+        sketched("2-D halo of 512 B", RELAY, results.rows(RELAY, "halo-2d", size=512), 4),
         sketched(case, RELAY, results.rows(RELAY, *bounded), None),
         Sweep(f"{case}, one GPU", None, "bare stores", bare),
         Sweep("every pattern, CPU ranks", None, "Open MPI", mpi),
     ]
 
 
-def against_nvshmem(results: Results) -> list[Sweep]:
+def ping_pongs(
+    results: Results, step: str, sizes: list[int], baseline: Callable[[int], Figure | None]
+) -> list[Point]:
     def point(size: int) -> Point:
-        ours, theirs = (results.latency(step, size=size) for step in ("latency.direct", "nvshmem"))
+        ours, theirs = results.latency(step, size=size), baseline(size)
         return Point(size_text(size), ours.value if ours else 0, theirs.value if theirs else None)
 
-    sizes = [8 << shift for shift in range(18)]
+    return [point(size) for size in sizes]
+
+
+def ping_pong_case(sizes: list[int], place: str) -> str:
+    joint = "and" if len(sizes) == 2 else "to"
+    return f"ping-pong of {size_text(sizes[0])} {joint} {size_text(sizes[-1])}, {place}"
+
+
+def against_nvshmem(results: Results) -> list[Sweep]:
+    nvshmem = partial(results.latency, "nvshmem", "ping-pong")
     return [
         Sweep(
-            f"ping-pong of {size_text(least)} to {size_text(most)}, two processes, direct",
+            ping_pong_case(sizes, PLACES[DIRECT]),
             bound,
             "NVSHMEM",
-            [point(size) for size in sizes if least <= size <= most],
+            ping_pongs(results, "latency.direct", sizes, nvshmem),
         )
-        for least, most, bound in [(64, 4 * KIB, 1.1), (8 * KIB, MIB, 1.3)]
+        for sizes, bound in [(doubling(64, 4 * KIB), 1.1), (doubling(8 * KIB, MIB), 1.3)]
+    ]
+
+
+def against_host_driven(results: Results) -> list[Sweep]:
+    """Both sides of a row run on the same MPI. Only the default of --dcgn-cuda-aware is judged."""
+
+    def sweep(
+        step: str,
+        place: str,
+        sizes: list[int],
+        bound: float | None,
+        name: str,
+        baseline: Callable[[int], Figure | None],
+    ) -> Sweep:
+        return Sweep(ping_pong_case(sizes, place), bound, name, ping_pongs(results, step, sizes, baseline))
+
+    small, every, large = doubling(8, 4 * KIB), doubling(8, 16 * MIB), [MIB, 16 * MIB]
+    plain = partial(results.latency, "host-driven", "ping-pong")
+    best, alone = partial(best_host_driven, results), partial(results.latency, HOST_DRIVEN, "mpi-alone")
+    auto, on, aware = relay_step("auto"), relay_step("on"), "relay, CUDA-aware MPI"
+    forced = f"{aware}, `--dcgn-cuda-aware on`"
+    return [
+        sweep("latency.relay", PLACES[RELAY], small, 0.5, "host-driven", plain),
+        sweep("latency.relay", PLACES[RELAY], every, 1, "host-driven", plain),
+        sweep(auto, aware, small, 0.5, "host-driven without IPC", best),
+        sweep(auto, aware, every, 1, "host-driven without IPC", best),
+        sweep(on, forced, every, None, "host-driven without IPC", best),
+        sweep(auto, aware, large, 1.2, "MPI alone without IPC", alone),
+        sweep(on, forced, large, None, "MPI alone without IPC", alone),
+    ]
+
+
+def against_bare_relay(results: Results) -> list[Sweep]:
+    """The bare relay passes one word one way, whatever it is compared with."""
+    bare, sizes = results.latency("floors", "relay"), doubling(64, 512)
+    rows = results.rows("every-collective.relay", "barrier", *COLLECTIVE_TESTS.values())
+    small = [
+        Point(where(row), row["mean_us"], bare.value if bare else None) for row in rows if row["bytes"] <= 64
+    ]
+    pings = ping_pongs(results, "latency.relay", sizes, lambda _: bare)
+    return [
+        Sweep(ping_pong_case(sizes, PLACES[RELAY]), 1.8, "bare relay", pings),
+        Sweep(f"barrier and collectives of up to 64 B, {PLACES[RELAY]}", 4, "bare relay", small),
     ]
 
 
@@ -268,6 +325,8 @@ def sweeps(results: Results) -> list[Sweep]:
         against_baselines,
         other_slots,
         against_nvshmem,
+        against_host_driven,
+        against_bare_relay,
         nonblocking,
         disturbances,
         requests,

@@ -2,7 +2,8 @@
 
 from collections import Counter
 
-from results import KIB, MIB, Results, number, size_text
+from cuda_aware import HOST_DRIVEN, WITH_IPC, relay_step
+from results import KIB, MIB, Figure, Results, number, size_text
 from sweeps import COLLECTIVE_TESTS, SWEEP_HEADINGS, Sweep, sweeps
 from targets import HEADINGS, SAMPLES, Target, targets
 
@@ -18,6 +19,17 @@ LATENCIES = {
     "CPU threads": "latency.cpu-threads",
     "CPU processes": "latency.cpu-processes",
     "Open MPI": "mpi",
+}
+
+LATENCY_SIZES = (8, 64, 512, 4 * KIB, 64 * KIB, MIB, 16 * MIB)
+
+CUDA_AWARE_LATENCIES = {
+    "Relay, `--dcgn-cuda-aware auto`": (relay_step("auto"), "ping-pong"),
+    "Relay, `--dcgn-cuda-aware on`": (relay_step("on"), "ping-pong"),
+    "Host-driven, host buffers": (HOST_DRIVEN, "ping-pong"),
+    "Host-driven, device memory": (HOST_DRIVEN, "cuda-aware"),
+    "MPI alone, while a kernel waits": (HOST_DRIVEN, "mpi-alone"),
+    "Host-driven, device memory, with IPC": (f"{WITH_IPC}.host-driven", "cuda-aware"),
 }
 
 # Each route of DCGN's is followed by its baselines.
@@ -75,6 +87,10 @@ def table(headings: list[str], rows: list[list[str]]) -> str:
     return "\n".join(lines)
 
 
+def value_text(figure: Figure | None) -> str:
+    return number(figure.value) if figure else NOT_MEASURED
+
+
 def target_table(results: Results) -> str:
     single, swept = targets(results), sweeps(results)
     every: list[Target | Sweep] = [*single, *swept]
@@ -99,10 +115,26 @@ def percentiles(results: Results, step: str, test: str, size: int) -> str:
 def latency_table(results: Results) -> str:
     rows = [
         [size_text(size), *(percentiles(results, step, "ping-pong", size) for step in LATENCIES.values())]
-        for size in (8, 64, 512, 4 << 10, 64 << 10, 1 << 20)
+        for size in LATENCY_SIZES
     ]
     return "Microseconds one way, p50 / p99, in the way with the lowest p50.\n\n" + table(
         ["Size", *LATENCIES], rows
+    )
+
+
+def cuda_aware_table(results: Results) -> str:
+    if not any(results.rows(*source) for source in CUDA_AWARE_LATENCIES.values()):
+        return "Not measured: these steps need `scripts/bench --cuda-mpi PREFIX`."
+
+    def cell(step: str, test: str, size: int) -> str:
+        return value_text(results.latency(step, test, size))
+
+    rows = [
+        [name, *(cell(*source, size) for size in LATENCY_SIZES)]
+        for name, source in CUDA_AWARE_LATENCIES.items()
+    ]
+    return "Median microseconds one way, from device memory to device memory.\n\n" + table(
+        ["Program", *map(size_text, LATENCY_SIZES)], rows
     )
 
 
@@ -110,8 +142,7 @@ def bandwidth_table(results: Results) -> str:
     sizes = (64 * KIB, MIB, 4 * MIB, 16 * MIB, 64 * MIB)
 
     def cell(step: str, test: str, size: int) -> str:
-        figure = results.bandwidth(step, test, size)
-        return number(figure.value) if figure else NOT_MEASURED
+        return value_text(results.bandwidth(step, test, size))
 
     rows = [[name, *(cell(*source, size) for size in sizes)] for name, source in BANDWIDTHS.items()]
     return "GB/s over all timed rounds, in the best way at each size.\n\n" + table(
@@ -137,7 +168,7 @@ def collective_sizes_table(
 
     def cell(step: str, test: str) -> str:
         figures = [results.latency(step, test, size) for size in ((0,) if "barrier" in test else sizes)]
-        return " / ".join(number(figure.value) if figure else NOT_MEASURED for figure in figures)
+        return " / ".join(map(value_text, figures))
 
     rows = [[name, *(cell(step, test) for step in layouts.values())] for name, test in tests.items()]
     parts = " / ".join(map(size_text, sizes))
@@ -166,8 +197,7 @@ def rate_table(results: Results) -> str:
     ways.append(("all-to-one", "blocking"))
 
     def cell(step: str, test: str, calls: str) -> str:
-        rates = [row["messages_per_s"] for row in results.rows(step, test, size=8) if row["variant"] == calls]
-        return number(max(rates) / 1e6) if rates else NOT_MEASURED
+        return value_text(results.message_rate(step, test, calls=calls))
 
     rows = [[name, *(cell(step, *way) for way in ways)] for name, step in steps.items()]
     return "Millions of 8-byte messages a second, over all timed rounds.\n\n" + table(
@@ -195,7 +225,7 @@ def sample_table(results: Results) -> str:
                 milliseconds(results, f"{step}.{kind}") for kind in ("twin", "relay", "direct")
             )
             options = results.printed(f"{step}.twin", r"# \S+ \S+ (.+?) --runs (\d+)")
-            way = results.printed(f"{step}.twin", r"way: (\w+)")
+            way = results.printed(f"{step}.twin", r"way: (\S+)")
             if options and way:
                 problem = [name, f"`{options[1]}`", options[2]]
                 rows.append([*problem, f"{twin} (`{way[1]}`)", relay, speed(relay, twin), direct])

@@ -2,10 +2,12 @@
 
 from dataclasses import dataclass, replace
 
-from results import KIB, MIB, Figure, Results, number, size_text
+from cuda_aware import WITH_IPC, WITHOUT_IPC, best_twin_with_ipc, twin_rate
+from results import KIB, MIB, Figure, Results, doubling, number, size_text
 
 SAMPLES = {"cannon": "Cannon", "nbody": "N-body", "mandelbrot": "Mandelbrot"}
 HEADINGS = ["Case", "DCGN", "Baseline", "Ratio", "Target", "Result", "What differs"]
+PICTURE_ON_HOST = "the twin's picture stays on the host"
 
 
 @dataclass(frozen=True)
@@ -74,7 +76,7 @@ def worst_size(results: Results) -> Target:
             "NVSHMEM",
             results.latency("nvshmem", size=size),
         )
-        for size in (8 << shift for shift in range(18))
+        for size in doubling(8, MIB)
     ]
     if any(target.measure() is None for target in each):
         return Target(case, None, "≤", 1.5, "NVSHMEM")
@@ -95,7 +97,7 @@ def latencies(results: Results) -> list[Target]:
         Target(f"{two}, direct", direct, "≤", 1, "NVSHMEM", nvshmem),
         Target(f"{two}, direct", direct, "≤", None, "NVSHMEM's signal alone", signal, differs=word_only),
         worst_size(results),
-        Target(f"{two}, relay", relay, "≤", 1.7, "bare relay", time("floors", "relay"), differs=word_only),
+        Target(f"{two}, relay", relay, "≤", 1.3, "bare relay", time("floors", "relay"), differs=word_only),
         Target(
             f"{two}, relay",
             relay,
@@ -106,7 +108,7 @@ def latencies(results: Results) -> list[Target]:
             as_speedup=True,
             differs="the baseline launches a kernel for each message",
         ),
-        Target("CPU rank and slot, round trip", round_trip, "≤", 1.7, "bare", bare_trip, differs=word_only),
+        Target("CPU rank and slot, round trip", round_trip, "≤", 1.5, "bare", bare_trip, differs=word_only),
         Target(
             "CPU ranks, one process", threads, "≤", 0.7, "Open MPI", mpi, differs="Open MPI is two processes"
         ),
@@ -114,7 +116,7 @@ def latencies(results: Results) -> list[Target]:
             "CPU ranks, two processes",
             processes,
             "≤",
-            2.5,
+            2,
             "Open MPI",
             mpi,
             differs="DCGN has a comm thread in each process too",
@@ -144,13 +146,17 @@ def bandwidths(results: Results) -> list[Target]:
 
 def message_rates(results: Results) -> list[Target]:
     pairwise = ("pairs", "exchange")
+    rate = results.message_rate
     return [
-        Target(case, results.message_rate(step, *tests), "≥", bound, unit=" M/s")
-        for case, step, tests, bound in [
-            ("messages, pairwise on 132 blocks", "rate.blocks", pairwise, 100),
-            ("messages, pairwise on 4,224 warps", "rate.warps", pairwise, 2000),
-            ("messages, all to one of 132 blocks", "rate.blocks", ("all-to-one",), 2.5),
-            ("messages through one comm thread", "rate.relay", pairwise, 10),
+        Target(case, figure, "≥", bound, unit=" M/s")
+        for case, figure, bound in [
+            ("messages, pairwise on 132 blocks", rate("rate.blocks", *pairwise), 100),
+            ("messages, pairwise on 4,224 warps", rate("rate.warps", *pairwise), 2000),
+            ("messages, all to one of 132 blocks", rate("rate.blocks", "all-to-one"), 2.5),
+            *(
+                (f"{calls} messages through one comm thread", rate("rate.relay", *pairwise, calls=calls), 30)
+                for calls in ("blocking", "nonblocking")
+            ),
         ]
     ]
 
@@ -192,7 +198,7 @@ def relayed_rate(results: Results, step: str) -> Figure | None:
 
 def samples(results: Results) -> list[Target]:
     """On the relay, since a twin's data goes through the host and MPI too."""
-    differs = {"mandelbrot": "the twin's picture stays on the host"}
+    differs = {"mandelbrot": PICTURE_ON_HOST}
     return [
         Target(
             f"{name}, relay, {words}",
@@ -205,6 +211,25 @@ def samples(results: Results) -> list[Target]:
         )
         for case, words, bound in [("large", "large", 1), ("comm", "where communication dominates", 2)]
         for sample, name in SAMPLES.items()
+    ]
+
+
+def samples_on_cuda_aware_mpi(results: Results) -> list[Target]:
+    def target(sample: str, mpi: str, route: str, twin_name: str, twin: Figure | None) -> Target:
+        rate = results.sample_rate(f"{mpi}.{sample}.large.{route}")
+        on_host = sample == "mandelbrot" and twin is not None and not twin.note.startswith("device")
+        case = f"{SAMPLES[sample]}, {route}, large, CUDA-aware MPI"
+        return Target(case, rate, "≥", 1, twin_name, twin, differs=PICTURE_ON_HOST if on_host else "")
+
+    return [
+        *(
+            target(sample, WITHOUT_IPC, "relay", "twin without IPC", twin_rate(results, WITHOUT_IPC, sample))
+            for sample in SAMPLES
+        ),
+        *(
+            target(sample, WITH_IPC, "direct", "twin", best_twin_with_ipc(results, sample))
+            for sample in SAMPLES
+        ),
     ]
 
 
@@ -236,5 +261,5 @@ def costs(results: Results) -> list[Target]:
 
 
 def targets(results: Results) -> list[Target]:
-    groups = (latencies, bandwidths, message_rates, collectives, samples, costs)
+    groups = (latencies, bandwidths, message_rates, collectives, samples, samples_on_cuda_aware_mpi, costs)
     return [target for group in groups for target in group(results)]

@@ -18,6 +18,7 @@ from xml.etree import ElementTree
 ROOT = Path(__file__).resolve().parents[2]
 NOW, EARLIER = "2030-01-02T00:00:00.000Z", "2030-01-01T00:00:00.000Z"
 MIB = 1 << 20
+EVERY_SIZE = [8 << shift for shift in range(22)]
 
 Row = dict[str, Any]
 
@@ -64,7 +65,7 @@ class WithFolder(unittest.TestCase):
 
 class Table(WithFolder):
     def test_nothing_is_met_without_figures(self) -> None:
-        self.assertIn("0 met, 0 missed, 64 not measured", self.report())
+        self.assertIn("0 met, 0 missed, 79 not measured", self.report())
 
     def test_a_ratio_is_against_the_best_baseline(self) -> None:
         self.store("mpi.bound", ping(0.5))
@@ -72,7 +73,7 @@ class Table(WithFolder):
         self.store("latency.cpu-threads", ping(0.4))
         self.store("latency.cpu-processes", ping(1))
         self.assertEqual(self.cells("CPU ranks, one process")[2:], ["0.80×", "≤ 0.7×", "**missed**"])
-        self.assertEqual(self.cells("CPU ranks, two processes")[2:], ["2×", "≤ 2.5×", "met"])
+        self.assertEqual(self.cells("CPU ranks, two processes")[2:], ["2×", "≤ 2×", "met"])
         self.assertIn("1 met, 1 missed", self.report())
 
     def test_a_speedup_is_the_inverse(self) -> None:
@@ -119,6 +120,32 @@ class Table(WithFolder):
         self.assertEqual(self.cells(case)[2::2], ["0.80×", "**missed**"])
         self.assertEqual(self.cells(case)[0], "8 GFLOP/s (40 direct, by copies within one card)")
 
+    def test_a_sample_meets_the_best_twin_of_its_own_mpi(self) -> None:
+        def store(step: str, rate: int, before: str = "") -> None:
+            self.store(step, output=f"{before}rate: {rate} GFLOP/s (1 ms)\n# passed")
+
+        relay, direct = (f"Cannon, {route}, large, CUDA-aware MPI" for route in ("relay", "direct"))
+        store("cannon.large.twin", 99)
+        store("cuda-mpi.cannon.large.relay", 8)
+        store("cuda-ipc.cannon.large.direct", 30)
+        store("cuda-mpi.cannon.large.twin", 10, "way: overlapped\n")
+        self.assertEqual(self.cells(relay)[-1], "not measured")  # it never tried device memory
+        store("cuda-mpi.cannon.large.twin", 10, "trial: device took 2 ms\nway: overlapped\n")
+        self.assertEqual(self.cells(relay)[2::2], ["0.80×", "**missed**"])
+        self.assertEqual(self.cells(direct)[-1], "not measured")
+        for rate, twin in [(20, "20 GFLOP/s (device)"), (5, "10 GFLOP/s (overlapped, without IPC)")]:
+            store("cuda-ipc.cannon.large.twin", rate, "trial: device took 1 ms\nway: device\n")
+            self.assertEqual(self.cells(direct)[1], f"twin: {twin}")
+
+    def test_a_comm_threads_rate_is_judged_for_each_kind_of_call(self) -> None:
+        rates = {"blocking": 40e6, "nonblocking": 20e6}
+        self.store(
+            "rate.relay",
+            *(row("pairs", variant=calls, bytes=8, messages_per_s=rates[calls]) for calls in rates),
+        )
+        self.assertEqual(self.cells("blocking messages through one comm thread")[-1], "met")
+        self.assertEqual(self.cells("nonblocking messages through one comm thread")[-1], "**missed**")
+
     def test_the_quicker_of_nvshmems_barriers_counts(self) -> None:
         self.store("collectives.direct", ping(2, 0, "barrier"))
         self.store("nvshmem.block", ping(4, 0, "barrier", 1), ping(1, 0, "sync", 1))
@@ -133,7 +160,7 @@ class Table(WithFolder):
         self.assertEqual(
             lines_of(report, "slot to slot, one GPU")[1][2:], ["4×", "none", "", "the word is its own flag"]
         )
-        self.assertIn("0 met, 0 missed, 64 not measured", report)
+        self.assertIn("0 met, 0 missed, 79 not measured", report)
 
     def test_memory_is_judged_where_it_is_tightest(self) -> None:
         self.store(
@@ -239,6 +266,47 @@ class Sweeps(WithFolder):
         case = "four collectives of 8 B to 1 MiB, 4 processes of one 512-thread block, direct"
         self.assertEqual(self.sweep(case), ["broadcast, 1 KiB", "3×", "**missed**", "0.50× (allReduce, 8 B)"])
 
+    def test_the_relay_needs_its_largest_sizes_too(self) -> None:
+        case = "ping-pong of 8 B to 16 MiB, two processes, relay"
+        self.store("host-driven.bound", *(ping(10, size) for size in EVERY_SIZE))
+        self.store("latency.relay", *(ping(4, size) for size in EVERY_SIZE[:-1]), direct=False)
+        self.assertEqual(self.sweep("ping-pong of 8 B to 4 KiB, two processes, relay")[1:3], ["0.40×", "met"])
+        self.store("latency.relay.large", ping(12, 16 * MIB), direct=True)
+        self.assertEqual(self.sweep(case)[2], "not measured")
+        self.store("latency.relay.large", ping(12, 16 * MIB), direct=False)
+        self.assertEqual(self.sweep(case)[:3], ["16 MiB", "1.20×", "**missed**"])
+
+    def test_the_relay_meets_the_best_baseline_of_its_own_mpi_without_ipc(self) -> None:
+        for step in ("host-driven.bound", "cuda-ipc.host-driven"):
+            self.store(
+                step, *(ping(1, size, test) for size in EVERY_SIZE for test in ("ping-pong", "cuda-aware"))
+            )
+        self.store(
+            "cuda-mpi.host-driven",
+            *(ping(10, size) for size in EVERY_SIZE),
+            *(ping(5 if size == MIB else 40, size, "cuda-aware") for size in EVERY_SIZE),
+            *(ping(4, size, "mpi-alone") for size in EVERY_SIZE),
+        )
+        self.store("cuda-mpi.auto.relay", *(ping(8, size) for size in EVERY_SIZE))
+        self.store("cuda-mpi.on.relay", *(ping(4, size) for size in EVERY_SIZE))
+        every, large = (
+            f"ping-pong of {sizes} 16 MiB, relay, CUDA-aware MPI" for sizes in ("8 B to", "1 MiB and")
+        )
+        self.assertEqual(self.sweep(every), ["1 MiB", "1.60×", "**missed**", "0.80× (8 B)"])
+        self.assertEqual(self.sweep(large)[1:3], ["2×", "**missed**"])
+        self.assertEqual(self.sweep(f"{large}, `--dcgn-cuda-aware on`")[1:3], ["1×", ""])
+
+    def test_only_small_collectives_are_over_the_bare_relay(self) -> None:
+        self.store("floors.relay", ping(2, test="relay"))
+        times = [("barrier", 0, 6), ("alltoall", 64, 10), ("alltoall", 128, 99)]
+        self.store(
+            "every-collective.relay", *(row(test, bytes=size, mean_us=time) for test, size, time in times)
+        )
+        self.assertEqual(
+            self.sweep("barrier and collectives of up to 64 B, two processes, relay"),
+            ["allToAll, 64 B", "5×", "**missed**", "3× (barrier, 0 B)"],
+        )
+
     def test_a_size_is_compared_with_its_half(self) -> None:
         times = {8: 1, 11: 5, 16: 1.1, 22: 6, 4096: 10, 8192: 19}
         self.store("patterns.one-gpu", *(ping(time, size, "shifts") for size, time in times.items()))
@@ -258,7 +326,6 @@ class Docs(WithFolder):
     def test_the_page_is_filled_in_and_keeps_its_prose(self) -> None:
         self.page.write_text(self.page.read_text() + "The last words.\n")
         self.store("latency.one-gpu", ping(1.25), ping(2.5, 4096))
-        self.store("rate.relay", row("pairs", bytes=8, messages_per_s=12e6))
         jacobi = "jacobi: 9 x 9 points\nrate: {} us an iteration with MPI, {} with DCGN\n# passed"
         self.store("jacobi.small.relay", output=jacobi.format("100.5", "50.0"))
         self.store("jacobi.small.direct", output=jacobi.format("40.5", "20.0"))
@@ -278,14 +345,33 @@ class Docs(WithFolder):
             lines_of(page, "Cannon"), [["`--size 9`", "2", "0.500 (`pinned`)", "1.000", "0.50×", "0.250"]]
         )
         self.assertIn("This is a model", page)
-        memory, ceiling = lines_of(page, "100")
-        self.assertEqual(memory[:2], ["100 + 50", "192 + 115"])
-        self.assertEqual(ceiling, ["60,000", "100", "1,665"])
+        self.assertEqual(lines_of(page, "100"), [["100 + 50", "192 + 123"]])
+        self.assertIn("Not measured: these steps need `scripts/bench --cuda-mpi", page)
         self.assertTrue(page.endswith("The last words.\n"))
         self.assertIn("One GPU", ElementTree.parse(self.folder / "images/latency.svg").getroot().itertext())
         self.assertNotIn("bandwidth.svg", page)
         self.report("--docs", self.folder)
         self.assertEqual(self.page.read_text(), page)
+
+    def test_the_model_follows_the_measured_costs(self) -> None:
+        self.store("rate.relay", row("pairs", variant="nonblocking", bytes=8, messages_per_s=8e6))
+        self.store("patterns.relay", row("halo-3d", bytes=512, p50_us=64, slots=64))
+        self.store("bandwidth.relay", row("forward", bytes=MIB, mb_per_s=MIB / 10))
+        self.store("every-collective.one-gpu", ping(2, 8, "allreduce"))
+        self.store("latency.relay", ping(3))
+        self.report("--docs", self.folder)
+        model = self.page.read_text().partition("<!-- bench:model -->")[2]
+        self.assertEqual(lines_of(model, "512")[0][-1], "98")
+        self.assertEqual(lines_of(model, "64"), [["512 B", "96", "0.50", "96", "1.97", "98"]])
+        self.assertEqual(lines_of(model, "1")[0][-3:], ["120", "252", "254"])  # the network is the slower
+        self.assertEqual(lines_of(model, "8 B"), [["2", "3", "2.00", "52.0"]])
+
+    def test_a_cuda_aware_mpi_is_tabulated(self) -> None:
+        self.store("cuda-mpi.host-driven", ping(19, 8, "mpi-alone"), ping(528, 16 * MIB, "mpi-alone"))
+        self.report("--docs", self.folder)
+        self.assertEqual(
+            lines_of(self.page.read_text(), "MPI alone, while a kernel waits"), [["19", *"–––––", "528"]]
+        )
 
     def test_bandwidths_are_tabulated_and_plotted(self) -> None:
         self.store("floors.one-gpu", stream("d2d", 900, "kernel"), stream("d2d", 1200, "cudaMemcpy"))
@@ -359,6 +445,7 @@ class Script(WithFolder):
             (["--fast"], "there is no option --fast"),
             (["--limit", "0"], "--limit must be"),
             (["--bin", "no-such-folder"], "--bin must be"),
+            (["--cuda-mpi", "no-such-folder"], "--cuda-mpi must be"),
             (["no-such-step"], "no step matches"),
         ]:
             with self.subTest(options):

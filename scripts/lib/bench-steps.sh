@@ -1,6 +1,9 @@
 #!/usr/bin/env bash
 # Sourced: the steps of scripts/bench, whose names benchmarks/report/ knows.
-# step cpu|gpu NAME PROCESSES[-bound] PROGRAM ARGUMENT...    no word may hold a space
+# step NEEDS NAME PROCESSES[-bound] PROGRAM ARGUMENT...    no word may hold a space
+# NEEDS is cpu or gpu; or a GPU and the MPI of --cuda-mpi, without CUDA IPC (cuda-mpi) or with it (cuda-ipc).
+
+like_a_twin=(--cpu-ranks 0 --slots-per-gpu 1)
 
 bench_steps() {
   local sizes=(-m 8:1M --threads '32,256,1024')
@@ -17,6 +20,7 @@ bench_steps() {
   local mpi=(-t 'ping-pong=8:1M,forward=64K:16M,barrier,allreduce=8:8' "${window[@]}" --calls 'nonblocking,blocking')
   local halves=(--slots-per-gpu 64) # of the 128 ranks that the one-process baselines have
   local one_slot=(--slots-per-gpu 1) relay=(--dcgn-route relay)
+  local largest=(-m 2M:16M -i 20 -x 2) # a round takes milliseconds
 
   step cpu latency.cpu-threads 1 bench_latency --cpu-ranks 2 -m 8:1M
   step cpu latency.cpu-processes 2 bench_latency --cpu-ranks 1 -m 8:1M
@@ -55,8 +59,11 @@ bench_steps() {
   step gpu floors.relay 2 baseline_floors -t relay
   step gpu host-driven.unbound 2 baseline_host_driven -m 8:1M
   step gpu host-driven.bound 2-bound baseline_host_driven -m 8:1M
+  step gpu host-driven.large-unbound 2 baseline_host_driven "${largest[@]}"
+  step gpu host-driven.large-bound 2-bound baseline_host_driven "${largest[@]}"
   step gpu latency.direct 2 bench_latency "${one_slot[@]}" "${sizes[@]}"
   step gpu latency.relay 2 bench_latency "${one_slot[@]}" "${relay[@]}" "${sizes[@]}"
+  step gpu latency.relay.large 2 bench_latency "${one_slot[@]}" "${relay[@]}" "${largest[@]}" --threads 256,1024
   step gpu bandwidth.direct 2 bench_bandwidth "${one_slot[@]}" -m 64K:64M "${windows[@]}"
   step gpu bandwidth.relay 2 bench_bandwidth "${one_slot[@]}" "${relay[@]}" -t forward=64K:16M,overlap=16M:16M \
     "${windows[@]}"
@@ -79,13 +86,20 @@ bench_steps() {
     step gpu "collectives-of-$processes.nvshmem" "$processes" baseline_nvshmem "${among_processes[@]}"
   done
 
-  sample_steps cannon large --size 8192 --runs 3 --verify
+  # These sizes have fewer rounds than above, to keep the steps short.
+  local every_size=(-m 8:16M -i 40 -x 5) relayed=("${one_slot[@]}" "${relay[@]}" --threads 256)
+  step cuda-mpi cuda-mpi.host-driven 2 baseline_host_driven -t ping-pong,cuda-aware,mpi-alone "${every_size[@]}"
+  step cuda-ipc cuda-ipc.host-driven 2 baseline_host_driven -t cuda-aware "${every_size[@]}"
+  step cuda-mpi cuda-mpi.auto.relay 2 bench_latency "${relayed[@]}" "${every_size[@]}" --dcgn-cuda-aware auto
+  step cuda-mpi cuda-mpi.on.relay 2 bench_latency "${relayed[@]}" "${every_size[@]}" --dcgn-cuda-aware on
+
+  large_sample_steps cannon --size 8192 --runs 3 --verify
   sample_steps cannon comm --size 512 --runs 20 --verify
   # N-body's --verify records every step, inside the timed run.
-  sample_steps nbody large --size 131072 --steps 5 --runs 3
+  large_sample_steps nbody --size 131072 --steps 5 --runs 3
   sample_steps nbody medium --size 4096 --steps 200 --runs 5
   sample_steps nbody comm --size 256 --steps 200 --runs 5
-  sample_steps mandelbrot large --size 12288 --strips-per-worker 16 --runs 3
+  large_sample_steps mandelbrot --size 12288 --strips-per-worker 16 --runs 3
   sample_steps mandelbrot comm --size 8192 --iterations 64 --runs 5 --verify
   route_steps jacobi.small 2 jacobi --size 1024
   route_steps jacobi.large 2 jacobi --size 8192 --iterations 300
@@ -100,6 +114,16 @@ route_steps() {
 
 # sample_steps SAMPLE CASE ARGUMENT...
 sample_steps() {
-  route_steps "$1.$2" 4 "$1" --cpu-ranks 0 --slots-per-gpu 1 "${@:3}"
+  route_steps "$1.$2" 4 "$1" "${like_a_twin[@]}" "${@:3}"
   step gpu "$1.$2.twin" 4 "$1_twin" "${@:3}"
+}
+
+# large_sample_steps SAMPLE ARGUMENT...
+# IPC changes nothing for a twin's ways through host memory, so only the step without it tries them.
+large_sample_steps() {
+  sample_steps "$1" large "${@:2}"
+  step cuda-mpi "cuda-mpi.$1.large.relay" 4 "$1" "${like_a_twin[@]}" "${@:2}" --dcgn-route relay
+  step cuda-mpi "cuda-mpi.$1.large.twin" 4 "$1_twin" "${@:2}"
+  step cuda-ipc "cuda-ipc.$1.large.direct" 4 "$1" "${like_a_twin[@]}" "${@:2}" --dcgn-route auto
+  step cuda-ipc "cuda-ipc.$1.large.twin" 4 "$1_twin" "${@:2}" --way device,device-overlapped
 }
