@@ -1,9 +1,12 @@
 // One GPU's memory and kernels.
+#include <sys/mman.h>
+
 #include <algorithm>
 #include <chrono>
 #include <cstring>
 #include <limits>
 #include <mutex>
+#include <system_error>
 
 #include "cuda_parts.hpp"
 #include "cuda_support.hpp"
@@ -46,8 +49,7 @@ class CudaDevice final : public GpuDevice {
 
   MappedMemory allocateMapped(std::size_t bytes) override {
     MappedMemory memory = allocateThroughVulkan(device_, bytes);
-    memory.readsToFlush =
-        attribute(cudaDevAttrGPUDirectRDMAWritesOrdering) < cudaGPUDirectRDMAWritesOrderingOwner;
+    memory.readsToFlush = !ordersWrites();
     return memory;
   }
 
@@ -210,6 +212,30 @@ class CudaDevice final : public GpuDevice {
     releaseOn(context_, progressFailure, [&] { return cudaStreamSynchronize(progressStream_.get()); });
   }
 
+  std::shared_ptr<void> makeCurrent() override { return std::make_shared<DeviceScope>(device_); }
+
+  // CUDA reserves the addresses of device memory with pages that allow no access.
+  Allocation allocateDecoy(std::size_t bytes) override {
+    constexpr std::size_t pageBytes = 2 << 20;  // the GPU's, so that no other allocation shares one
+    const std::size_t whole = (bytes + pageBytes - 1) / pageBytes * pageBytes;
+    const Allocation memory = allocate(whole);
+    if (mprotect(memory.get(), whole, PROT_READ) != 0)
+      throw std::system_error(errno, std::generic_category(), "MPI cannot be tried safely: mprotect");
+    return {memory.get(), [memory, whole](char* start) { mprotect(start, whole, PROT_NONE); }};
+  }
+
+  void flushRemoteWrites() override {
+    if (!remoteWritesNeedFlush_) return;
+    const DeviceScope scope(device_);
+    checkCuda(cudaDeviceFlushGPUDirectRDMAWrites(cudaFlushGPUDirectRDMAWritesTargetCurrentDevice,
+                                                 cudaFlushGPUDirectRDMAWritesToOwner),
+              "flushing a network adapter's writes");
+  }
+
+  bool endsBehindWaitingKernel(const std::function<void()>& work, std::chrono::nanoseconds longest) override {
+    return endsBehindCudaKernel(*this, work, longest);
+  }
+
   bool sharesAtomicsWith(int device) override {
     int atomics = 0;
     return device == device_ || (succeeds(cudaDeviceGetP2PAttribute(
@@ -268,6 +294,11 @@ class CudaDevice final : public GpuDevice {
       throw std::runtime_error("Vulkan maps the GPU's memory, but CUDA sees other bytes in it");
   }
 
+  /// Whether kernels see writes from the bus in their order.
+  bool ordersWrites() const {
+    return attribute(cudaDevAttrGPUDirectRDMAWritesOrdering) >= cudaGPUDirectRDMAWritesOrderingOwner;
+  }
+
   int attribute(cudaDeviceAttr which) const {
     int value = 0;
     checkCuda(cudaDeviceGetAttribute(&value, which, device_), "cudaDeviceGetAttribute");
@@ -276,6 +307,7 @@ class CudaDevice final : public GpuDevice {
 
   int device_;
   Context context_;
+  bool remoteWritesNeedFlush_ = attribute(cudaDevAttrGPUDirectRDMASupported) != 0 && !ordersWrites();
   Stream stream_, copyKernelStream_, progressStream_;
   Event earlierWork_;
   std::once_flag mappingTried_;

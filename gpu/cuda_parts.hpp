@@ -10,6 +10,16 @@ std::unique_ptr<Copier> makeCudaCopier();
 std::function<bool()> markCudaDefaultStream(int device);
 std::function<bool()> markAllCudaStreams(int device);
 std::optional<CUstream_st*> streamOfCudaLaunch();
+/// See GpuDevice::endsBehindWaitingKernel.
+bool endsBehindCudaKernel(GpuDevice& gpu, const std::function<void()>& work,
+                          std::chrono::nanoseconds longest);
+
+/// In pinned memory.
+struct WaitingKernelFlags {
+  u32 released, gaveUp;
+};
+/// Its parameters are the address of those, and the nanoseconds after which it gives up.
+const void* waitingKernel();
 /// Its one parameter is a CopyKernelLaunch.
 const void* copyKernelFunction();
 /// Its one parameter is a StreamMessages.

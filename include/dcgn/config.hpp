@@ -11,6 +11,7 @@ enum class Kinds { both, cpuOnly, gpuOnly };
 enum class Errors { fatal, returned };
 enum class Transfer { automatic, dma, hpin, dmap, dmaph };
 enum class Route { automatic, relay };
+enum class CudaAware { automatic, on, off };
 enum class Binding { automatic, none };
 
 inline constexpr int autoGpus = -1;
@@ -38,6 +39,7 @@ struct Config {
   bool stats = false;
   std::string trace;    ///< a file's path; empty is none
   int traceEvents = 0;  ///< for each rank; 0 goes by the rank count
+  CudaAware cudaAware = CudaAware::automatic;
 
   // These have no flag or variable.
   Kinds kinds = Kinds::both;

@@ -116,6 +116,19 @@ class GpuDevice {
   virtual bool hasProgressKernelEnded() = 0;
   virtual void awaitProgressKernel() noexcept = 0;
 
+  // For a CUDA-aware MPI.
+  /// The device is current on the calling thread while the result exists.
+  virtual std::shared_ptr<void> makeCurrent() = 0;
+  /// Device memory on which the CPU does not fault. It finds zeros there.
+  virtual Allocation allocateDecoy(std::size_t bytes) = 0;
+  /// Makes what a network adapter has written visible to running kernels.
+  virtual void flushRemoteWrites() = 0;
+  /// Runs `work` while a waiting kernel holds up all that a program's can: it fills the GPU, has work queued
+  /// behind it, and keeps a thread in cudaFree. The kernel gives up after `longest`. Returns whether `work`
+  /// has ended before that.
+  virtual bool endsBehindWaitingKernel(const std::function<void()>& work,
+                                       std::chrono::nanoseconds longest) = 0;
+
   // The direct route. These return false, or null, where it is not offered.
   virtual bool sharesAtomicsWith(int device) = 0;
   virtual bool enableAccessTo(int device) = 0;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <functional>
 #include <unordered_map>
 #include <vector>
@@ -12,12 +13,10 @@ namespace dcgn::detail {
 /// never frees a slab, since that can wait for kernels.
 class BlockPool {
  public:
-  static constexpr std::size_t slabBytes = std::size_t{32} << 20;
-
   /// Allocates the first slab now, so that most jobs allocate nothing while kernels run.
-  explicit BlockPool(std::function<Allocation(std::size_t)> allocate);
+  BlockPool(std::size_t slabBytes, std::function<Allocation(std::size_t)> allocate);
   /// A pool over one slab that the caller owns. It cannot grow, so use only tryTake.
-  explicit BlockPool(char* slab);
+  BlockPool(std::size_t slabBytes, char* slab);
 
   static std::size_t blockSize(std::size_t bytes);
   char* take(std::size_t bytes);
@@ -28,13 +27,15 @@ class BlockPool {
 
  private:
   bool hasRoomFor(std::size_t bytes);
+  std::vector<char*>& freeOf(std::size_t size) { return free_[__builtin_ctzll(size)]; }
 
+  std::size_t slabBytes_;
   std::function<Allocation(std::size_t)> allocate_;
   std::vector<Allocation> slabs_;
   char* next_ = nullptr;
   std::size_t left_ = 0, taken_ = 0;
   std::unordered_map<char*, std::size_t> sizes_;
-  std::unordered_map<std::size_t, std::vector<char*>> free_;
+  std::array<std::vector<char*>, 64> free_;  ///< by the logarithm of their size
 };
 
 }  // namespace dcgn::detail

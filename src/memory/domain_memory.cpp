@@ -6,7 +6,6 @@
 
 #include "dcgn/detail/platform/ll_packets.hpp"
 #include "device/host_memory.hpp"
-#include "memory/block_pool.hpp"
 
 namespace dcgn::detail {
 namespace {
@@ -35,12 +34,15 @@ u32 nearBounceSize(int ranks, bool onGpu) {
   return bytes > kib ? bytes : std::max(1U, bytes / packedBytes(stripeBytes)) * stripeBytes;
 }
 
-/// `bytes` of payload fit a group of chunks, which takes `stride` bytes.
-BouncePool poolAt(char* memory, u32 bytes, u32 stride) {
+/// A rank's pool at `start`, in which `bytes` of payload fit a group of chunks.
+BouncePool plainPool(char* start, u32 bytes) {
+  return {0, 0, bytes / chunksInGroup, 0, start + std::size_t{bytes} * bounceGroups, bytes, 0};
+}
+
+/// The same with only packets, of which a group takes `stride` bytes.
+BouncePool packedPool(char* start, u32 bytes, u32 stride) {
   const u32 chunk = stride / chunksInGroup, packets = chunk / sizeof(Packet);
-  const u32 payload =
-      stride == bytes ? chunk : packets / stripePackets * stripeBytes + packets % stripePackets * 4;
-  return {0, 0, payload, chunk, memory, bytes, 0};
+  return {0, 0, packets / stripePackets * stripeBytes + packets % stripePackets * 4, chunk, start, bytes, 0};
 }
 
 /// Enough that few sources share one, but for a slot not so many that they take the square of the ranks.
@@ -97,16 +99,21 @@ MappedBuffer DomainMemory::window(Transfer method, std::size_t bytes) const {
   return onGpu() ? MappedBuffer(*gpu(), method, bytes) : MappedBuffer(bytes, std::nullopt);
 }
 
+void DomainMemory::mapWindowsByMethods() {
+  barStaging_ = landing_ = {};
+  if (methods().usesMapped)
+    barStaging_ = MappedBuffer(*gpu(), Transfer::dmap, barStagingBytes, MappedBuffer::Contents::any);
+  if (onGpu() && domain_.domainCount > 1 && methods().downlink != Transfer::dma)
+    landing_ = window(methods().downlink, landingBytes);
+  downlinks_ = window(methods().downlink, static_cast<std::size_t>(plan_.rankCount) * sizeof(Downlink));
+}
+
 void DomainMemory::mapWindows() {
-  const std::size_t bytes = static_cast<std::size_t>(plan_.rankCount) * sizeof(Downlink);
   try {
-    if (methods().usesMapped)
-      mappedSlab_ = MappedBuffer(*gpu(), Transfer::dmap, BlockPool::slabBytes, MappedBuffer::Contents::any);
-    downlinks_ = window(methods().downlink, bytes);
+    mapWindowsByMethods();
   } catch (const NoRoomToMap& error) {
     if (!methods_.doWithoutMapping(error)) throw;
-    mappedSlab_ = {};
-    downlinks_ = window(methods().downlink, bytes);
+    mapWindowsByMethods();
   }
 }
 
@@ -128,7 +135,7 @@ void DomainMemory::layOutPeerMapping(const RankMap& ranks) {
   const std::size_t table = reserve(tableBytes(mostInTable));
   const std::size_t bounces = reserve(count * bounceGroups * nearBounceStride_), zeroed = end;
   const std::size_t entries = reserve(mapping.entryCount * sizeof(QueueEntry));
-  const std::size_t staging = reserve(exported ? BlockPool::slabBytes : 0);
+  const std::size_t staging = reserve(exported ? peerStagingBytes : 0);
   siteMemory_ = exported ? gpu()->allocateExportable(end) : allocate(end);
   char* const start = siteMemory_.get();
   if (onGpu()) gpu()->zero(start, zeroed);
@@ -176,10 +183,10 @@ DomainMemory::DomainMemory(const DomainPlan& plan, const RankMap& ranks, const C
   const auto count = static_cast<std::size_t>(plan_.rankCount);
   domain_.mostRequests = plan_.requests;
   domain_.mostSchedules = plan_.collectives != 0 ? plan_.collectives : defaultSchedules(plan_.rankCount);
-  mapWindows();
-  layOutPeerMapping(ranks);
   domain_.worldSize = ranks.size();
   domain_.domainCount = static_cast<int>(ranks.domainStarts().size()) - 1;
+  mapWindows();
+  layOutPeerMapping(ranks);
   domain_.processFirst = ranks.firstRank(ranks.processOf(plan_.firstRank));
   domain_.processEnd = ranks.firstRank(ranks.processOf(plan_.firstRank) + 1);
   domain_.bulkBytes = ranks.broadcastsByMpi() ? 256 * kib : impossibleBytes;
@@ -266,8 +273,11 @@ void DomainMemory::makeEndpoints(bool allPeers) {
   const u32 farBytes = domain_.domainCount > 1 && methods().bouncesUp
                            ? bounceSize(36 * mib, plan_.rankCount, onGpu() ? 64 * kib : 16 * kib)
                            : 0;
+  const u32 farPacketStride =
+      onGpu() ? packedBytes(std::min(farBytes / chunksInGroup, mostPackedForHost)) : 0;
   const std::size_t nearEach = std::size_t{nearBounceStride_} * bounceGroups,
-                    farEach = std::size_t{farBytes} * bounceGroups;
+                    farEach =
+                        std::size_t{farBytes} * bounceGroups + std::size_t{farPacketStride} * bounceChunks;
   char* farBounces = farEach != 0 ? shared<char>(count * farEach) : nullptr;
   char* scratch = own<char>(count * firstScratchBytes);
   const std::size_t schedulesEach = domain_.mostSchedules;
@@ -292,8 +302,11 @@ void DomainMemory::makeEndpoints(bool allPeers) {
     endpoint.buckets = buckets + slot * bucketsEach;
     endpoint.bucketMask = bucketsEach - 1;
     endpoint.records = records + slot * domain_.recordsEach;
-    endpoint.bounces[1] = poolAt(nearBounces_ + slot * nearEach, nearBounceBytes_, nearBounceStride_);
-    endpoint.bounces[0] = poolAt(farBounces + slot * farEach, farBytes, farBytes);
+    char* const near = nearBounces_ + slot * nearEach;
+    endpoint.bounces[1] =
+        onGpu() ? packedPool(near, nearBounceBytes_, nearBounceStride_) : plainPool(near, nearBounceBytes_);
+    endpoint.bounces[0] = plainPool(farBounces + slot * farEach, farBytes);
+    endpoint.bounces[0].packetStride = farPacketStride;
     endpoint.threads = 1;
     endpoint.privateRequests.call = privateCalls_ + slot;
     endpoint.privateRequests.tellHost = hadPrivate_;

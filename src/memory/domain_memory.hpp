@@ -46,6 +46,10 @@ struct DomainPlan {
   std::optional<int> pinnedFor;   ///< a GPU of the process, if it has one
 };
 
+/// The sizes of a domain's pools; docs/settings.md lists them.
+inline constexpr std::size_t landingBytes = 8 << 20, barStagingBytes = 24 << 20, peerStagingBytes = 32 << 20,
+                             scratchSlabBytes = 32 << 20;
+
 /// Allocates and lays out the protocol's state for one domain.
 class DomainMemory {
  public:
@@ -83,7 +87,7 @@ class DomainMemory {
   char* siteMemory() const { return siteMemory_.get(); }
   /// Null unless the direct route reaches the rank.
   const PeerMapping* peerWith(int rank) const;
-  /// A BlockPool's slab in the memory that peers map, or null if there can be no peers.
+  /// In the memory that peers map, or null if there can be no peers.
   char* peerStaging() const { return peerStaging_; }
 
   const MappedBuffer& uplink() const { return uplink_; }
@@ -93,8 +97,10 @@ class DomainMemory {
   int workerOf(int rank) const { return plan_.firstWorker + (onGpu() ? 0 : rank - plan_.firstRank); }
   /// A Downlink for each rank.
   const MappedBuffer& downlinks() const { return downlinks_; }
-  /// For BarPool, if the methods use them.
-  const MappedBuffer& mappedSlab() const { return mappedSlab_; }
+  /// Staging in device memory that the CPU maps through BAR1, if the methods use that.
+  const MappedBuffer& barStaging() const { return barStaging_; }
+  /// Where the comm thread stores packets for slots, and nothing else. It may be empty.
+  const MappedBuffer& landing() const { return landing_; }
   const Report& report(int slot) const { return reports_[slot]; }
 
   /// Once no kernel runs: for each slot, the call that has left a request on shared or local memory, or 0.
@@ -125,6 +131,7 @@ class DomainMemory {
   void upload(void* to, const void* from, std::size_t bytes) const;
   MappedBuffer window(Transfer method, std::size_t bytes) const;
   void mapWindows();
+  void mapWindowsByMethods();
   void layOutPeerMapping(const RankMap& ranks);
   void startCounters();
   void listPeers();
@@ -141,7 +148,7 @@ class DomainMemory {
   std::vector<Allocation> allocations_;
   std::vector<Member> world_;
   Endpoint* endpoints_ = nullptr;
-  MappedBuffer uplink_, downlinks_, mappedSlab_;
+  MappedBuffer uplink_, downlinks_, barStaging_, landing_;
   TraceBuffer* traceBuffers_ = nullptr;
   u64* uplinkHead_ = nullptr;
   Report* reports_ = nullptr;

@@ -11,6 +11,7 @@
 namespace dcgn::detail {
 namespace {
 
+constexpr std::size_t stagingSlabBytes = 32 << 20;
 constexpr int uplinkCellsPerPass = 256;
 /// What a rank has written is not in this core's cache. Taking several cells first lets the misses overlap.
 constexpr int cellsAtOnce = 16;
@@ -32,31 +33,44 @@ int exitStatusOf(const FailureRecord& failure) {
 
 Relay::Relay(const Communicator& world, const RankMap& ranks,
              const std::vector<std::unique_ptr<DomainMemory>>& domains, std::optional<int> pinnedFor,
-             const std::function<void()>& onThreadStart)
+             const CudaAwareMpi& cudaAware, const std::function<void()>& onThreadStart)
     : router_(world, ranks, domains),
-      staging_([pinnedFor](std::size_t bytes) { return allocateHost(bytes, pinnedFor); }),
-      pipeline_(router_, staging_, onThreadStart),
+      staging_(stagingSlabBytes, [pinnedFor](std::size_t bytes) { return allocateHost(bytes, pinnedFor); }),
+      held_(ranks.firstRank(world.rank()), ranks.firstRank(world.rank() + 1) - ranks.firstRank(world.rank())),
+      pipeline_(router_, staging_, cudaAware, onThreadStart),
       commSplit_(router_, staging_, world),
       receiver_([this](const Cell& cell, const char* payload, int process) {
         fromProcess(cell, payload, process);
       }),
       alone_(world.size() == 1) {}
 
-void Relay::passOn(const DomainChannel& from, Cell envelope) {
+void Relay::deliver(DomainChannel& to, const Cell& envelope) {
+  if (staged_.empty() && (envelope.flags & landed) == 0) return to.post(envelope);
+  staged_.push_back(envelope);
+}
+
+// The envelopes follow all of the payloads, which so need one fence.
+void Relay::deliverStaged() {
+  for (const Cell& envelope : staged_) router_.forward(envelope);
+  staged_.clear();
+}
+
+void Relay::passOn(Cell envelope) {
   DomainChannel* to = router_.channelOf(envelope.destination);
-  const char* payload = toAddress(envelope.body[1]);
   if ((envelope.flags & bounced) != 0) {
-    if (to != nullptr) eagerStaging_.offer(*to, envelope, payload, CopyCostModel::Source::bounce);
+    if (to != nullptr)
+      eagerStaging_.offer(*to, envelope, Payload::of(envelope), CopyCostModel::Source::bounce);
   } else if ((envelope.flags & (inlined | privateFrom)) == 0) {
-    const MemoryKind kind = gpuSystem().locate(payload).kind;
+    const MemoryKind kind = gpuSystem().locate(toAddress(envelope.body[1])).kind;
+    const bool fromSlot = router_.channelOf(envelope.source)->memory().onGpu();
     // What CUDA does not know, only the slot itself can read.
-    if (from.memory().onGpu() && kind == MemoryKind::host) envelope.flags |= privateFrom;
-    if (!from.memory().onGpu() && kind != MemoryKind::device && to != nullptr)
+    if (fromSlot && kind == MemoryKind::host) envelope.flags |= privateFrom;
+    if (!fromSlot && kind != MemoryKind::device && to != nullptr)
       eagerStaging_.offer(
-          *to, envelope, payload,
+          *to, envelope, Payload::of(envelope),
           kind == MemoryKind::pinned ? CopyCostModel::Source::pinned : CopyCostModel::Source::pageable);
   }
-  router_.forward(envelope);
+  to != nullptr ? deliver(*to, envelope) : router_.forward(envelope);
 }
 
 void Relay::grantScratch(DomainChannel& channel, const Cell& cell) {
@@ -73,7 +87,7 @@ void Relay::grantScratch(DomainChannel& channel, const Cell& cell) {
 
 void Relay::fromRank(DomainChannel& channel, const Cell& cell) {
   switch (cell.kind) {
-    case Kind::message: return passOn(channel, cell);
+    case Kind::message: return held_.holds(cell) ? void() : passOn(cell);
     case Kind::complete:
       if ((cell.flags & landed) != 0) eagerStaging_.release(channel, toAddress(cell.body[0]));
       return router_.forward(cell);
@@ -111,17 +125,24 @@ void Relay::fromProcess(Cell cell, const char* payload, int process) {
     return;
   }
   if (cell.kind != Kind::message) return router_.forward(cell);
+  DomainChannel& to = *router_.channelOf(cell.destination);
   if ((cell.flags & bounced) != 0)
-    eagerStaging_.offer(*router_.channelOf(cell.destination), cell, payload, CopyCostModel::Source::pageable);
-  envelopes_.push_back(cell);
+    eagerStaging_.offer(to, cell, {payload, cell.body[0], false}, CopyCostModel::Source::pageable);
+  if ((cell.flags & (inlined | bounced)) == 0 && to.memory().onGpu()) pipeline_.prefetch(cell);
+  deliver(to, cell);
 }
 
-// The envelopes follow all of a batch's payloads, which so need one fence.
 bool Relay::readTransport() {
   if (!router_.transport().receive(receiver_)) return false;
-  for (const Cell& envelope : envelopes_) router_.forward(envelope);
-  envelopes_.clear();
+  deliverStaged();
   return true;
+}
+
+bool Relay::releaseHeld() {
+  const std::size_t count = held_.release([this](const Cell& envelope) { passOn(envelope); });
+  deliverStaged();
+  cellsRead_ += count;
+  return count != 0;
 }
 
 bool Relay::readUplink(DomainChannel& channel, int most) {
@@ -132,6 +153,7 @@ bool Relay::readUplink(DomainChannel& channel, int most) {
       prefetchPayload(cells[taken]);
     for (int i = 0; i < taken; ++i) fromRank(channel, cells[i]);
   }
+  deliverStaged();
   cellsRead_ += count;
   return count != 0;
 }
@@ -147,6 +169,7 @@ void Relay::drainUplinks() {
     channel.uplink().catchUp();
     readUplink(channel, uplinkCells);
   }
+  releaseHeld();
 }
 
 bool Relay::poll() {
@@ -155,6 +178,7 @@ bool Relay::poll() {
     moved |= readUplink(channel, uplinkCellsPerPass);
     moved |= channel.postBacklogs();
   }
+  if (!held_.empty()) moved |= releaseHeld();
   if (!alone_) {
     router_.transport().flush();
     moved |= readTransport();

@@ -6,6 +6,7 @@
 #include "proxy/comm_split.hpp"
 #include "rendezvous/chunk_pipeline.hpp"
 #include "rendezvous/eager_staging.hpp"
+#include "transport/held_envelopes.hpp"
 
 namespace dcgn::detail {
 
@@ -14,7 +15,7 @@ class Relay {
  public:
   Relay(const Communicator& world, const RankMap& ranks,
         const std::vector<std::unique_ptr<DomainMemory>>& domains, std::optional<int> pinnedFor,
-        const std::function<void()>& onThreadStart);
+        const CudaAwareMpi& cudaAware, const std::function<void()>& onThreadStart);
 
   /// One pass over the uplinks, the MPI transport and the chunk pipeline. Returns whether anything moved.
   bool poll();
@@ -22,9 +23,9 @@ class Relay {
   void drainUplinks();
   /// Throws if a thread that has no slot has failed.
   void checkRefusals();
-  bool transferring() const { return pipeline_.busy(); }
+  bool transferring() const { return pipeline_.busy() || !held_.empty(); }
   const ChunkPipeline& pipeline() const { return pipeline_; }
-  /// The total number of cells read from the uplinks.
+  /// The total number of cells read from the uplinks. One that is held counts again when it goes on.
   u64 cellsRead() const { return cellsRead_; }
   /// The cells for DeadlockDetector and StateDump, each with the process that sent it.
   std::vector<std::pair<Cell, int>> takeMonitorCells() { return std::exchange(monitorCells_, {}); }
@@ -36,7 +37,10 @@ class Relay {
  private:
   bool readUplink(DomainChannel& channel, int most);
   bool readTransport();
-  void passOn(const DomainChannel& from, Cell envelope);
+  bool releaseHeld();
+  void passOn(Cell envelope);
+  void deliver(DomainChannel& to, const Cell& envelope);
+  void deliverStaged();
   void grantScratch(DomainChannel& channel, const Cell& cell);
   void fromRank(DomainChannel& channel, const Cell& cell);
   void fromProcess(Cell cell, const char* payload, int process);
@@ -44,10 +48,11 @@ class Relay {
   Router router_;
   BlockPool staging_;
   EagerStaging eagerStaging_{staging_};
+  HeldEnvelopes held_;
   ChunkPipeline pipeline_;
   CommSplit commSplit_;
   MpiTransport::Receiver receiver_;
-  std::vector<Cell> envelopes_;  ///< of the batch that is being read
+  std::vector<Cell> staged_;  ///< envelopes that await a fence after their payloads, or follow one that does
   bool alone_;
   u64 cellsRead_ = 0;
   std::vector<std::pair<Cell, int>> monitorCells_;

@@ -6,13 +6,15 @@
 #include <stdexcept>
 #include <utility>
 
+#include "transport/host_packets.hpp"
+
 namespace dcgn::detail {
 namespace {
 
 constexpr u64 kib = 1024;
-/// The most bytes in flight in each direction. Both budgets and eager staging fit in the first slab of
-/// staging memory.
-constexpr u64 budgetBytes = 12 * kib * kib;
+/// The most bytes in flight in each direction, and of messages that have yet to match. These and eager
+/// staging fit in the first slab of staging memory.
+constexpr u64 budgetBytes = 12 * kib * kib, earlyBudgetBytes = 4 * kib * kib;
 /// A chunk counts as at least this, which bounds their number.
 constexpr u64 leastCharge = 16 * kib;
 constexpr int chunksEach = 4;
@@ -20,6 +22,7 @@ constexpr int chunksEach = 4;
 /// other transfers, it has one chunk of this size, outside the budget, and takes no more memory than its own
 /// buffer.
 constexpr u64 asynchronousBytes = 32 * kib;
+static_assert(asynchronousBytes >= mostPackedForHost, "packets cannot be cut into chunks");
 
 /// A chunk that needs no staging is limited only so that other transfers get their turn on the copy kernel.
 constexpr u64 inPlaceBytes = 32 * kib * kib;
@@ -27,16 +30,22 @@ constexpr u64 inPlaceBytes = 32 * kib * kib;
 /// Only in a blocking call is the rank sure to be available to copy, since a request may outlive its kernel.
 bool isBlocking(u32 request) { return request == blockingSend || request == blockingReceive; }
 
-/// Chunks are `large` where the CPU does not touch them. Shorter ones would overlap more, but each has its
-/// own cells and fences, which cost more than that gains.
+/// Chunks are `large` where the CPU does not touch them. Shorter ones overlap more, but were measured to be
+/// no faster: each takes cells and a fence of its own.
 u64 chunkSize(u64 total, bool large) {
-  return std::clamp<u64>(BlockPool::blockSize(total / chunksEach), 128 * kib, (large ? 4 : 1) * kib * kib);
+  return std::clamp<u64>(BlockPool::blockSize(total / chunksEach), (large ? 128 : 64) * kib,
+                         (large ? 4 : 1) * kib * kib);
 }
 
 }  // namespace
 
-ChunkPipeline::ChunkPipeline(Router& router, BlockPool& staging, const std::function<void()>& onThreadStart)
-    : router_(router), staging_(staging) {
+ChunkPipeline::ChunkPipeline(Router& router, BlockPool& staging, const CudaAwareMpi& cudaAware,
+                             const std::function<void()>& onThreadStart)
+    : router_(router), staging_(staging), cudaAware_(cudaAware) {
+  if (cudaAware.isUsed()) {
+    deviceInbound_.emplace(CudaAwareMpi::stagingBytes, cudaAware.inbound());
+    deviceOutbound_.emplace(CudaAwareMpi::stagingBytes, cudaAware.outbound());
+  }
   for (DomainChannel& channel : router.channels()) schedulers_.emplace_back(channel, results_, onThreadStart);
 }
 
@@ -44,11 +53,13 @@ CopyScheduler& ChunkPipeline::schedulerOf(int rank) {
   return schedulers_[router_.channelOf(rank) - router_.channels().data()];
 }
 
-ChunkPipeline::Side ChunkPipeline::sideOf(int rank, u32 request, char* address, bool isPrivate) {
+/// Of the `flags`, `packed` counts and either of the private ones.
+ChunkPipeline::Side ChunkPipeline::sideOf(int rank, u32 request, char* address, u8 flags) {
   Side side{Memory::remote, rank, address, isBlocking(request), {}};
   const DomainChannel* channel = router_.channelOf(rank);
   if (channel == nullptr) return side;
-  if (!isPrivate) side.location = gpuSystem().locate(address);
+  if ((flags & packed) != 0) return {Memory::packets, rank, address, true, {}};
+  if ((flags & (privateFrom | privateTo)) == 0) side.location = gpuSystem().locate(address);
   switch (side.location.kind) {
     case MemoryKind::pinned: side.memory = Memory::pinned; break;
     case MemoryKind::managed: side.memory = Memory::managed; break;
@@ -58,18 +69,51 @@ ChunkPipeline::Side ChunkPipeline::sideOf(int rank, u32 request, char* address, 
   return side;
 }
 
+void ChunkPipeline::prefetch(const Cell& envelope) {
+  // Such a sender might not copy until its next call, and such an MPI may do without the host.
+  if ((envelope.flags & privateFrom) != 0 || cudaAware_.reaches(router_.ranks().processOf(envelope.source)))
+    return;
+  const u64 total = envelope.body[0], each = chunkSize(total, false);
+  const auto hasRoom = [&] { return earlyBytes_ + std::min(each, total) <= earlyBudgetBytes; };
+  if (!hasRoom()) return;
+  const Side from = sideOf(envelope.source, envelope.request, toAddress(envelope.body[1]), 0);
+  const Side to{Memory::device, envelope.destination, nullptr, false, {}};
+  const auto transfer = std::make_shared<Delivery>(Delivery{envelope, from, to, false, nullptr});
+  transfer->isMatched = false;
+  unmatched_.emplace(std::pair(from.rank, envelope.request), transfer);
+  while (transfer->started < total && transfer->chunks < chunksEach && hasRoom())
+    startInbound(transfer, std::min(each, total - transfer->started));
+}
+
+void ChunkPipeline::match(const std::shared_ptr<Delivery>& transfer, const Cell& fetch, const Side& to,
+                          bool asynchronous) {
+  transfer->fetch = fetch;
+  transfer->to = to;
+  transfer->asynchronous = asynchronous;
+  transfer->isMatched = true;
+  earlyChunks_ -= transfer->early.size();
+  for (const u32 token : std::exchange(transfer->early, {})) deliver(token);
+  pump(transfer);
+}
+
 void ChunkPipeline::fetch(const Cell& cell) {
   if (cell.flags == 0 && router_.channelOf(cell.source) == router_.channelOf(cell.destination))
     return fetchInPlace(cell);
-  const Side from =
-      sideOf(cell.destination, cell.request, toAddress(cell.body[1]), (cell.flags & privateFrom) != 0);
-  const Side to = sideOf(cell.source, static_cast<u32>(cell.body[3]), toAddress(cell.body[2]),
-                         (cell.flags & privateTo) != 0);
+  const Side from = sideOf(cell.destination, cell.request, toAddress(cell.body[1]), cell.flags & ~privateTo);
+  const Side to =
+      sideOf(cell.source, static_cast<u32>(cell.body[3]), toAddress(cell.body[2]), cell.flags & privateTo);
   const bool senderCopies = (cell.flags & privateFrom) != 0 || from.memory == Memory::own;
   const bool asynchronous = (senderCopies && !from.blocking) || (to.memory == Memory::own && !to.blocking);
+  if ((cell.flags & bounced) == 0)
+    if (const auto prefetched = unmatched_.extract({from.rank, cell.request}))
+      return match(prefetched.mapped(), cell, to, asynchronous);
   const PeerMapping* peer =
       to.onGpu() && !from.onHost() ? router_.channelOf(to.rank)->memory().peerWith(from.rank) : nullptr;
-  pump(std::make_shared<Delivery>(Delivery{cell, from, to, asynchronous, peer}));
+  const RankMap& ranks = router_.ranks();
+  const bool mpiTakesDevice = cudaAware_.reaches(ranks.processOf(from.rank)) && peer == nullptr &&
+                              !senderCopies && to.memory == Memory::device && ranks.isSlot(from.rank) &&
+                              ranks.isSlot(to.rank);
+  pump(std::make_shared<Delivery>(Delivery{cell, from, to, asynchronous, peer, false, mpiTakesDevice}));
 }
 
 void ChunkPipeline::fetchInPlace(const Cell& cell) {
@@ -81,7 +125,7 @@ void ChunkPipeline::fetchInPlace(const Cell& cell) {
 
 // To the code below, a broadcast is a fetch whose other side is remote.
 void ChunkPipeline::broadcast(const Cell& cell) {
-  const Side own = sideOf(cell.source, cell.request, toAddress(cell.body[1]), cell.flags != 0);
+  const Side own = sideOf(cell.source, cell.request, toAddress(cell.body[1]), cell.flags);
   const Side others{Memory::remote, noRank, nullptr, true, {}};
   const bool gives = router_.channelOf(cell.destination) != nullptr;
   const auto transfer =
@@ -107,17 +151,29 @@ void ChunkPipeline::complete(int rank, u32 request, u8 flags) {
   router_.forward(cell);
 }
 
-/// Starts as many of the transfer's chunks as there is room for, or completes it.
+/// Another process's buffer is free once all of the payload is staged here.
+void ChunkPipeline::releaseSender(Delivery& transfer) {
+  const bool isRead = transfer.staged == transfer.started && transfer.started >= transfer.fetch.body[0] &&
+                      (transfer.from.memory == Memory::remote || transfer.chunks == 0);
+  if (isRead && transfer.root < 0 && !std::exchange(transfer.isSenderDone, true))
+    complete(transfer.from.rank, transfer.fetch.request, transfer.fetch.flags);
+}
+
+/// Starts as many of the transfer's chunks as there is room for, or completes it. A short receive may want
+/// less than was prefetched.
 void ChunkPipeline::pump(const std::shared_ptr<Delivery>& transfer) {
   const u64 total = transfer->fetch.body[0];
-  if (transfer->finished == total) {
-    if (transfer->root >= 0) return complete(transfer->fetch.source, transfer->fetch.request, 0);
-    complete(transfer->to.rank, static_cast<u32>(transfer->fetch.body[3]), 0);
-    complete(transfer->from.rank, transfer->fetch.request, transfer->fetch.flags);
+  if (transfer->started >= total) {
+    if (transfer->chunks == 0 && transfer->root >= 0)
+      complete(transfer->fetch.source, transfer->fetch.request, 0);
+    if (transfer->chunks == 0 && transfer->root < 0)
+      complete(transfer->to.rank, static_cast<u32>(transfer->fetch.body[3]), 0);
+    return releaseSender(*transfer);
+  }
+  if (transfer->asynchronous) {
+    if (transfer->chunks == 0) startInbound(transfer, std::min(asynchronousBytes, total - transfer->started));
     return;
   }
-  if (transfer->asynchronous)
-    return startInbound(transfer, std::min(asynchronousBytes, total - transfer->started));
   if (waiting_.empty()) startChunks(transfer);
   if (transfer->chunks == 0) waiting_.push_back(transfer);
 }
@@ -136,7 +192,8 @@ void ChunkPipeline::startChunks(const std::shared_ptr<Delivery>& transfer) {
   const int most = waiting_.empty() ? chunksEach : 1;
   const u64 each = transfer->inPlace
                        ? inPlaceBytes
-                       : chunkSize(total, transfer->peer != nullptr || crossesBusOnly(*transfer));
+                       : chunkSize(total, transfer->peer != nullptr || transfer->mpiTakesDevice ||
+                                              crossesBusOnly(*transfer));
   while (transfer->started < total && transfer->chunks < most && hasBudget())
     startInbound(transfer, std::min(each, total - transfer->started));
 }
@@ -148,7 +205,8 @@ u32 ChunkPipeline::newChunk(Chunk chunk) {
     chunk.stage = staging_.take(chunk.bytes);
     chunk.stages = &staging_;
   }
-  if (chunk.budget != nullptr) *chunk.budget += std::max(chunk.bytes, leastCharge);
+  chunk.charge = std::max(chunk.bytes, leastCharge);
+  if (chunk.budget != nullptr) *chunk.budget += chunk.charge;
   if (freeChunks_.empty()) {
     freeChunks_.push_back(static_cast<u32>(chunks_.size()));
     chunks_.emplace_back();
@@ -159,10 +217,24 @@ u32 ChunkPipeline::newChunk(Chunk chunk) {
   return token;
 }
 
+/// Storing through BAR1 pays where it saves the CPU's copy to pinned memory; a method may also ask for it.
+void ChunkPipeline::takeBarBlock(Chunk& chunk) {
+  const Side &from = chunk.transfer->from, &to = chunk.transfer->to;
+  DomainChannel& channel = *router_.channelOf(to.rank);
+  const TransferMethods& methods = channel.memory().methods();
+  const bool pays = from.isPageable() && methods.costModel.storing > methods.costModel.staging;
+  const bool stores =
+      methods.payloadDown == Transfer::dmap || (methods.payloadDown == Transfer::automatic && pays);
+  if (to.onGpu() && stores && (to.blocking || to.memory == Memory::own))
+    chunk.block = channel.barPool()->take(chunk.bytes);
+  if (chunk.block != nullptr) chunk.blocks = channel.barPool();
+}
+
 /// Chooses the chunk's staging memory. Where the other side can reach a user's buffer, that buffer serves and
 /// saves a copy.
 void ChunkPipeline::chooseStage(Chunk& chunk) {
   const Side &from = chunk.transfer->from, &to = chunk.transfer->to;
+  if (!chunk.transfer->isMatched) return;
   if (to.memory == Memory::remote) {
     if (from.memory == Memory::host || from.memory == Memory::pinned)
       chunk.stage = from.address + chunk.offset;
@@ -181,23 +253,18 @@ void ChunkPipeline::chooseStage(Chunk& chunk) {
     const bool reached =
         from.memory == Memory::device && (isOn(to.rank) || (isOn(from.rank) && from.location.peersReach));
     chunk.stage = reached ? from.address + chunk.offset : channel.peerStaging()->tryTake(chunk.bytes);
-    chunk.onDevice = chunk.stage != nullptr;
+    chunk.onDevice = chunk.byPeer = chunk.stage != nullptr;
     if (chunk.onDevice && !reached) chunk.stages = channel.peerStaging();
-    if (chunk.onDevice) return;
+  } else if (chunk.transfer->mpiTakesDevice && chunk.bytes >= CudaAwareMpi::leastBytes) {
+    chunk.stage = deviceInbound_->tryTake(chunk.bytes);
+    chunk.onDevice = chunk.stage != nullptr;
+    if (chunk.onDevice) chunk.stages = &*deviceInbound_;
   }
-  // Storing pays where it saves the CPU's copy to pinned memory; a method may also ask for it.
-  const bool pageable = from.memory == Memory::host || from.memory == Memory::managed;
-  const CopyCostModel& costModel = channel.memory().methods().costModel;
-  const Transfer method = channel.memory().methods().payloadDown;
-  const bool stores = method == Transfer::dmap ||
-                      (method == Transfer::automatic && pageable && costModel.storing > costModel.staging);
-  if (to.onGpu() && stores && (to.blocking || to.memory == Memory::own))
-    chunk.block = channel.barPool()->take(chunk.bytes);
-  if (chunk.block != nullptr) chunk.blocks = channel.barPool();
-
+  if (chunk.onDevice) return;
+  takeBarBlock(chunk);
   if (to.memory == Memory::pinned || (to.memory == Memory::host && !from.onGpu()))
     chunk.stage = to.address + chunk.offset;
-  else if (from.memory == Memory::pinned || (pageable && chunk.block != nullptr))
+  else if (from.memory == Memory::pinned || (from.isPageable() && chunk.block != nullptr))
     chunk.stage = from.address + chunk.offset;
 }
 
@@ -210,7 +277,8 @@ void ChunkPipeline::askProcess(u32 token) {
   ask.tag = static_cast<int>(token);
   ask.body[0] = chunk.bytes;
   ask.body[1] = toWord(transfer.from.address) + chunk.offset;
-  if (chunk.onDevice) {
+  ask.body[3] = chunk.onDevice && !chunk.byPeer ? 1 : 0;
+  if (chunk.byPeer) {
     ask.body[2] = toWord(chunk.stage) + transfer.peer->shift;
   } else if (token <= router_.transport().mostTag()) {
     router_.transport().receiveChunk(router_.ranks().processOf(transfer.from.rank), chunk.stage, chunk.bytes,
@@ -228,6 +296,7 @@ void ChunkPipeline::startInbound(const std::shared_ptr<Delivery>& transfer, u64 
   ++transfer->chunks;
   Chunk chunk{transfer, offset, bytes};
   chunk.budget = transfer->asynchronous || transfer->inPlace ? nullptr : &inboundBytes_;
+  if (!transfer->isMatched) chunk.budget = &earlyBytes_;
   chooseStage(chunk);
   const u32 token = newChunk(std::move(chunk));
   if (transfer->from.memory != Memory::remote)
@@ -239,24 +308,34 @@ void ChunkPipeline::startInbound(const std::shared_ptr<Delivery>& transfer, u64 
 }
 
 void ChunkPipeline::serve(const Cell& cell, int process) {
-  const Order order{
-      sideOf(cell.destination, cell.request, toAddress(cell.body[1]), (cell.flags & privateFrom) != 0), cell,
-      process};
-  if (order.from.memory == Memory::device && cell.body[2] == 0)
-    orders_.push_back(order);
-  else
-    startOutbound(order);
+  const Order order{sideOf(cell.destination, cell.request, toAddress(cell.body[1]), cell.flags & ~privateTo),
+                    cell, process};
+  if (!orders_.empty() && isCharged(order)) return orders_.push_back(order);
+  if (!startsOutbound(order)) orders_.push_back(order);
 }
 
-void ChunkPipeline::startOutbound(const Order& order) {
+/// Only chunks that are sure to complete without a rank's help count against the budget.
+bool ChunkPipeline::isCharged(const Order& order) {
+  return order.ask.body[3] != 0 || (order.from.memory == Memory::device && order.ask.body[2] == 0);
+}
+
+/// False if the order must wait for room, which only earlier orders hold.
+bool ChunkPipeline::startsOutbound(const Order& order) {
   const Side& from = order.from;
   Chunk chunk{nullptr, 0, order.ask.body[0], toAddress(order.ask.body[2])};
   chunk.process = order.process;
   chunk.tag = order.ask.tag;
-  chunk.onDevice = chunk.stage != nullptr;
-  // Only chunks of device memory are sure to complete without a rank's help, so only they count against the
-  // budget.
-  if (!chunk.onDevice && from.memory == Memory::device) chunk.budget = &outboundBytes_;
+  chunk.onDevice = chunk.byPeer = chunk.stage != nullptr;
+  if (isCharged(order)) {
+    if (outboundBytes_ + chunk.bytes > budgetBytes) return false;
+    chunk.budget = &outboundBytes_;
+  }
+  if (order.ask.body[3] != 0) {
+    chunk.stage = deviceOutbound_->tryTake(chunk.bytes);
+    if (chunk.stage == nullptr) return false;
+    chunk.stages = &*deviceOutbound_;
+    chunk.onDevice = true;
+  }
   if (!chunk.onDevice && (from.memory == Memory::host || from.memory == Memory::pinned))
     chunk.stage = from.address;
   // A message on the direct route passed no comm thread that could have set privateFrom, so the receiver is
@@ -264,6 +343,7 @@ void ChunkPipeline::startOutbound(const Order& order) {
   if (from.memory == Memory::own && !from.blocking && (order.ask.flags & privateFrom) == 0)
     tellProcess(chunk, privateFrom);
   startCopy(from, from.address, false, newChunk(std::move(chunk)));
+  return true;
 }
 
 /// Copies a chunk between its stage and its part of the side's buffer; the token then shows up as ended.
@@ -271,7 +351,9 @@ void ChunkPipeline::startCopy(const Side& side, char* buffer, bool toSide, u32 t
   Chunk& chunk = chunks_[token];
   char* stage = chunk.stage;
   if (buffer == stage || (side.onHost() && !chunk.onDevice)) {
-    if (buffer != stage) std::memcpy(toSide ? buffer : stage, toSide ? stage : buffer, chunk.bytes);
+    if (buffer != stage)
+      Payload{toSide ? stage : buffer, chunk.bytes, side.memory == Memory::packets}.copyTo(toSide ? buffer
+                                                                                                  : stage);
     return results_.ended.push_back(token);
   }
   DomainChannel& channel = *router_.channelOf(side.rank);
@@ -282,7 +364,7 @@ void ChunkPipeline::startCopy(const Side& side, char* buffer, bool toSide, u32 t
   if (chunk.onDevice) way = side.memory == Memory::pinned ? Way::down : Way::within;
 
   if (toSide && chunk.block != nullptr) {
-    chunk.blocks->write(chunk.block, stage, chunk.bytes);
+    std::memcpy(chunk.blocks->toWrite(chunk.block, chunk.bytes), stage, chunk.bytes);
     chunk.blocks->publish();
     stage = chunk.block;
     way = Way::within;
@@ -309,22 +391,41 @@ void ChunkPipeline::tellProcess(const Chunk& chunk, u8 flags) {
 }
 
 void ChunkPipeline::releaseBudget(Chunk& chunk) {
-  if (chunk.budget != nullptr) *std::exchange(chunk.budget, nullptr) -= std::max(chunk.bytes, leastCharge);
+  if (chunk.budget != nullptr) *std::exchange(chunk.budget, nullptr) -= chunk.charge;
+}
+
+/// Starts a filled chunk's copy to the receiver's buffer, once that is known.
+void ChunkPipeline::deliver(u32 token) {
+  Chunk& chunk = chunks_[token];
+  Delivery& transfer = *chunk.transfer;
+  if (!transfer.isMatched) {
+    transfer.early.push_back(token);
+    ++earlyChunks_;
+    return;
+  }
+  releaseSender(transfer);
+  if (chunk.offset >= transfer.fetch.body[0]) return results_.ended.push_back(token);
+  if (chunk.budget == &earlyBytes_) takeBarBlock(chunk);
+  if (transfer.mpiTakesDevice && chunk.onDevice) cudaAware_.flushReceived();
+  chunk.bytes = std::min(chunk.bytes, transfer.fetch.body[0] - chunk.offset);
+  startCopy(transfer.to, transfer.to.address + chunk.offset, true, token);
 }
 
 /// Called when one of a chunk's two steps has completed: from the source to the stage, or from the stage to
 /// the destination.
 void ChunkPipeline::advance(u32 token) {
   Chunk& chunk = chunks_[token];
-  if (BarPool* blocks = std::exchange(chunk.readBlocks, nullptr)) {
+  if (MappedPool* blocks = std::exchange(chunk.readBlocks, nullptr)) {
     blocks->read(chunk.stage, chunk.readBlock, chunk.bytes);
     blocks->give(chunk.readBlock);
   }
   if (!std::exchange(chunk.filled, true)) {
     if (chunk.transfer && chunk.transfer->to.memory == Memory::remote) return broadcastInTurn(token);
-    if (chunk.transfer)
-      return startCopy(chunk.transfer->to, chunk.transfer->to.address + chunk.offset, true, token);
-    if (!chunk.onDevice)
+    if (chunk.transfer) {
+      chunk.transfer->staged += chunk.bytes;
+      return deliver(token);
+    }
+    if (!chunk.byPeer)
       return router_.transport().sendChunk(chunk.process, chunk.tag, chunk.stage, chunk.bytes, token);
     tellProcess(chunk, 0);
   }
@@ -334,13 +435,12 @@ void ChunkPipeline::advance(u32 token) {
   if (ended.stages != nullptr) ended.stages->give(ended.stage);
   if (ended.blocks != nullptr) ended.blocks->give(ended.block);
   if (!ended.transfer) return;
-  ended.transfer->finished += ended.bytes;
   --ended.transfer->chunks;
   pump(ended.transfer);
 }
 
 bool ChunkPipeline::busy() const {
-  std::size_t withRanks = 0;
+  std::size_t withRanks = earlyChunks_;
   for (const CopyScheduler& scheduler : schedulers_) withRanks += scheduler.withRanks();
   return chunks_.size() - freeChunks_.size() > withRanks || (!waiting_.empty() && hasBudget());
 }
@@ -351,8 +451,7 @@ bool ChunkPipeline::poll() {
     waiting_.pop_front();
     startChunks(next);
   }
-  for (; !orders_.empty() && outboundBytes_ + orders_.front().ask.body[0] <= budgetBytes; orders_.pop_front())
-    startOutbound(orders_.front());
+  while (!orders_.empty() && startsOutbound(orders_.front())) orders_.pop_front();
   for (CopyScheduler& scheduler : schedulers_) scheduler.poll();
   for (; !results_.parked.empty(); results_.parked.pop_back()) releaseBudget(chunks_[results_.parked.back()]);
   router_.transport().pollChunks(results_.ended);

@@ -2,24 +2,30 @@
 //
 // The receiving process drives a transfer. It finds room for a chunk and posts the MPI receive before it asks
 // for the bytes, so a chunk that is being sent never waits for memory. Between peer GPUs that room is device
-// memory, which the sender's side fills directly.
+// memory, which the sender's side fills directly. A CUDA-aware MPI gets device memory on both sides.
 #pragma once
 
 #include <deque>
 #include <map>
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "memory/block_pool.hpp"
 #include "rendezvous/copy_scheduler.hpp"
+#include "transport/cuda_aware_mpi.hpp"
 #include "transport/router.hpp"
 
 namespace dcgn::detail {
 
 class ChunkPipeline {
  public:
-  ChunkPipeline(Router& router, BlockPool& staging, const std::function<void()>& onThreadStart);
+  ChunkPipeline(Router& router, BlockPool& staging, const CudaAwareMpi& cudaAware,
+                const std::function<void()>& onThreadStart);
 
+  /// Another process's envelope has come for a slot. The first chunks travel at once, while the slot has yet
+  /// to match it or computes.
+  void prefetch(const Cell& envelope);
   /// A Kind::fetch: a rank of this process has matched a message, and asks for its payload.
   void fetch(const Cell& cell);
   /// A Kind::bulk: this process's first rank sends or receives a broadcast through MPI.
@@ -41,8 +47,9 @@ class ChunkPipeline {
 
  private:
   /// Where a user's buffer is. The comm thread copies `managed` memory, which MPI is not given in place:
-  /// it cannot pin those pages. Only a slot's own threads reach `own` memory.
-  enum class Memory { remote, host, pinned, managed, device, own };
+  /// it cannot pin those pages. Only a slot's own threads reach `own` memory. `packets` are in a slot's
+  /// bounce memory.
+  enum class Memory { remote, host, pinned, managed, packets, device, own };
 
   struct Side {
     Memory memory;
@@ -52,8 +59,10 @@ class ChunkPipeline {
     Location location;
 
     bool onHost() const {
-      return memory == Memory::host || memory == Memory::pinned || memory == Memory::managed;
+      return memory == Memory::host || memory == Memory::pinned || memory == Memory::managed ||
+             memory == Memory::packets;
     }
+    bool isPageable() const { return memory == Memory::host || memory == Memory::managed; }
     bool onGpu() const { return memory == Memory::device || memory == Memory::own; }
   };
 
@@ -63,7 +72,10 @@ class ChunkPipeline {
     bool asynchronous;
     const PeerMapping* peer;  ///< the sender's, if the payload can stay in device memory
     bool inPlace = false;     ///< both ranks are slots of one GPU, whose threads read the sender's buffer
-    u64 started = 0, finished = 0;
+    bool mpiTakesDevice = false;
+    bool isMatched = true, isSenderDone = false;
+    std::vector<u32> early = {};  ///< the filled chunks that await the match
+    u64 started = 0, staged = 0;
     int chunks = 0;
     int root = -1;  ///< of a broadcast, as MpiTransport::broadcastChunk counts
     u64 sent = 0;
@@ -76,13 +88,15 @@ class ChunkPipeline {
     char* stage = nullptr;        ///< the staging memory between source and destination
     BlockPool* stages = nullptr;  ///< the stage's pool; null for a user's or another process's memory
     bool onDevice = false;        ///< else the stage is in host memory
+    bool byPeer = false;          ///< the sender's side fills the receiver's stage, and MPI has no part
     bool filled = false;
     u64* budget = nullptr;  ///< the budget that it counts against
+    u64 charge = 0;
     int process = 0, tag = 0;
     // BAR blocks between the stage and the receiver's buffer (`block`) or the sender's (`readBlock`), and
     // their pools.
     char *block = nullptr, *readBlock = nullptr;
-    BarPool *blocks = nullptr, *readBlocks = nullptr;
+    MappedPool *blocks = nullptr, *readBlocks = nullptr;
   };
 
   struct Order {
@@ -91,9 +105,13 @@ class ChunkPipeline {
     int process;
   };
 
-  Side sideOf(int rank, u32 request, char* address, bool isPrivate);
+  Side sideOf(int rank, u32 request, char* address, u8 flags);
   CopyScheduler& schedulerOf(int rank);
   void fetchInPlace(const Cell& cell);
+  void match(const std::shared_ptr<Delivery>& transfer, const Cell& fetch, const Side& to, bool asynchronous);
+  void releaseSender(Delivery& transfer);
+  void takeBarBlock(Chunk& chunk);
+  void deliver(u32 token);
   u32 newChunk(Chunk chunk);
   void pump(const std::shared_ptr<Delivery>& transfer);
   void startChunks(const std::shared_ptr<Delivery>& transfer);
@@ -103,7 +121,8 @@ class ChunkPipeline {
   void askProcess(u32 token);
   void startInbound(const std::shared_ptr<Delivery>& transfer, u64 bytes);
   bool hasBudget() const;
-  void startOutbound(const Order& order);
+  static bool isCharged(const Order& order);
+  bool startsOutbound(const Order& order);
   void startCopy(const Side& side, char* buffer, bool toSide, u32 token);
   void tellProcess(const Chunk& chunk, u8 flags);
   void releaseBudget(Chunk& chunk);
@@ -112,11 +131,15 @@ class ChunkPipeline {
 
   Router& router_;
   BlockPool& staging_;
+  const CudaAwareMpi& cudaAware_;
+  std::optional<BlockPool> deviceInbound_, deviceOutbound_;  ///< the staging that such an MPI gets
   CopyScheduler::Results results_;
   std::deque<CopyScheduler> schedulers_;  ///< one for each channel
   std::deque<Chunk> chunks_;
   std::vector<u32> freeChunks_, advancing_;
-  u64 inboundBytes_ = 0, outboundBytes_ = 0;
+  u64 inboundBytes_ = 0, outboundBytes_ = 0, earlyBytes_ = 0;
+  std::map<std::pair<int, u32>, std::shared_ptr<Delivery>> unmatched_;  ///< by the sender and its request
+  std::size_t earlyChunks_ = 0;                                         ///< in their `early` lists
   std::deque<std::shared_ptr<Delivery>> waiting_;
   std::deque<Order> orders_;
 };

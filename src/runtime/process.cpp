@@ -84,9 +84,11 @@ Process::Process(int& argc, char** argv, const Config& defaults, const MPI_Comm*
   if (!gpuShares_.empty()) pinnedFor_ = gpuShares_.front().device;
   mpi_.together([this] { allocateDomains(); });
   peerAccess_.emplace(mpi_, config_.route, domains_);
+  cudaAware_.emplace(mpi_, config_.cudaAware, ranks_, domains_);
   if (TraceCollector::isWanted(config_)) traceCollector_.emplace(mpi_, config_, ranks_, domains_);
   mpi_.together([this] {
-    relay_ = std::make_unique<Relay>(world(), ranks_, domains_, pinnedFor_, settle("dcgn-engines"));
+    relay_ =
+        std::make_unique<Relay>(world(), ranks_, domains_, pinnedFor_, *cudaAware_, settle("dcgn-engines"));
   });
   startThreads();
 }
@@ -193,11 +195,14 @@ std::function<void()> Process::settle(std::string name, int busyThread) const {
 }
 
 void Process::startThreads() {
-  commThread_ = std::make_unique<CommThread>(world(), *relay_, launchState_,
-                                             CommThread::Options{{config_.stall, config_.timeout},
-                                                                 cpuShare_.affinity.crowded,
-                                                                 hasTraffic_,
-                                                                 settle("dcgn-comm", commThreadPlace())});
+  const auto onStart = [this] {
+    settle("dcgn-comm", commThreadPlace())();
+    cudaAware_->prepareThread();
+  };
+  commThread_ = std::make_unique<CommThread>(
+      world(), *relay_, launchState_,
+      CommThread::Options{
+          {config_.stall, config_.timeout}, cpuShare_.affinity.crowded, hasTraffic_, onStart});
   defaultStreamOrder_.emplace(*commThread_, Watchdog::Limits{config_.stall, config_.timeout});
   try {
     // A job's only rank has nobody to keep waiting.
@@ -296,6 +301,7 @@ std::string Process::describe() const {
   std::string text =
       fmt::format("process {} on {}\n", world().rank(), thisHost()) + describeRanks(ranks_, world().rank());
   for (const auto& worker : gpuWorkers_) text += describeGpu(worker->gpu(), worker->memory(), *peerAccess_);
+  for (const std::string& line : cudaAware_->lines()) text += fmt::format("  {}\n", line);
   if (gpuWorkers_.empty())
     text += fmt::format("  no GPU: {}\n", config_.gpus == 0 || gpuSystem().deviceCount() != 0
                                               ? "it asks for none"

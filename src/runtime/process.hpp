@@ -68,6 +68,7 @@ class Process {
   LaunchState launchState_;
   std::vector<std::unique_ptr<DomainMemory>> domains_;
   std::optional<PeerAccess> peerAccess_;
+  std::optional<CudaAwareMpi> cudaAware_;
   std::optional<TraceCollector> traceCollector_;
   std::unique_ptr<Relay> relay_;
   std::unique_ptr<CommThread> commThread_;

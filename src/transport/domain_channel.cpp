@@ -15,17 +15,23 @@ bool followsStores(const Cell& cell) {
   return (cell.flags & inlined) == 0;
 }
 
+std::unique_ptr<MappedPool> poolOver(const MappedBuffer& buffer) {
+  return buffer.bytes() != 0 ? std::make_unique<MappedPool>(buffer) : nullptr;
+}
+
 }  // namespace
 
 DomainChannel::DomainChannel(const DomainMemory& memory)
     : memory_(memory),
       uplink_(memory.uplink(), memory.uplinkHead()),
-      barPool_(memory.methods().usesMapped ? std::make_unique<BarPool>(memory.mappedSlab()) : nullptr),
-      peerStaging_(memory.peerStaging() != nullptr ? std::make_unique<BlockPool>(memory.peerStaging())
-                                                   : nullptr),
+      barPool_(poolOver(memory.barStaging())),
+      landingPool_(poolOver(memory.landing())),
+      peerStaging_(memory.peerStaging() != nullptr
+                       ? std::make_unique<BlockPool>(peerStagingBytes, memory.peerStaging())
+                       : nullptr),
       copier_(memory.downlinks().sendsByCopy() ? gpuSystem().makeCopier() : nullptr),
       rings_(memory.rankCount()),
-      scratch_([&memory](std::size_t bytes) { return memory.allocate(bytes); }) {}
+      scratch_(scratchSlabBytes, [&memory](std::size_t bytes) { return memory.allocate(bytes); }) {}
 
 bool DomainChannel::stores(std::size_t bytes, CopyCostModel::Source source) const {
   const TransferMethods& methods = memory_.methods();
@@ -71,6 +77,7 @@ void DomainChannel::post(const Cell& cell) {
   const int slot = cell.destination - memory_.firstRank();
   ++rings_[slot].posted;
   if (barPool_) barPool_->publish();
+  if (landingPool_) landingPool_->publish();
   if (memory_.downlinks().writeCombined() && followsStores(cell)) flushStores();
   const bool behind = !backlogs_.empty() && backlogs_.count(slot) != 0;
   if (behind || !tryPost(slot, cell)) backlogs_[slot].push_back(cell);

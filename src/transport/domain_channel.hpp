@@ -7,9 +7,9 @@
 #include <vector>
 
 #include "base/wait_report.hpp"
-#include "memory/bar_pool.hpp"
 #include "memory/block_pool.hpp"
 #include "memory/domain_memory.hpp"
+#include "memory/mapped_pool.hpp"
 #include "transport/uplink_reader.hpp"
 
 namespace dcgn::detail {
@@ -36,7 +36,8 @@ class DomainChannel {
 
   UplinkReader& uplink() { return uplink_; }
   /// Null unless the domain's methods use them.
-  BarPool* barPool() { return barPool_.get(); }
+  MappedPool* barPool() { return barPool_.get(); }
+  MappedPool* landingPool() { return landingPool_.get(); }
   /// Whether the CPU should store a payload from host memory into a block of the BAR pool.
   bool stores(std::size_t bytes, CopyCostModel::Source source) const;
   /// Blocks of device memory that peers can fill; null without peers.
@@ -93,7 +94,7 @@ class DomainChannel {
 
   const DomainMemory& memory_;
   UplinkReader uplink_;
-  std::unique_ptr<BarPool> barPool_;
+  std::unique_ptr<MappedPool> barPool_, landingPool_;
   std::unique_ptr<BlockPool> peerStaging_;
   std::unique_ptr<Copier> copier_;  ///< for downlinks by dma
   std::vector<u32> ended_;

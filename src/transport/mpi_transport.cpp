@@ -4,11 +4,12 @@
 
 #include <algorithm>
 
+#include "transport/host_packets.hpp"
+
 namespace dcgn::detail {
 namespace {
 
-/// Room for the largest bounce buffer and its envelope.
-constexpr std::size_t batchBytes = std::size_t{72} << 10;
+constexpr std::size_t mostSpareBuffers = 64;
 /// A batch with no urgent cell waits this many passes of the comm thread for more cells to join it.
 constexpr int mostBatchAge = 64;
 
@@ -53,8 +54,8 @@ MpiTransport::MpiTransport(const Communicator& world, bool hasRanks)
            "MPI_Comm_get_attr");
   mostTag_ = known != 0 ? *bound : 32767;
   for (std::size_t buffer = 0; buffer < inboundBuffers; ++buffer) {
-    inbound_[buffer].resize(batchBytes);
-    checkMpi(MPI_Recv_init(inbound_[buffer].data(), batchBytes, MPI_BYTE, MPI_ANY_SOURCE, 0, cells_.handle(),
+    inbound_[buffer] = takeBuffer();
+    checkMpi(MPI_Recv_init(inbound_[buffer]->data(), batchBytes, MPI_BYTE, MPI_ANY_SOURCE, 0, cells_.handle(),
                            &listening_[buffer]),
              "MPI_Recv_init");
   }
@@ -69,12 +70,13 @@ void MpiTransport::listen() {
 void MpiTransport::post(int process, const Cell& cell, bool urgent) {
   Batch& batch = batches_[process];
   const std::size_t payload = payloadOf(cell);
-  if (batch.bytes.empty()) open_.push_back(process);
-  if (batch.bytes.size() + sizeof cell + payload > batchBytes) sendBatch(process);
-  const auto* start = reinterpret_cast<const char*>(&cell);
-  batch.bytes.insert(batch.bytes.end(), start, start + headBytes + bodyOf(cell));
-  if (payload != 0)
-    batch.bytes.insert(batch.bytes.end(), toAddress(cell.body[1]), toAddress(cell.body[1]) + payload);
+  if (batch.size == 0) open_.push_back(process);
+  if (batch.size + sizeof cell + payload > batchBytes) sendBatch(process);
+  if (!batch.bytes) batch.bytes = takeBuffer();
+  std::memcpy(batch.bytes->data() + batch.size, &cell, sizeof cell);
+  batch.size += headBytes + bodyOf(cell);
+  if (payload != 0) Payload::of(cell).copyTo(batch.bytes->data() + batch.size);
+  batch.size += payload;
   if (isTraffic(cell)) ++cellsSent_;
   batch.urgent = batch.urgent || urgent;
 }
@@ -86,16 +88,21 @@ MPI_Request* MpiTransport::track(Pending pending) {
 
 void MpiTransport::sendBatch(int process) {
   Batch& batch = batches_[process];
-  MPI_Request* request = track({Pending::batch, 0, std::move(batch.bytes)});
-  const std::vector<char>& bytes = pending_.back().bytes;
-  checkMpi(
-      MPI_Isend(bytes.data(), static_cast<int>(bytes.size()), MPI_BYTE, process, 0, cells_.handle(), request),
-      "MPI_Isend");
+  const char* const bytes = batch.bytes->data();
+  checkMpi(MPI_Isend(bytes, static_cast<int>(batch.size), MPI_BYTE, process, 0, cells_.handle(),
+                     track({Pending::batch, 0, std::move(batch.bytes)})),
+           "MPI_Isend");
   ++batchesSent_[process];
   batch = {};
-  if (spare_.empty()) return;
-  batch.bytes = std::move(spare_.back());
+}
+
+std::unique_ptr<MpiTransport::Buffer> MpiTransport::takeBuffer() {
+  // NOLINTNEXTLINE(modernize-make-unique): that would clear it, and so touch pages that a short batch never
+  // needs
+  if (spare_.empty()) return std::unique_ptr<Buffer>(new Buffer);
+  std::unique_ptr<Buffer> buffer = std::move(spare_.back());
   spare_.pop_back();
+  return buffer;
 }
 
 void MpiTransport::flush() {
@@ -119,11 +126,10 @@ bool MpiTransport::receive(const Receiver& receiver) {
   if (!isOver(listening_[buffer], &status)) return false;
   int length = 0;
   checkMpi(MPI_Get_count(&status, MPI_BYTE, &length), "MPI_Get_count");
-  const char* at = inbound_[buffer].data();
+  const char* at = inbound_[buffer]->data();
   for (const char* end = at + length; at < end;) {
-    Cell cell{};
-    std::memcpy(&cell, at, headBytes);
-    std::memcpy(cell.body, at + headBytes, bodyOf(cell));
+    Cell cell;
+    std::memcpy(&cell, at, sizeof cell);  // post left room for a whole one; nobody reads the unused words
     at += headBytes + bodyOf(cell);
     if (isTraffic(cell)) ++cellsReceived_;
     receiver(cell, at, status.MPI_SOURCE);
@@ -166,8 +172,8 @@ void MpiTransport::pollChunks(std::vector<u32>& ended) {
       std::swap(pending_[kept++], pending_[i]);
     } else if (pending_[i].what != Pending::batch) {
       ended.push_back(pending_[i].token);
-    } else if (spare_.size() < 2 * inboundBuffers) {
-      spare_.emplace_back(std::move(pending_[i].bytes)).clear();
+    } else if (spare_.size() < mostSpareBuffers) {
+      spare_.push_back(std::move(pending_[i].bytes));
     }
   }
   requests_.resize(kept);

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <functional>
+#include <memory>
 #include <vector>
 
 #include "bootstrap/mpi_session.hpp"
@@ -44,8 +45,14 @@ class MpiTransport {
   void close(const Receiver& receiver);
 
  private:
+  /// Room for the largest bounce buffer and its envelope.
+  static constexpr std::size_t batchBytes = std::size_t{72} << 10;
+  using Buffer = std::array<char, batchBytes>;
+
+  /// Only a process with cells to send or in flight has a buffer.
   struct Batch {
-    std::vector<char> bytes;
+    std::unique_ptr<Buffer> bytes;
+    std::size_t size = 0;
     bool urgent = false;
     int age = 0;
   };
@@ -53,11 +60,12 @@ class MpiTransport {
   struct Pending {
     enum { batch, chunkOut, chunkIn } what;
     u32 token;
-    std::vector<char> bytes;
+    std::unique_ptr<Buffer> bytes;
   };
   static constexpr std::size_t inboundBuffers = 8;
 
   void sendBatch(int process);
+  std::unique_ptr<Buffer> takeBuffer();
   MPI_Request* track(Pending pending);
   /// Starts the receive of each buffer that has been read.
   void listen();
@@ -66,10 +74,10 @@ class MpiTransport {
   u32 mostTag_ = 0;
   std::vector<Batch> batches_;
   std::vector<int> open_;  ///< processes whose batch is not empty
-  std::vector<std::vector<char>> spare_;
+  std::vector<std::unique_ptr<Buffer>> spare_;
   std::vector<u64> batchesSent_;
   u64 receivesStarted_ = 0, batchesReceived_ = 0, cellsSent_ = 0, cellsReceived_ = 0;
-  std::array<std::vector<char>, inboundBuffers> inbound_;
+  std::array<std::unique_ptr<Buffer>, inboundBuffers> inbound_;
   std::array<MPI_Request, inboundBuffers> listening_{};
   std::vector<MPI_Request> requests_;
   std::vector<Pending> pending_;

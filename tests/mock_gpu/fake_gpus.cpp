@@ -102,7 +102,7 @@ Allocation mapFile(int descriptor, std::size_t bytes) {
   return {registry().add(Memory::device, bytes, memory), release};
 }
 
-std::atomic<bool> queuesBlocked{false};
+std::atomic<bool> queuesBlocked{false}, mpiUsesQueues{false};
 
 void awaitQueues() {
   while (queuesBlocked) std::this_thread::sleep_for(std::chrono::milliseconds(1));
@@ -224,6 +224,15 @@ class FakeDevice final : public detail::GpuDevice {
   bool hasProgressKernelEnded() override { return progressStream_.isIdle(); }
   void awaitProgressKernel() noexcept override {
     while (!progressStream_.isIdle()) std::this_thread::yield();
+  }
+
+  std::shared_ptr<void> makeCurrent() override { return nullptr; }
+  Allocation allocateDecoy(std::size_t bytes) override { return allocate(bytes); }
+  void flushRemoteWrites() override {}
+  bool endsBehindWaitingKernel(const std::function<void()>& work,
+                               std::chrono::nanoseconds /*longest*/) override {
+    work();
+    return !mpiUsesQueues;
   }
 
   bool sharesAtomicsWith(int device) override { return device == number_; }
@@ -348,6 +357,8 @@ void release(void* memory) { registry().remove(static_cast<char*>(memory)); }
 std::size_t allocatedBytes(Memory kind) { return registry().bytesOf(kind); }
 
 void blockQueues(bool blocked) { queuesBlocked = blocked; }
+
+void letMpiUseQueues(bool uses) { mpiUsesQueues = uses; }
 
 void limitMappedMemory(std::size_t bytes) { mappable = bytes; }
 

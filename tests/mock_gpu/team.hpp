@@ -19,6 +19,9 @@ std::size_t allocatedBytes(Memory kind);
 /// While this is set, a call that starts a copy does not return and no helper starts, as during a cudaFree.
 void blockQueues(bool blocked);
 
+/// Whether MPI's transfers of device memory wait for those queues too, as they do without GPUDirect RDMA.
+void letMpiUseQueues(bool uses);
+
 /// The most bytes that one mapping may have from now on, as in a small BAR1 window.
 void limitMappedMemory(std::size_t bytes);
 

@@ -3,7 +3,10 @@ target_include_directories(mover_cases PRIVATE ${PROJECT_SOURCE_DIR}/include)
 target_link_libraries(mover_cases PRIVATE dcgn_catch)
 dcgn_enable_warnings(mover_cases)
 
-add_mock_gpu_program(mover_tests absence_tests.cpp mock_gpu.cpp LINK mover_cases)
+add_mock_gpu_program(mover_tests absence_tests.cpp cuda_aware_tests.cpp mock_gpu.cpp unmatched_tests.cpp
+                     LINK mover_cases MPI::MPI_CXX)
+# The library looks up the test's own MPIX_Query_cuda_support.
+set_target_properties(mover_tests PROPERTIES ENABLE_EXPORTS ON)
 
 if(DCGN_HAS_CUDA)
   dcgn_add_program(mover_tests_gpu cuda.cu)
@@ -26,6 +29,15 @@ add_mover_test(within 0 within DCGN_ROUTE=auto)
 add_mover_test(relay 2 relay  DCGN_ROUTE=relay)
 dcgn_add_test(NAME movers.absent-sender PROCESSES 2 COMMAND mover_tests "absent-sender:*")
 dcgn_add_test(NAME movers.absent-receiver PROCESSES 0 COMMAND mover_tests "absent-receiver:*")
+dcgn_add_test(NAME movers.landing-np1 PROCESSES 0 ENVIRONMENT DCGN_GPU_IDS=0,1 COMMAND mover_tests "landing:*")
+dcgn_add_test(NAME movers.landing-np2 PROCESSES 2 ENVIRONMENT DCGN_GPU_IDS=0 DCGN_ROUTE=relay
+              COMMAND mover_tests "landing:*")
+dcgn_add_test(NAME movers.prefetch PROCESSES 2 ENVIRONMENT DCGN_GPU_IDS=0 DCGN_ROUTE=relay
+              COMMAND mover_tests "prefetch:*")
+dcgn_add_test(NAME movers.cuda-aware PROCESSES 2 ENVIRONMENT DCGN_ROUTE=relay COMMAND mover_tests "cuda-aware:*")
+dcgn_add_test(NAME movers.cuda-aware-refused PROCESSES 2 ENVIRONMENT DCGN_ROUTE=relay DCGN_CUDA_AWARE=on
+              FAILS_WITH "--dcgn-cuda-aware on: MPI says that it is not CUDA-aware.*Or use auto"
+              COMMAND mover_tests "relay:*")
 # These are about the choices that auto makes.
 add_mover_test(host  0 host   DCGN_TRANSFER=auto)
 set_property(TEST movers.gpu-host APPEND PROPERTY LABELS own-method)

@@ -104,7 +104,9 @@ class BareDomain {
     self.freeInWindow = userRecordsInWindow(plan.requests);
     self.buckets = own.buckets.data();
     self.bucketMask = plan.buckets - 1;
-    self.bounces[1] = {0, 0, chunkBytes, stride, reinterpret_cast<char*>(own.bounces.data()), groupBytes, 0};
+    char* const bounces =
+        reinterpret_cast<char*>(own.bounces.data() + (plan.packets ? 0 : own.bounces.size()));
+    self.bounces[1] = {0, 0, chunkBytes, plan.packets ? stride : 0, bounces, groupBytes, 0};
     self.threads = 1;
     self.credits = eagerCredits;
     self.launch.helpedBytes = impossibleBytes;

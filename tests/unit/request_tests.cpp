@@ -257,9 +257,8 @@ TEST_CASE("after the epoch's wrap, a chunk in use has no packet from before, and
     u32 chunks = bouncing.send(bouncing.randomLength());
     REQUIRE(sender.epoch != 0);
     for (; sender.epoch < longAgo && chunks != 0; chunks &= chunks - 1) {
-      const auto* const first =
-          reinterpret_cast<const Packet*>(pool.memory + lowestBit(chunks) * pool.chunkStride);
-      REQUIRE(std::all_of(first, first + pool.chunkStride / sizeof(Packet),
+      const auto* const first = reinterpret_cast<const Packet*>(pool.startOf(chunks, true));
+      REQUIRE(std::all_of(first, first + pool.packetStride / sizeof(Packet),
                           [&](const Packet& packet) { return packet.epoch <= sender.epoch; }));
     }
   }

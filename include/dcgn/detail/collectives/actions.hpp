@@ -68,7 +68,7 @@ DCGN_INLINE void runSchedule(Endpoint& self, u32 number) {
 DCGN_INLINE void leave(Endpoint& self, Member& member) {
   if (--member.users != 0) return;
   release<Scope::system>();  // the memory goes to others; pairs with the acquire in acquirePayload
-  tellHost(self, Kind::leave, self.rank, nil, toWord(&member));
+  tellHost(self, Kind::leave, toWord(&member));
 }
 
 template <class Group>

@@ -175,7 +175,8 @@ class BlockingReceive {
     const bool isSmall =
         allOf((cell.flags & onCredit) != 0, anyOf(!replicated, length <= sizeof arrival.word));
     if (unpacksAtOnce && DCGN_USUALLY(cell.flags & packed)) {
-      receipt = {&sender->bouncesReturned, cell.request};
+      receipt = {sender != nullptr ? &sender->bouncesReturned : nullptr, cell.request};
+      if (DCGN_RARELY(sender == nullptr)) warp.set([&] { composeReceipt(self, cell); });
       arrival = {
           1,           static_cast<u32>(cell.body[2]), cell.body[1] + toWord(sender), cell.origin, cell.tag,
           cell.body[0]};

@@ -37,12 +37,15 @@ DCGN_INLINE bool mayKeepCreditOf(const Endpoint& self, int sender) {
   return allOf(sender == self.creditor, self.creditsOwed + 1 < creditBatch);
 }
 
+DCGN_INLINE void composeReceipt(Endpoint& self, const Cell& envelope) {
+  composeCell(self, Kind::complete, envelope.source, envelope.request, envelope.flags).body[0] =
+      envelope.body[1];
+}
+
 /// Gives a sender that is no neighbour its credit or bounce memory back, or completes its request. If the
-/// payload is not in the envelope, a release must come first.
+/// payload does not validate itself, a release must come first.
 DCGN_INLINE void tellSender(Endpoint& self, const Cell& envelope) {
-  if (!(envelope.flags & onCredit))
-    return tellHost(self, Kind::complete, envelope.source, envelope.request, envelope.body[1],
-                    envelope.flags);
+  if (!(envelope.flags & onCredit)) return composeReceipt(self, envelope), postUp(self);
   // A cell for each credit would delay the reply, so they go in batches to one creditor at a time.
   const auto settle = [&] {
     composeCell(self, Kind::credit, self.creditor, self.creditsOwed);

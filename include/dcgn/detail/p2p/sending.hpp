@@ -52,18 +52,19 @@ DCGN_INLINE u32 freeChunks(const BouncePool& pool, u64 bytes) {
 DCGN_OUTLINE void renewChunks(Endpoint& self, bool near, u64 bytes) {
   BouncePool& pool = self.bounces[near];
   pool.returned = load<Scope::system>(near ? &self.inbox->bouncesReturned : &self.downlink->bouncesReturned);
-  if (!near) acquire<Scope::system>();  // pairs with the release in tellHostOf
-  if (pool.holdsPackets() && self.epoch == ~0U) {
+  if (!near) acquire<Scope::system>();  // pairs with the release in DomainChannel::returnBounce
+  if (self.epoch == ~0U) {
     self.epoch = 0;
-    pool.stale = ~0U;
+    self.bounces[0].stale = self.bounces[1].stale = ~0U;
   }
   const u32 chunks = freeChunks(pool, bytes);
   if (!(pool.stale & chunks)) return;
   pool.stale &= ~chunks;
-  auto* const packets = reinterpret_cast<Packet*>(pool.memory + lowestBit(chunks) * pool.chunkStride);
+  auto* const packets = reinterpret_cast<Packet*>(pool.startOf(chunks, true));
   DCGN_NO_UNROLL
-  for (u32 i = 0; i < bitCount(chunks) * pool.chunkStride / sizeof(Packet); ++i) storePacket(packets + i, {});
-  releaseToNeighbours(self.domain);
+  for (u32 i = 0; i < bitCount(chunks) * pool.packetStride / sizeof(Packet); ++i)
+    storePacket(packets + i, {});
+  release<Scope::system>();
 }
 
 /// How a message is to travel.
@@ -114,11 +115,11 @@ DCGN_INLINE Reservation reserve(Endpoint& self, Call call, const Operation& send
     chunks = freeChunks(pool, send.bytes), epoch = self.epoch + 1;
   }
   if (DCGN_USUALLY(allOf(buffers, chunks != 0))) {
-    const bool packs = pool.holdsPackets();
+    const bool packs = allOf(pool.packetStride != 0, anyOf(near, send.bytes <= mostPackedForHost));
     self.bounces[near].taken = pool.taken ^ chunks;
     if (packs) self.epoch = epoch;
     return {settledBit, bounced | (near ? u32{reachable} : 0) | (packs ? u32{packed} : 0), packs ? epoch : 0,
-            chunks, pool.memory + lowestBit(chunks) * pool.chunkStride};
+            chunks, pool.startOf(chunks, packs)};
   }
   if (send.bytes <= inlineBytes && !isSynchronous(call) && findsCredit(self)) return spendCredit(self);
   return reserveRecord(self, call, send, isPrivate, near, index);
@@ -129,7 +130,8 @@ DCGN_INLINE Cell envelopeOf(const Endpoint& self, const Operation& send, const R
   const u32 flags = reserved.flags;
   Body body{{send.bytes, toWord(send.buffer), reserved.epoch, 0}};
   // A peer has the packets at another address, but as far from the inbox.
-  if (flags & bounced) body.words[1] = toWord(reserved.chunks) - ((flags & packed) ? toWord(self.inbox) : 0);
+  if (flags & bounced)
+    body.words[1] = toWord(reserved.chunks) - ((~flags & (packed | reachable)) == 0 ? toWord(self.inbox) : 0);
   if (flags & inlined) body = readInline(send.buffer, static_cast<u32>(send.bytes), isNested);
   Cell cell = makeCell(Kind::message, self.rank, send.peer);
   cell.flags = static_cast<u8>(flags);
@@ -194,7 +196,6 @@ class Sending {
   }
 
   static DCGN_INLINE u32 postAny(Endpoint& self, Call call, Operation send, u32 signature, u32 record) {
-    constexpr u32 inPackets = bounced | reachable | packed;
     const bool leads = Group::threadRank(self) == 0;
     Reservation reserved{};
     Inbox* inbox = nullptr;
@@ -223,10 +224,10 @@ class Sending {
       inbox = self.domain.findInbox(send.peer);
       returned = self.bounces[1].returned;
     }
-    if (!Group::onHost && DCGN_USUALLY(reserved.flags == inPackets)) {
+    if (!Group::onHost && DCGN_USUALLY(reserved.flags & packed)) {
       if (leads) {
-        DCGN_ASSUME(inbox != nullptr);
-        reserved.flags = inPackets;  // this only shows the compiler what it has just found
+        // This only shows the compiler what it has just found.
+        reserved.flags = bounced | packed | (inbox != nullptr ? u32{reachable} : 0);
         postEnvelope(self, inbox, ticket, envelopeOf(self, send, reserved));
         self.bounces[1].returned = returned;
       }

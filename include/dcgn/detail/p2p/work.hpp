@@ -14,10 +14,9 @@ DCGN_OUTLINE u32 tellHostOf(Endpoint& self, u32 items) {
     const Cell& cell = self.arrived[lowestBit(items)];
     const Receipt& receipt = self.work[lowestBit(items)].receipt;
     if (receipt.word != nullptr || receipt.bits == 0) continue;
-    // The copies are over. This pairs with the acquire in UplinkReader::take.
-    if (!isReleased && (isReleased = !(cell.flags & inlined))) release<Scope::system>();
-    cell.kind == Kind::copy ? tellHost(self, Kind::copied, self.rank, nil, cell.body[3])
-                            : tellSender(self, cell);
+    // The copies are over. This pairs with the acquire in UplinkReader::take; but see sendReceipt.
+    if (!isReleased && (isReleased = !(cell.flags & (inlined | packed)))) release<Scope::system>();
+    cell.kind == Kind::copy ? tellHost(self, Kind::copied, cell.body[3]) : tellSender(self, cell);
   }
   return 0;
 }
@@ -43,12 +42,14 @@ struct Work {
                [&] { backoff.pauseForPacket(self); });
   }
 
-  /// An item that is in registers, for a call that has only that one. It ends with a sync.
+  /// An item that is in registers, for a call that has only that one. It ends with a sync. A receipt with no
+  /// word has been composed for the uplink.
   static DCGN_INLINE void unpackAlone(Endpoint& self, char* to, const char* packets, u32 bytes, u32 epoch,
                                       Receipt receipt) {
     unpack(self, {to, packets, bytes, epoch}, {});
     Group::sync(self);
-    if (Group::threadRank(self) == 0) sendReceipt(receipt, true);
+    if (Group::threadRank(self) == 0)
+      DCGN_USUALLY(receipt.word != nullptr) ? sendReceipt(receipt, true) : postUp(self);
   }
 
   /// The caller's part of the step's items. Small ones go to different warps, so that all are in flight at

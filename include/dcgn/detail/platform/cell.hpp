@@ -39,7 +39,7 @@ enum Flag : u8 {
   landed = 16,       ///< the address is a block that this process's comm thread owns
   privateFrom = 32,  ///< only the sender's threads can read the payload
   privateTo = 64,    ///< only the receiver's threads can write the buffer
-  packed = 128,      ///< those chunks fill with packets: {bytes, offset from the sender's inbox, epoch}
+  packed = 128,      ///< as packets: {bytes, address, epoch}; a neighbour's is counted from its inbox
 };
 
 struct Body {

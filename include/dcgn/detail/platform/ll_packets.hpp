@@ -1,5 +1,5 @@
-// A payload between slots that validates itself, as a cell does. Its envelope can then leave before it, the
-// receiver's copy runs close behind the sender's, and neither needs a fence.
+// A slot's payload that validates itself, as a cell does. Its envelope can then leave before it, the reader
+// runs close behind the sender, and neither needs a fence.
 #pragma once
 
 #include "dcgn/detail/platform/copy.hpp"

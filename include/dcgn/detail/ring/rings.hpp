@@ -60,9 +60,8 @@ DCGN_INLINE Cell& composeCell(Endpoint& self, Kind kind, int destination, u32 re
 }
 
 /// Posts a cell that needs one word of body.
-DCGN_INLINE void tellHost(Endpoint& self, Kind kind, int destination, u32 request, u64 word, u8 flags = 0) {
-  Cell& cell = composeCell(self, kind, destination, request, flags);
-  cell.body[0] = word;
+DCGN_INLINE void tellHost(Endpoint& self, Kind kind, u64 word) {
+  composeCell(self, kind, self.rank, nil).body[0] = word;
   postUp(self);
 }
 

@@ -17,6 +17,8 @@ inline constexpr u32 mostWorkItems = 8, requestsPerWait = 16;
 inline constexpr u32 windowSize = 32;
 /// Bounce memory is a word's worth of chunks. A payload takes one, or an aligned group.
 inline constexpr u32 bounceChunks = 32, chunksInGroup = 4;
+/// Past this size, a fence costs less than the comm thread's work on packets.
+inline constexpr u32 mostPackedForHost = 6 * 1024;
 inline constexpr u32 contextLists = 32;
 
 /// A context tells traffic apart: the communicator's id (creator, counter), then this bit.
@@ -92,16 +94,21 @@ constexpr DCGN_INLINE u32 userRecordsInWindow(u32 mostRequests) {
                                                       : ((1U << mostRequests) - 1) << firstUserRecord;
 }
 
-/// A chunk is out while its bit differs between `taken` and `returned`.
+/// A chunk is out while its bit differs between `taken` and `returned`. Its packets and its plain bytes lie
+/// apart, so that no byte passes for an epoch.
 struct alignas(16) BouncePool {
   u32 taken, returned;
-  u32 chunkBytes;   ///< of payload
-  u32 chunkStride;  ///< larger where payloads are packets
-  char* memory;
-  u32 mostBytes;  ///< of payload in a group of chunks
-  u32 stale;      ///< the chunks that may hold packets from before the epoch last wrapped
+  u32 chunkBytes;    ///< of payload
+  u32 packetStride;  ///< of the chunks' packets, or 0 if they have none
+  char* memory;      ///< where the plain bytes end, and the packets start
+  u32 mostBytes;     ///< of payload in a group of chunks
+  u32 stale;         ///< the chunks that may hold packets from before the epoch last wrapped
 
-  DCGN_INLINE bool holdsPackets() const { return chunkStride != chunkBytes; }
+  DCGN_INLINE char* startOf(u32 chunks, bool packs) const {
+    const auto first = static_cast<int>(lowestBit(chunks));
+    return memory + (packs ? first * static_cast<int>(packetStride)
+                           : (first - int{bounceChunks}) * static_cast<int>(chunkBytes));
+  }
 };
 
 /// What matching compares. A receive's may have wildcards.

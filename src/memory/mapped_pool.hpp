@@ -8,12 +8,11 @@
 
 namespace dcgn::detail {
 
-/// Staging blocks in device memory that the CPU maps through BAR1, identified by their device address. The
-/// pool never grows: BAR1 may be small, and every caller has a fallback.
-class BarPool {
+/// Blocks of a buffer that both the CPU and ranks address, identified by the ranks' address. The pool never
+/// grows: BAR1 may be small, and every caller has a fallback.
+class MappedPool {
  public:
-  /// `buffer` holds BlockPool::slabBytes.
-  explicit BarPool(const MappedBuffer& buffer) : buffer_(buffer), pool_(buffer.device()) {}
+  explicit MappedPool(const MappedBuffer& buffer) : buffer_(buffer), pool_(buffer.bytes(), buffer.device()) {}
 
   /// Null if there is no room.
   char* take(std::size_t bytes) { return pool_.tryTake(bytes); }
@@ -22,10 +21,11 @@ class BarPool {
     return address >= buffer_.device() && address < buffer_.device() + buffer_.bytes();
   }
 
-  /// A fence takes longer than a short payload, so one `publish` serves any number of these.
-  void write(const char* block, const char* from, std::size_t bytes) {
-    std::memcpy(buffer_.writable() + offsetOf(block), from, bytes);
+  /// Where the caller is to store that many bytes of the block. A fence takes longer than a short payload, so
+  /// one `publish` serves any number of blocks.
+  char* toWrite(const char* block, std::size_t bytes) {
     written_ = offsetOf(block) + bytes;
+    return buffer_.writable() + offsetOf(block);
   }
 
   /// What has been written reaches the GPU before any cell that is posted later.
