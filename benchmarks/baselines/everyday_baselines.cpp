@@ -8,7 +8,7 @@ namespace {
 
 constexpr int warpThreads = 32;
 
-/// The median round. The kernel gets `workspaceBytes` of zeroed device memory.
+/// The kernel gets `workspaceBytes` of zeroed device memory.
 double timeKernel(LaunchEveryday launch, std::size_t workspaceBytes, const Everyday& pattern, Rounds rounds,
                   int threads) {
   const GpuStream stream;
@@ -21,7 +21,7 @@ double timeKernel(LaunchEveryday launch, std::size_t workspaceBytes, const Every
   check(cudaMemsetAsync(workspace.get(), 0, workspaceBytes, stream.get()), "clearing GPU memory");
   launch(pattern, threads, seats, workspace.get(), stream.get());
   awaitKernel(stream);
-  return seating.collect().percentile(50);
+  return roundTime(pattern, seating.collect());
 }
 
 std::optional<double> timeSketch(const Everyday& pattern, Rounds rounds, int threads) {

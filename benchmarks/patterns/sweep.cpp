@@ -53,14 +53,11 @@ int legsOf(const Everyday& pattern) {
   return pattern.kind == Kind::calls ? Everyday::window : 1;
 }
 
-double medianOf(const Everyday& pattern, const Times& times) {
-  return times.percentile(50) / legsOf(pattern);
-}
-
 std::vector<Figure> rowOf(const Everyday& pattern, const Times& times) {
   return {{"bytes", "Size", static_cast<double>(pattern.bytes), 0},
           {"rounds", nullptr, static_cast<double>(times.rounds.size()), 0},
-          {"p50_us", "P50 (us)", medianOf(pattern, times)},
+          {"round_us", "Round (us)", roundTime(pattern, times)},
+          {"p50_us", "P50 (us)", times.percentile(50) / legsOf(pattern)},
           {"p99_us", "P99 (us)", times.percentile(99) / legsOf(pattern)}};
 }
 
@@ -69,13 +66,13 @@ std::vector<Comparison> variations(const PlayEveryday& play, const Options& opti
   const auto withBacklog = [&play](Everyday::Backlog backlog) {
     return [&play, backlog](Everyday pattern, Rounds rounds, int threads) {
       pattern.backlog = backlog;
-      return medianOf(pattern, play(pattern, rounds, threads));
+      return roundTime(pattern, play(pattern, rounds, threads));
     };
   };
   const auto blocking = [&play](Everyday pattern, Rounds rounds, int threads) -> std::optional<double> {
     if (pattern.kind != Kind::postedRoundTrip) return std::nullopt;
     pattern.kind = Kind::roundTrip;
-    return medianOf(pattern, play(pattern, rounds, threads));
+    return roundTime(pattern, play(pattern, rounds, threads));
   };
   std::vector<Comparison> all{{"blocking_us", "Blocking (us)", "nonblocking over blocking", blocking}};
   if (!options.backlog) return all;
@@ -91,7 +88,7 @@ void measureCalls(const PlayEveryday& play, Everyday pattern, Series series, con
   using Call = Everyday::Call;
   const Rounds rounds = roundsOf(pattern, options);
   pattern.timedCall = Call::sync;
-  const double sync = medianOf(pattern, play(pattern, rounds, series.threads));
+  const double sync = roundTime(pattern, play(pattern, rounds, series.threads));
   Ratios ratios;
   for (const auto& [call, name] :
        {std::pair{Call::irecv, "irecv"}, {Call::isend, "isend"}, {Call::toNoRank, "sendRecv with noRank"}}) {
@@ -101,12 +98,16 @@ void measureCalls(const PlayEveryday& play, Everyday pattern, Series series, con
     std::vector<Figure> row = rowOf(pattern, times);
     row.push_back({"sync_us", "sync() (us)", sync});
     report.add(series, row);
-    ratios.add("a call over sync()", name, medianOf(pattern, times), sync);
+    ratios.add("a call over sync()", name, roundTime(pattern, times), sync);
   }
   ratios.print(report);
 }
 
 }  // namespace
+
+double roundTime(const Everyday& pattern, const Times& times) {
+  return (pattern.isOnTorus() ? times.mean() : times.percentile(50)) / legsOf(pattern);
+}
 
 Everyday everydayOf(const std::string& test, std::size_t bytes, int first, int last) {
   const auto kind =
@@ -138,12 +139,12 @@ void sweep(const PlayEveryday& play, int ranks, int threads, const std::vector<C
   std::vector<Comparison> comparisons = variations(play, options);
   comparisons.insert(comparisons.begin(), baselines.begin(), baselines.end());
   const Rounds rounds = roundsOf(pattern, options);
-  std::map<std::size_t, double> medians;
+  std::map<std::size_t, double> earlier;
   Ratios ratios;
   for (const std::size_t bytes : sweptSizes(test.sizes)) {
     pattern.bytes = bytes;
     const Times times = play(pattern, rounds, threads);
-    const double own = medianOf(pattern, times);
+    const double own = roundTime(pattern, times);
     std::vector<Figure> row = rowOf(pattern, times);
     for (const Comparison& comparison : comparisons) {
       const std::optional<double> other = comparison.time(pattern, rounds, threads);
@@ -153,9 +154,9 @@ void sweep(const PlayEveryday& play, int ranks, int threads, const std::vector<C
                  comparison.isNumerator ? own : *other);
     }
     report.add(series, row);
-    if (const auto half = medians.find(bytes / 2); bytes % 2 == 0 && half != medians.end())
+    if (const auto half = earlier.find(bytes / 2); bytes % 2 == 0 && half != earlier.end())
       ratios.add("over half the size", fmt::format("{} B", bytes), own, half->second);
-    medians[bytes] = own;
+    earlier[bytes] = own;
   }
   ratios.print(report);
 }

@@ -14,6 +14,9 @@ inline const std::vector<std::string> everydayTests{
     "halo-2d",           "halo-3d",      "shifts",         "round-trip",
     "posted-round-trip", "out-of-order", "master-workers", "calls"};
 
+/// The median round, but on a torus the mean: there a rank can run ahead of the slowest links, and then wait.
+double roundTime(const Everyday& pattern, const Times& times);
+
 /// The ranks from `first` to `last` form a torus that is as near to a square or a cube as their number
 /// allows.
 Everyday everydayOf(const std::string& test, std::size_t bytes, int first, int last);

@@ -81,8 +81,8 @@ def halos(results: Results) -> list[Halo]:
         each.append(Halo(8, 8, 1 / rate.value))
     for size in (512, 4 * KIB, 16 * KIB):
         # Each process has two of the torus's four planes, so every slot has one neighbour in the other process.
-        if row := results.quickest("patterns.relay", "halo-3d", size):
-            each.append(Halo(4, size, row["p50_us"] / (2 * row["slots"])))
+        for row in results.rows("patterns.relay", "halo-3d", size=size):
+            each.append(Halo(4, size, row["round_us"] / (2 * row["slots"])))
     for size in (64 * KIB, MIB, 16 * MIB):
         if bandwidth := results.bandwidth("bandwidth.relay", "forward", size):
             each.append(Halo(1, size, size / bandwidth.value / 1e3))

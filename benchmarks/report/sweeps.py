@@ -92,7 +92,7 @@ def where(row: Row) -> str:
 
 
 def beside(
-    results: Results, rows: Iterable[Row], step: str, key: str, own_key: str = "p50_us"
+    results: Results, rows: Iterable[Row], step: str, key: str, own_key: str = "round_us"
 ) -> list[Point]:
     """Each row against the figure that a step has for the same pattern and size."""
 
@@ -118,7 +118,7 @@ def against_baselines(results: Results) -> list[Sweep]:
         sweeps.append(sketched("out of order", step, results.rows(step, "out-of-order"), None))
     case = "halos, shifts and posted round trip"
     bare = beside(results, results.rows(ONE_GPU, *bounded), ONE_GPU, "bare_us")
-    mpi = beside(results, results.rows(CPU_RANKS, *PATTERNS), "patterns.mpi", "p50_us")
+    mpi = beside(results, results.rows(CPU_RANKS, *PATTERNS), "patterns.mpi", "round_us")
     return [
         *sweeps,
         sketched("2-D halo of 512 B", RELAY, results.rows(RELAY, "halo-2d", size=512), 4),
@@ -234,12 +234,12 @@ def disturbances(results: Results) -> list[Sweep]:
             f"{words}, {PLACES[step]}",
             1.25 if step in (ONE_GPU, DIRECT) else None,
             "without",
-            [Point(where(row), row.get(key, 0), row["p50_us"]) for row in results.rows(step, *PATTERNS)],
+            [Point(where(row), row.get(key, 0), row["round_us"]) for row in results.rows(step, *PATTERNS)],
         )
         for step in (ONE_GPU, DIRECT, CPU_RANKS)
         for key, words in [("pending_us", "a receive pending"), ("unexpected_us", "an unexpected message")]
     ]
-    idle = beside(results, results.rows("patterns.idle-cpu-rank", *PATTERNS), ONE_GPU, "p50_us")
+    idle = beside(results, results.rows("patterns.idle-cpu-rank", *PATTERNS), ONE_GPU, "round_us")
     return [*sweeps, Sweep("an idle CPU rank in the job, one GPU", 1.25, "without", idle)]
 
 
@@ -257,7 +257,7 @@ def requests(results: Results) -> list[Sweep]:
 
 
 def grid_calls(results: Results) -> list[Sweep]:
-    points = [Point(row["variant"], row["p50_us"], row["sync_us"]) for row in results.rows(GRIDS, "calls")]
+    points = [Point(row["variant"], row["round_us"], row["sync_us"]) for row in results.rows(GRIDS, "calls")]
     return [Sweep("a GridComm's calls", 1.5, "sync()", points)]
 
 
@@ -266,7 +266,7 @@ def doublings(results: Results) -> list[Sweep]:
 
     def points(step: str, most: int) -> list[Point]:
         times = {
-            (PATTERNS[row["test"]], row["bytes"]): row["p50_us"] for row in results.rows(step, *PATTERNS)
+            (PATTERNS[row["test"]], row["bytes"]): row["round_us"] for row in results.rows(step, *PATTERNS)
         }
         latency = step.replace("patterns.", "latency.")
         for size in results.sizes(latency, "ping-pong") if times else []:
@@ -292,7 +292,7 @@ def doublings(results: Results) -> list[Sweep]:
 
 
 def other_slots(results: Results) -> list[Sweep]:
-    points = beside(results, results.rows(WARPS, *PATTERNS), ONE_GPU, "p50_us")
+    points = beside(results, results.rows(WARPS, *PATTERNS), ONE_GPU, "round_us")
     return [Sweep("every pattern, warps", None, "blocks", points)]
 
 

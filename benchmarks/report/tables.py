@@ -77,7 +77,7 @@ ROUTE_HEADINGS = ["DCGN, relay", "Relay's speed-up", "DCGN, direct: copies withi
 
 SWEEP_METHOD = """\
 A sweep is judged at its worst point. Each point of a pattern is measured once, as the median of one pass of rounds, and
-no pass is repeated or dropped. A point of a ping-pong has the best block size, on both sides. A rate or a collective is a mean.
+no pass is repeated or dropped. A point of a ping-pong has the best block size, on both sides. A halo, a shift, a rate or a collective is a mean.
 Slots are 128 blocks of 128 threads unless the row says otherwise. The sketch and the bare baselines are always one process."""
 
 

@@ -28,7 +28,9 @@ def row(test: str, **figures: float | str) -> Row:
 
 
 def ping(microseconds: float, size: int = 8, test: str = "ping-pong", threads: int = 0) -> Row:
-    return row(test, bytes=size, p50_us=microseconds, p99_us=2 * microseconds, threads=threads)
+    return row(
+        test, bytes=size, p50_us=microseconds, round_us=microseconds, p99_us=2 * microseconds, threads=threads
+    )
 
 
 def stream(test: str, gigabytes: float, variant: str = "") -> Row:
@@ -199,9 +201,9 @@ class Sweeps(WithFolder):
     def test_the_worst_point_is_judged_and_the_best_is_shown(self) -> None:
         self.store(
             "patterns.one-gpu",
-            row("shifts", bytes=8, p50_us=4, sketch_us=4),
-            row("shifts", bytes=1408, p50_us=8, sketch_us=5),
-            row("shifts", bytes=2048, p50_us=9, sketch_us=8),
+            row("shifts", bytes=8, round_us=4, sketch_us=4),
+            row("shifts", bytes=1408, round_us=8, sketch_us=5),
+            row("shifts", bytes=2048, round_us=9, sketch_us=8),
         )
         self.assertEqual(
             self.sweep("shifts, one GPU"), ["shifts, 1,408 B", "1.60×", "**missed**", "1× (shifts, 8 B)"]
@@ -212,7 +214,7 @@ class Sweeps(WithFolder):
     def test_two_processes_need_the_sketch_of_the_same_run_at_every_size(self) -> None:
         case = "shifts, two processes, direct"
         self.store("patterns.direct", ping(6, 8, "shifts"), ping(7, 16, "shifts"), direct=True)
-        sketches = [row("shifts", bytes=size, p50_us=99, sketch_us=4) for size in (8, 16)]
+        sketches = [row("shifts", bytes=size, round_us=99, sketch_us=4) for size in (8, 16)]
         self.store("patterns.one-gpu", *sketches)
         self.assertEqual(self.sweep(case)[1:3], ["1.75×", "met"])
         self.store("patterns.one-gpu", sketches[0])
@@ -223,8 +225,8 @@ class Sweeps(WithFolder):
     def test_a_disturbance_is_over_the_same_pattern_without(self) -> None:
         self.store(
             "patterns.one-gpu",
-            row("halo-2d", bytes=8, p50_us=10, pending_us=11, unexpected_us=10),
-            row("round-trip", bytes=8, p50_us=2, pending_us=6, unexpected_us=2.4),
+            row("halo-2d", bytes=8, round_us=10, pending_us=11, unexpected_us=10),
+            row("round-trip", bytes=8, round_us=2, pending_us=6, unexpected_us=2.4),
         )
         self.store("patterns.idle-cpu-rank", ping(15, 8, "halo-2d"), ping(2, 8, "round-trip"))
         self.assertEqual(self.sweep("a receive pending, one GPU")[:2], ["blocking round trip, 8 B", "3×"])
@@ -232,7 +234,7 @@ class Sweeps(WithFolder):
         self.assertEqual(self.sweep("an idle CPU rank in the job, one GPU")[:2], ["2-D halo, 8 B", "1.50×"])
 
     def test_nonblocking_calls_are_over_blocking_ones(self) -> None:
-        self.store("patterns.one-gpu", row("posted-round-trip", bytes=8, p50_us=5, blocking_us=2))
+        self.store("patterns.one-gpu", row("posted-round-trip", bytes=8, round_us=5, blocking_us=2))
         rates = [("pairs", "nonblocking", 2e7), ("pairs", "blocking", 8e7)]
         rates += [("exchange", "nonblocking", 5e7), ("exchange", "blocking", 5e7)]
         self.store(
@@ -245,11 +247,11 @@ class Sweeps(WithFolder):
     def test_a_request_is_in_barriers_and_a_grids_call_in_syncs(self) -> None:
         self.store(
             "patterns.one-gpu",
-            row("master-workers", bytes=8, p50_us=1, barrier_us=2),
-            row("master-workers", bytes=4096, p50_us=6, barrier_us=2),
+            row("master-workers", bytes=8, round_us=1, barrier_us=2),
+            row("master-workers", bytes=4096, round_us=6, barrier_us=2),
         )
         calls = [
-            row("calls", variant=call, p50_us=time, sync_us=2) for call, time in [("irecv", 2), ("isend", 8)]
+            row("calls", variant=call, round_us=time, sync_us=2) for call, time in [("irecv", 2), ("isend", 8)]
         ]
         self.store("patterns.grids", *calls)
         self.assertEqual(self.sweep("the master's time for a request of 8 B, one GPU")[1:3], ["0.50×", "met"])
@@ -355,7 +357,7 @@ class Docs(WithFolder):
 
     def test_the_model_follows_the_measured_costs(self) -> None:
         self.store("rate.relay", row("pairs", variant="nonblocking", bytes=8, messages_per_s=8e6))
-        self.store("patterns.relay", row("halo-3d", bytes=512, p50_us=64, slots=64))
+        self.store("patterns.relay", row("halo-3d", bytes=512, round_us=64, slots=64))
         self.store("bandwidth.relay", row("forward", bytes=MIB, mb_per_s=MIB / 10))
         self.store("every-collective.one-gpu", ping(2, 8, "allreduce"))
         self.store("latency.relay", ping(3))
