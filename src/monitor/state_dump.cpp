@@ -78,7 +78,7 @@ std::string StateDump::describeOwnRanks() const { return describeStall(ownRanks(
 void StateDump::request(const Request& request) {
   const Clock::time_point now = Clock::now();
   // Processes stall, and get mpirun's signal, at about the same time, and one report serves them all.
-  const std::chrono::duration<float> fresh(request.reason == Reason::stall ? request.seconds / 2 : 1);
+  const std::chrono::duration<float> fresh(request.reason == Reason::signal ? 1 : request.seconds / 2);
   const auto last = lastQuery_.find(request.reason);
   if (request.reason < Reason::timeout && last != lastQuery_.end() && now - last->second < fresh) return;
   if (asked_ && asked_->request.reason >= request.reason) return;
@@ -149,7 +149,7 @@ void StateDump::step(Clock::time_point now) {
     report(std::exchange(asked_, std::nullopt)->request, ownRanks(), nameProcesses({0}));
 }
 
-void StateDump::report(const Request& request, RankStates ranks, const std::string& silent) const {
+void StateDump::report(const Request& request, RankStates ranks, const std::string& silent) {
   const auto byRank = [](const Wait& a, const Wait& b) { return a.rank < b.rank; };
   std::sort(ranks.waits.begin(), ranks.waits.end(), byRank);
   std::sort(ranks.postedReceives.begin(), ranks.postedReceives.end(), byRank);
@@ -163,7 +163,18 @@ void StateDump::report(const Request& request, RankStates ranks, const std::stri
     const Wait& wait = request.wait;
     return fmt::format("{}: {}", map.describe(wait.rank), describeWait(wait.call, wait.peer, wait.tag));
   };
+  const auto ending = [&](const char* kind, const char* outcome) {
+    return fmt::format("~Runtime: {0}: a process has waited for the others for over {1} s (--dcgn-{0}){2}{3}",
+                       kind, request.seconds, outcome, text);
+  };
   switch (request.reason) {
+    case Reason::endingStall:
+      if (!silent.empty() && !std::exchange(warnedOfEnding_, true))
+        warn(ending("stall", ", and the job goes on"));
+      return;
+    case Reason::endingTimeout:
+      if (!silent.empty()) throw JobFailure(ending("timeout", ""), 1);
+      return;
     case Reason::signal: return printError("the ranks, on SIGUSR1:" + text);
     case Reason::stall:
       return warn(fmt::format("{}: stall: the call has waited for {} s (--dcgn-stall), and the job goes on{}",

@@ -13,8 +13,9 @@ namespace dcgn::detail {
 /// processes, gathers their replies and prints one report.
 class StateDump {
  public:
-  /// In rising severity. The last two end the job.
-  enum class Reason : int { signal, stall, timeout, deadlock };
+  /// In rising severity. The last two end the job. The first two are a roll call by a process that has
+  /// finished, which reports only if some process does not answer.
+  enum class Reason : int { endingStall, endingTimeout, signal, stall, timeout, deadlock };
 
   struct Request {
     Reason reason;
@@ -50,7 +51,7 @@ class StateDump {
   std::vector<Wait> unservedReceives();
   void open(const Request& request);
   void reply(int number);
-  void report(const Request& request, RankStates ranks, const std::string& silent) const;
+  void report(const Request& request, RankStates ranks, const std::string& silent);
   void close();
 
   const Communicator& world_;
@@ -59,6 +60,7 @@ class StateDump {
   std::optional<Pending> asked_;
   std::map<Reason, Clock::time_point> lastQuery_;
   PostedReceives postedReceives_;
+  bool warnedOfEnding_ = false;
 
   // Used only by process 0.
   std::optional<Pending> open_;

@@ -25,4 +25,15 @@ void Watchdog::check(Clock::time_point now) {
     stateDump_.request({StateDump::Reason::stall, static_cast<float>(limits_.stall), longest});
 }
 
+void Watchdog::checkEnding(Clock::time_point now) {
+  const auto callRoll = [&](StateDump::Reason reason, double limit, std::optional<Clock::time_point>& last) {
+    if (!last) last = now;
+    if (limit == 0 || std::chrono::duration<double>(now - *last).count() < limit) return;
+    last = now;
+    stateDump_.request({reason, static_cast<float>(limit), {}});
+  };
+  callRoll(StateDump::Reason::endingTimeout, limits_.timeout, lastTimeoutRollCall_);
+  callRoll(StateDump::Reason::endingStall, limits_.stall, lastStallRollCall_);
+}
+
 }  // namespace dcgn::detail

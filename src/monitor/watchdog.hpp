@@ -18,6 +18,8 @@ class Watchdog {
       : limits_(limits), router_(router), stateDump_(stateDump) {}
 
   void check(Clock::time_point now);
+  /// While this process waits for the others to finish. They may take any time, but must go on answering.
+  void checkEnding(Clock::time_point now);
 
  private:
   struct Sighting {
@@ -29,6 +31,7 @@ class Watchdog {
   Router& router_;
   StateDump& stateDump_;
   bool stalled_ = false;
+  std::optional<Clock::time_point> lastStallRollCall_, lastTimeoutRollCall_;
   std::unordered_map<int, Sighting> sightings_;
 };
 

@@ -124,6 +124,7 @@ void CommThread::scan() {
   heartbeat_->beat();
   if (Signals::takeReportRequest()) stateDump_.request({StateDump::Reason::signal, 0, {}});
   watchdog_.check(now);
+  if (closing_) watchdog_.checkEnding(now);
   stateDump_.step(now);
   deadlockDetector_.step(now, closing_, relay_.cellsRead());
 }

@@ -88,6 +88,8 @@ add_hang(interrupted-np2 2 "^dcgn: process 1: ended by SIGTERM" ENVIRONMENT OMPI
          ARGUMENTS interrupted)
 add_hang(first-stops 2 "no answer from process 0" ARGUMENTS firstStops --dcgn-timeout 1)
 add_hang(last-stops 2 "no answer from process 1" ARGUMENTS lastStops --dcgn-timeout 1)
+add_hang(stops-at-end 2 "^dcgn: ~Runtime: timeout: a process has waited for the others" ARGUMENTS stopsAtEnd
+         --dcgn-timeout 0.5)
 add_hang(comm-thread-stuck 0 "comm thread has been held up .* for 7 s" ARGUMENTS frees --gpus 1 --dcgn-transfer dma
          --dcgn-timeout 1)
 add_hang(no-scratch 2 "^dcgn: rank 1 .*sendRecvReplace: no room for 140737488355328 bytes" ARGUMENTS exhausts)

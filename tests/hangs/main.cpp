@@ -43,7 +43,7 @@ void interfere(const dcgn::Runtime& runtime, Scene scene) {
     signal(0, last == 0 ? getpid() : getppid(), SIGINT);  // the parent is mpirun
   if (scene == Scene::interrupted && last == 0 && std::raise(SIGINT) != 0) std::abort();  // as `timeout` does
   if (scene == Scene::firstStops) signal(0, getpid(), SIGSTOP);
-  if (scene == Scene::lastStops) signal(last, getpid(), SIGSTOP);
+  if (scene == Scene::lastStops || scene == Scene::stopsAtEnd) signal(last, getpid(), SIGSTOP);
   // scripts/scale-check cuts a link when all have said this.
   if (scene == Scene::runsOn)
     std::cout << "process " + std::to_string(runtime.process()) + " runs\n" << std::flush;

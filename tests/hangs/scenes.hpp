@@ -11,7 +11,7 @@
   X(computes) X(computesLong) X(passesSlowly) X(launchesLate) X(frees) X(usesCuda) X(ssendFirst) X(trickles)\
   X(asked) X(interrupted) X(firstStops) X(lastStops) X(dies) X(strays) X(exhausts) X(awaitsLast) X(runsOn) \
   X(returnsEarly) X(leaderAlone) X(leaderFirst) X(leaderSyncs) X(warpSyncs) X(peersDiffer) X(blocksReturn)         \
-  X(countsDiffer) X(leavesReceive) X(leavesSend) X(leavesCollective)
+  X(countsDiffer) X(leavesReceive) X(leavesSend) X(leavesCollective) X(stopsAtEnd)
 // clang-format on
 
 namespace hangs {
@@ -147,6 +147,7 @@ DCGN_RANK void play(Comm& world, Scene scene, char* large) {
     case Scene::lastStops:
     case Scene::runsOn:
       for (;;) world.sendRecv(next, nullptr, 0, dcgn::anySource, nullptr, 0);
+    case Scene::stopsAtEnd: return;
     default:
       if (me == 0) compute(scene == Scene::computesLong ? longMilliseconds : 2500);
       world.barrier();
