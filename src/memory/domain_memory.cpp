@@ -45,6 +45,14 @@ BouncePool packedPool(char* start, u32 bytes, u32 stride) {
   return {0, 0, packets / stripePackets * stripeBytes + packets % stripePackets * 4, chunk, start, bytes, 0};
 }
 
+/// Whole stripes, in at most half as much memory as a chunk's plain bytes. Packets save each slot a fence but
+/// cost the one comm thread more than plain bytes do, so they get shorter as slots multiply.
+u32 packetStrideBeside(u32 chunkBytes, int ranks) {
+  constexpr u32 stripe = packedBytes(stripeBytes);
+  return std::min(chunkBytes / 2 / stripe * stripe,
+                  shareOf(144 * kib, ranks, stripe, packedBytes(mostPackedForHost)));
+}
+
 /// Enough that few sources share one, but for a slot not so many that they take the square of the ranks.
 u32 bucketCount(int ranks, int worldSize, bool onGpu) {
   const u32 most = onGpu ? shareOf(2 * mib / sizeof(Bucket), ranks, 32, 1024) : 16 * kib;
@@ -273,8 +281,7 @@ void DomainMemory::makeEndpoints(bool allPeers) {
   const u32 farBytes = domain_.domainCount > 1 && methods().bouncesUp
                            ? bounceSize(36 * mib, plan_.rankCount, onGpu() ? 64 * kib : 16 * kib)
                            : 0;
-  const u32 farPacketStride =
-      onGpu() ? packedBytes(std::min(farBytes / chunksInGroup, mostPackedForHost)) : 0;
+  const u32 farPacketStride = onGpu() ? packetStrideBeside(farBytes / chunksInGroup, plan_.rankCount) : 0;
   const std::size_t nearEach = std::size_t{nearBounceStride_} * bounceGroups,
                     farEach =
                         std::size_t{farBytes} * bounceGroups + std::size_t{farPacketStride} * bounceChunks;

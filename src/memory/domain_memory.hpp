@@ -49,6 +49,8 @@ struct DomainPlan {
 /// The sizes of a domain's pools; docs/settings.md lists them.
 inline constexpr std::size_t landingBytes = 8 << 20, barStagingBytes = 24 << 20, peerStagingBytes = 32 << 20,
                              scratchSlabBytes = 32 << 20;
+/// Past this size, a fence costs less than the comm thread's work on packets.
+inline constexpr u32 mostPackedForHost = 6 * 1024;
 
 /// Allocates and lays out the protocol's state for one domain.
 class DomainMemory {
@@ -75,6 +77,7 @@ class DomainMemory {
   const TransferMethods& methods() const { return methods_; }
   bool sectorStrided() const { return onGpu() && methods().downlink == Transfer::hpin; }
   int domainCount() const { return domain_.domainCount; }
+  bool isInOnlyProcess() const { return domain_.processEnd - domain_.processFirst == domain_.worldSize; }
   Slots slots(Launch launch = {0, otherStream, impossibleBytes}) const {
     return {endpoints_,        plan_.rankCount,          plan_.firstRank,
             domain_.worldSize, traceBuffers_ != nullptr, launch};

@@ -12,7 +12,7 @@ namespace dcgn::detail {
 namespace {
 
 constexpr std::size_t stagingSlabBytes = 32 << 20;
-constexpr int uplinkCellsPerPass = 256;
+constexpr int uplinkCellsPerPass = 256, batchesPerPass = 8;
 /// What a rank has written is not in this core's cache. Taking several cells first lets the misses overlap.
 constexpr int cellsAtOnce = 16;
 
@@ -133,9 +133,12 @@ void Relay::fromProcess(Cell cell, const char* payload, int process) {
 }
 
 bool Relay::readTransport() {
-  if (!router_.transport().receive(receiver_)) return false;
-  deliverStaged();
-  return true;
+  int count = 0;
+  for (; count < batchesPerPass && router_.transport().receive(receiver_); ++count) {
+    deliverStaged();
+    for (DomainChannel& channel : router_.channels()) channel.flush();
+  }
+  return count != 0;
 }
 
 bool Relay::releaseHeld() {

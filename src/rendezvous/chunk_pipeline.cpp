@@ -6,15 +6,18 @@
 #include <stdexcept>
 #include <utility>
 
+#include "device/host_memory.hpp"
 #include "transport/host_packets.hpp"
 
 namespace dcgn::detail {
 namespace {
 
 constexpr u64 kib = 1024;
-/// The most bytes in flight in each direction, and of messages that have yet to match. These and eager
-/// staging fit in the first slab of staging memory.
-constexpr u64 budgetBytes = 12 * kib * kib, earlyBudgetBytes = 4 * kib * kib;
+/// The most bytes in flight in each direction. Both budgets and eager staging fit in the first slab of
+/// staging memory.
+constexpr u64 budgetBytes = 12 * kib * kib;
+/// Of the messages that have yet to match. They may stay for good, so they have memory of their own.
+constexpr u64 prefetchBytes = 4 * kib * kib;
 /// A chunk counts as at least this, which bounds their number.
 constexpr u64 leastCharge = 16 * kib;
 constexpr int chunksEach = 4;
@@ -46,6 +49,10 @@ ChunkPipeline::ChunkPipeline(Router& router, BlockPool& staging, const CudaAware
     deviceInbound_.emplace(CudaAwareMpi::stagingBytes, cudaAware.inbound());
     deviceOutbound_.emplace(CudaAwareMpi::stagingBytes, cudaAware.outbound());
   }
+  const DomainMemory* const last = router.channels().empty() ? nullptr : &router.channels().back().memory();
+  if (last != nullptr && last->onGpu() && !last->isInOnlyProcess())
+    prefetched_.emplace(prefetchBytes,
+                        [last](std::size_t bytes) { return allocateHost(bytes, last->gpu()->number()); });
   for (DomainChannel& channel : router.channels()) schedulers_.emplace_back(channel, results_, onThreadStart);
 }
 
@@ -70,19 +77,25 @@ ChunkPipeline::Side ChunkPipeline::sideOf(int rank, u32 request, char* address, 
 }
 
 void ChunkPipeline::prefetch(const Cell& envelope) {
+  const RankMap& ranks = router_.ranks();
   // Such a sender might not copy until its next call, and such an MPI may do without the host.
-  if ((envelope.flags & privateFrom) != 0 || cudaAware_.reaches(router_.ranks().processOf(envelope.source)))
-    return;
+  if ((envelope.flags & privateFrom) != 0 || cudaAware_.reaches(ranks.processOf(envelope.source))) return;
+  // A CPU rank that returns without waiting frees its buffer at once. That is to get a warning, not a crash.
+  if (!ranks.isSlot(envelope.source) && !isBlocking(envelope.request)) return;
   const u64 total = envelope.body[0], each = chunkSize(total, false);
-  const auto hasRoom = [&] { return earlyBytes_ + std::min(each, total) <= earlyBudgetBytes; };
-  if (!hasRoom()) return;
   const Side from = sideOf(envelope.source, envelope.request, toAddress(envelope.body[1]), 0);
   const Side to{Memory::device, envelope.destination, nullptr, false, {}};
   const auto transfer = std::make_shared<Delivery>(Delivery{envelope, from, to, false, nullptr});
   transfer->isMatched = false;
-  unmatched_.emplace(std::pair(from.rank, envelope.request), transfer);
-  while (transfer->started < total && transfer->chunks < chunksEach && hasRoom())
-    startInbound(transfer, std::min(each, total - transfer->started));
+  while (transfer->started < total && transfer->chunks < chunksEach) {
+    const u64 bytes = std::min(each, total - transfer->started);
+    char* const stage = prefetched_->tryTake(std::max(bytes, leastCharge));
+    if (stage == nullptr) break;
+    ++transfer->chunks;
+    askProcess(newChunk({transfer, std::exchange(transfer->started, transfer->started + bytes), bytes, stage,
+                         &*prefetched_}));
+  }
+  if (transfer->chunks != 0) unmatched_.emplace(std::pair(from.rank, envelope.request), transfer);
 }
 
 void ChunkPipeline::match(const std::shared_ptr<Delivery>& transfer, const Cell& fetch, const Side& to,
@@ -205,8 +218,7 @@ u32 ChunkPipeline::newChunk(Chunk chunk) {
     chunk.stage = staging_.take(chunk.bytes);
     chunk.stages = &staging_;
   }
-  chunk.charge = std::max(chunk.bytes, leastCharge);
-  if (chunk.budget != nullptr) *chunk.budget += chunk.charge;
+  if (chunk.budget != nullptr) *chunk.budget += std::max(chunk.bytes, leastCharge);
   if (freeChunks_.empty()) {
     freeChunks_.push_back(static_cast<u32>(chunks_.size()));
     chunks_.emplace_back();
@@ -234,7 +246,6 @@ void ChunkPipeline::takeBarBlock(Chunk& chunk) {
 /// saves a copy.
 void ChunkPipeline::chooseStage(Chunk& chunk) {
   const Side &from = chunk.transfer->from, &to = chunk.transfer->to;
-  if (!chunk.transfer->isMatched) return;
   if (to.memory == Memory::remote) {
     if (from.memory == Memory::host || from.memory == Memory::pinned)
       chunk.stage = from.address + chunk.offset;
@@ -296,7 +307,6 @@ void ChunkPipeline::startInbound(const std::shared_ptr<Delivery>& transfer, u64 
   ++transfer->chunks;
   Chunk chunk{transfer, offset, bytes};
   chunk.budget = transfer->asynchronous || transfer->inPlace ? nullptr : &inboundBytes_;
-  if (!transfer->isMatched) chunk.budget = &earlyBytes_;
   chooseStage(chunk);
   const u32 token = newChunk(std::move(chunk));
   if (transfer->from.memory != Memory::remote)
@@ -391,7 +401,7 @@ void ChunkPipeline::tellProcess(const Chunk& chunk, u8 flags) {
 }
 
 void ChunkPipeline::releaseBudget(Chunk& chunk) {
-  if (chunk.budget != nullptr) *std::exchange(chunk.budget, nullptr) -= chunk.charge;
+  if (chunk.budget != nullptr) *std::exchange(chunk.budget, nullptr) -= std::max(chunk.bytes, leastCharge);
 }
 
 /// Starts a filled chunk's copy to the receiver's buffer, once that is known.
@@ -405,7 +415,7 @@ void ChunkPipeline::deliver(u32 token) {
   }
   releaseSender(transfer);
   if (chunk.offset >= transfer.fetch.body[0]) return results_.ended.push_back(token);
-  if (chunk.budget == &earlyBytes_) takeBarBlock(chunk);
+  if (prefetched_ && chunk.stages == &*prefetched_) takeBarBlock(chunk);
   if (transfer.mpiTakesDevice && chunk.onDevice) cudaAware_.flushReceived();
   chunk.bytes = std::min(chunk.bytes, transfer.fetch.body[0] - chunk.offset);
   startCopy(transfer.to, transfer.to.address + chunk.offset, true, token);

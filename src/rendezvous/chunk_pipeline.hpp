@@ -91,7 +91,6 @@ class ChunkPipeline {
     bool byPeer = false;          ///< the sender's side fills the receiver's stage, and MPI has no part
     bool filled = false;
     u64* budget = nullptr;  ///< the budget that it counts against
-    u64 charge = 0;
     int process = 0, tag = 0;
     // BAR blocks between the stage and the receiver's buffer (`block`) or the sender's (`readBlock`), and
     // their pools.
@@ -137,7 +136,8 @@ class ChunkPipeline {
   std::deque<CopyScheduler> schedulers_;  ///< one for each channel
   std::deque<Chunk> chunks_;
   std::vector<u32> freeChunks_, advancing_;
-  u64 inboundBytes_ = 0, outboundBytes_ = 0, earlyBytes_ = 0;
+  u64 inboundBytes_ = 0, outboundBytes_ = 0;
+  std::optional<BlockPool> prefetched_;
   std::map<std::pair<int, u32>, std::shared_ptr<Delivery>> unmatched_;  ///< by the sender and its request
   std::size_t earlyChunks_ = 0;                                         ///< in their `early` lists
   std::deque<std::shared_ptr<Delivery>> waiting_;

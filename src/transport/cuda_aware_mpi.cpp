@@ -7,7 +7,9 @@
 #include <array>
 #include <numeric>
 
+#include "base/log.hpp"
 #include "base/per_thread.hpp"
+#include "base/wait_report.hpp"
 
 namespace dcgn::detail {
 namespace {
@@ -85,11 +87,10 @@ CudaAwareMpi::CudaAwareMpi(const MpiSession& mpi, CudaAware setting, const RankM
     for (const Link link : {withinNode, betweenNodes}) {
       const bool tries = isCandidate && used[link];
       const Communicator ring = Communicator::split(mpi.world().handle(), tries ? 1 + colours[link] : 0);
+      if (tries) obstacles[link] = checkRing(ring);
+      proved[link] = tries && obstacles[link].empty();
       mpi.together([&] {
-        if (!tries) return;
-        obstacles[link] = checkRing(ring);
-        proved[link] = obstacles[link].empty();
-        if (ring.size() > 1) refuseIfForced(obstacles[link]);
+        if (tries && ring.size() > 1) refuseIfForced(obstacles[link]);
       });
     }
     const std::vector<ByLink> all = mpi.world().gatherOne(proved);
@@ -148,7 +149,7 @@ bool CudaAwareMpi::shiftsRightBytes(const Communicator& ring) const {
   return received == sent;
 }
 
-std::string CudaAwareMpi::checkRing(const Communicator& ring) {
+std::string CudaAwareMpi::checkRing(const Communicator& ring) try {
   if (ring.size() == 1) return "no process there can take part in a trial";
   const std::shared_ptr<void> current = gpu_->makeCurrent();
   if (!holdsInAll(ring, shiftsRightBytes(ring))) return "MPI delivers wrong bytes from device memory";
@@ -162,6 +163,12 @@ std::string CudaAwareMpi::checkRing(const Communicator& ring) {
   if (!holdsInAll(ring, gpu_->endsBehindWaitingKernel(trial, trialTime)))
     return "a waiting kernel can hold up MPI's copies, as without GPUDirect RDMA";
   return {};
+} catch (const std::exception& error) {
+  // The ring's other processes are waiting for this one, so the job cannot end together.
+  printError(
+      fmt::format("Runtime: trying MPI with device memory on {}: {}. --dcgn-cuda-aware off does without",
+                  thisHost(), error.what()));
+  exitJob(EXIT_FAILURE);
 }
 
 void CudaAwareMpi::prepareThread() const {

@@ -9,14 +9,17 @@
 
 namespace movers {
 
-TEST_CASE("landing: a payload that found no room is fetched from its sender's packets") {
-  // Each slot buffers 32. The receiving GPU has room for 1,024 of this size, and its process for 512 more.
-  constexpr int slots = 52, messages = 32;
+namespace {
+
+/// One GPU's slots send all that they can buffer before the other's receive any. Returns this process's
+/// number, or -1 if it is the only one.
+int flood(int slots, dcgn::Transfer transfer) {
+  constexpr int messages = 32;
   constexpr std::size_t words = 1501;
   dcgn::Config config;
   config.cpuRanks = 0;
   config.slotsPerGpu = slots;
-  config.transfer = dcgn::Transfer::hpin;
+  config.transfer = transfer;
   dcgn::Runtime runtime(config);
   REQUIRE(runtime.size() == 2 * slots);
   const auto wordAt = [](int sender, int tag, std::size_t index) {
@@ -49,6 +52,16 @@ TEST_CASE("landing: a payload that found no room is fetched from its sender's pa
   CHECK(wrong == 0);
   const dcgn::Gpu& last = runtime.gpus().back();
   if (last.firstRank() == slots) CHECK(last.moved().throughHost != 0);
+  return runtime.processCount() == 1 ? -1 : runtime.process();
+}
+
+}  // namespace
+
+TEST_CASE("landing: a buffered payload that finds no room is fetched after its match") {
+  // The receiving GPU has room for 1,024 of these, and its process for 512 more.
+  const int process = flood(52, dcgn::Transfer::hpin);
+  // Few slots buffer them as packets, and under dma the receiver takes none ahead.
+  if (process >= 0) flood(2, process == 0 ? dcgn::Transfer::hpin : dcgn::Transfer::dma);
 }
 
 TEST_CASE("prefetch: a large payload moves before the match, and a short receive takes only its part") {

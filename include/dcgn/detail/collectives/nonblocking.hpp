@@ -10,7 +10,7 @@
 namespace dcgn::detail {
 
 template <class Group>
-DCGN_INLINE Request refusalOf(const Collective<Group>& c) {
+DCGN_INLINE Request refusedRequest(const Collective<Group>& c) {
   return {settledHandle(c.argumentError.error)};
 }
 
@@ -32,7 +32,7 @@ class Nonblocking {
   DCGN_OUTLINE Request exchange(Collective c, int root, Parts in, Parts out) {
     StagedExchange x{Exchange::of(c.header(root, 0), in, out)};
     x.check(c);
-    if (c.refused()) return refusalOf(c);
+    if (c.refused()) return refusedRequest(c);
     const bool isJoint = JointExchange::suits(c.self, c.member, x);
     Schedule& schedule = open(c.runner(), x.header, {},
                               (x.outExtent != 0 && Group::isPrivate(x.out.data)) ||
@@ -50,7 +50,7 @@ class Nonblocking {
 
   static DCGN_INLINE Request reduce(const Collective& c, const Header& header, const Reduction& what,
                                     BuiltIn how) {
-    if (c.refused()) return refusalOf(c);
+    if (c.refused()) return refusedRequest(c);
     if (what.bytes > oneShotBytes) return startInPieces(c.runner(), header, what, how);
     return carry(c.runner(), header, {what.in, what.out, what.end != 0, static_cast<u32>(what.bytes), 0},
                  how);

@@ -115,7 +115,8 @@ DCGN_INLINE Reservation reserve(Endpoint& self, Call call, const Operation& send
     chunks = freeChunks(pool, send.bytes), epoch = self.epoch + 1;
   }
   if (DCGN_USUALLY(allOf(buffers, chunks != 0))) {
-    const bool packs = allOf(pool.packetStride != 0, anyOf(near, send.bytes <= mostPackedForHost));
+    // The comm thread gets packets only if one chunk's hold the payload.
+    const bool packs = pool.packetStride / 4 * 3 >= (near ? 1 : static_cast<u32>(send.bytes));
     self.bounces[near].taken = pool.taken ^ chunks;
     if (packs) self.epoch = epoch;
     return {settledBit, bounced | (near ? u32{reachable} : 0) | (packs ? u32{packed} : 0), packs ? epoch : 0,

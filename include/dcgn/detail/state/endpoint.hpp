@@ -17,8 +17,6 @@ inline constexpr u32 mostWorkItems = 8, requestsPerWait = 16;
 inline constexpr u32 windowSize = 32;
 /// Bounce memory is a word's worth of chunks. A payload takes one, or an aligned group.
 inline constexpr u32 bounceChunks = 32, chunksInGroup = 4;
-/// Past this size, a fence costs less than the comm thread's work on packets.
-inline constexpr u32 mostPackedForHost = 6 * 1024;
 inline constexpr u32 contextLists = 32;
 
 /// A context tells traffic apart: the communicator's id (creator, counter), then this bit.
