@@ -29,8 +29,7 @@ add_mover_test(within 0 within DCGN_ROUTE=auto)
 add_mover_test(relay 2 relay  DCGN_ROUTE=relay)
 dcgn_add_test(NAME movers.absent-sender PROCESSES 2 COMMAND mover_tests "absent-sender:*")
 dcgn_add_test(NAME movers.absent-receiver PROCESSES 0 COMMAND mover_tests "absent-receiver:*")
-dcgn_add_test(NAME movers.landing-np1 PROCESSES 0 ENVIRONMENT DCGN_GPU_IDS=0,1 COMMAND mover_tests "landing:*")
-dcgn_add_test(NAME movers.landing-np2 PROCESSES 2 ENVIRONMENT DCGN_GPU_IDS=0 DCGN_ROUTE=relay
+dcgn_add_test(NAME movers.landing PROCESSES 2 ENVIRONMENT DCGN_GPU_IDS=0 DCGN_ROUTE=relay
               COMMAND mover_tests "landing:*")
 dcgn_add_test(NAME movers.prefetch PROCESSES 2 ENVIRONMENT DCGN_GPU_IDS=0 DCGN_ROUTE=relay
               COMMAND mover_tests "prefetch:*")

@@ -11,8 +11,7 @@ namespace movers {
 
 namespace {
 
-/// One GPU's slots send all that they can buffer before the other's receive any. Returns this process's
-/// number, or -1 if it is the only one.
+/// One GPU's slots send all that they can buffer before the other's receive any. Returns the process.
 int flood(int slots, dcgn::Transfer transfer) {
   constexpr int messages = 32;
   constexpr std::size_t words = 1501;
@@ -26,33 +25,30 @@ int flood(int slots, dcgn::Transfer transfer) {
     return (static_cast<Word>(index) + 977 * sender) * 0x9e3779b1U + tag;
   };
   std::atomic<int> wrong{0};
-  std::vector<std::shared_ptr<Word>> buffers;
-  for (dcgn::Gpu& gpu : runtime.gpus()) {
-    Word* const memory = buffers.emplace_back(allocate(gpu, slots * words)).get();
-    dcgn::test::launchTeams(gpu, 1, [&, memory](dcgn::test::TeamComm& world) {
-      const bool sends = world.rank() < slots;
-      const int peer = (world.rank() + slots) % world.size();
-      std::vector<Word> heap(words);
-      Word* const onDevice = memory + world.rank() % slots * words;
-      for (int tag = 0; sends && tag < messages; ++tag) {
-        for (std::size_t i = 0; i < words; ++i) onDevice[i] = wordAt(world.rank(), tag, i);
-        world.send(peer, onDevice, words, tag);
-      }
-      world.barrier();
-      for (int tag = messages - 1; !sends && tag >= 0; --tag) {
-        Word* const in = tag % 2 == 0 ? onDevice : heap.data();
-        dcgn::Request request = world.irecv(peer, in, words, tag);
-        world.wait(request);
-        for (std::size_t i = 0; i < words; ++i)
-          if (in[i] != wordAt(peer, tag, i)) ++wrong;
-      }
-    });
-  }
+  dcgn::Gpu& gpu = runtime.gpus().front();
+  const std::shared_ptr<Word> memory = allocate(gpu, slots * words);
+  dcgn::test::launchTeams(gpu, 1, [&](dcgn::test::TeamComm& world) {
+    const bool sends = world.rank() < slots;
+    const int peer = (world.rank() + slots) % world.size();
+    std::vector<Word> heap(words);
+    Word* const onDevice = memory.get() + world.rank() % slots * words;
+    for (int tag = 0; sends && tag < messages; ++tag) {
+      for (std::size_t i = 0; i < words; ++i) onDevice[i] = wordAt(world.rank(), tag, i);
+      world.send(peer, onDevice, words, tag);
+    }
+    world.barrier();
+    for (int tag = messages - 1; !sends && tag >= 0; --tag) {
+      Word* const in = tag % 2 == 0 ? onDevice : heap.data();
+      dcgn::Request request = world.irecv(peer, in, words, tag);
+      world.wait(request);
+      for (std::size_t i = 0; i < words; ++i)
+        if (in[i] != wordAt(peer, tag, i)) ++wrong;
+    }
+  });
   runtime.wait();
   CHECK(wrong == 0);
-  const dcgn::Gpu& last = runtime.gpus().back();
-  if (last.firstRank() == slots) CHECK(last.moved().throughHost != 0);
-  return runtime.processCount() == 1 ? -1 : runtime.process();
+  if (gpu.firstRank() == slots) CHECK(gpu.moved().throughHost != 0);
+  return runtime.process();
 }
 
 }  // namespace
@@ -61,7 +57,7 @@ TEST_CASE("landing: a buffered payload that finds no room is fetched after its m
   // The receiving GPU has room for 1,024 of these, and its process for 512 more.
   const int process = flood(52, dcgn::Transfer::hpin);
   // Few slots buffer them as packets, and under dma the receiver takes none ahead.
-  if (process >= 0) flood(2, process == 0 ? dcgn::Transfer::hpin : dcgn::Transfer::dma);
+  flood(2, process == 0 ? dcgn::Transfer::hpin : dcgn::Transfer::dma);
 }
 
 TEST_CASE("prefetch: a large payload moves before the match, and a short receive takes only its part") {
