@@ -97,8 +97,7 @@ void MpiTransport::sendBatch(int process) {
 }
 
 std::unique_ptr<MpiTransport::Buffer> MpiTransport::takeBuffer() {
-  // NOLINTNEXTLINE(modernize-make-unique): that would clear it, and so touch pages that a short batch never
-  // needs
+  // NOLINTNEXTLINE(modernize-make-unique): clearing it would touch pages that a short batch never needs
   if (spare_.empty()) return std::unique_ptr<Buffer>(new Buffer);
   std::unique_ptr<Buffer> buffer = std::move(spare_.back());
   spare_.pop_back();

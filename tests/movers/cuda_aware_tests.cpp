@@ -43,7 +43,7 @@ Outcome swapLargeMessages(dcgn::CudaAware setting, bool isAware, bool usesQueues
     runtime.wait();
   };
   swap(buffers.get(), Room::none, Style::blocking);
-  const Outcome outcome{runtime.describe(), gpu.moved().throughHost};
+  Outcome outcome{runtime.describe(), gpu.moved().throughHost};
   for (const Style style : {Style::waited, Style::abandoned, Style::collected})
     swap(buffers.get(), Room::left, style);
   swap(nullptr, Room::left, Style::waited);
