@@ -251,7 +251,8 @@ class Sweeps(WithFolder):
             row("master-workers", bytes=4096, round_us=6, barrier_us=2),
         )
         calls = [
-            row("calls", variant=call, round_us=time, sync_us=2) for call, time in [("irecv", 2), ("isend", 8)]
+            row("calls", variant=call, round_us=time, sync_us=2)
+            for call, time in [("irecv", 2), ("isend", 8)]
         ]
         self.store("patterns.grids", *calls)
         self.assertEqual(self.sweep("the master's time for a request of 8 B, one GPU")[1:3], ["0.50×", "met"])
