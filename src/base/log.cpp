@@ -77,7 +77,10 @@ std::string cause(const FailureRecord& failure, int rank, bool onSlot) {
     case Failure::badRank:
       return fmt::format("rank {} is out of range: the size is {}, so ranks run from 0 to {}", a, b, b - 1);
     case Failure::badTag: return fmt::format("tag {} is out of range: tags run from 0 to {}", a, maxTag);
-    case Failure::badBuffer: return "the buffer is null, but its count is not 0";
+    case Failure::badBuffer:
+      return failure.c == 0 ? "the buffer is null, but its count is not 0"
+                            : "a buffer is in shared or local memory, which an exchange would outlive; give "
+                              "it one in global memory";
     case Failure::badCount: return "the count is negative or larger than any memory: the limit is 2^56 bytes";
     case Failure::badRequest:
       return "this request has completed already, or is another rank's; complete only one copy of it";
@@ -103,6 +106,30 @@ std::string cause(const FailureRecord& failure, int rank, bool onSlot) {
           "the receive's blocks overlap: they are {} bytes long and start {} apart; the stride must be at "
           "least the block length",
           b, a);
+    case Failure::badSubarray:
+      return fmt::format(
+          "the subarray lies outside its array: in dimension {} it {} at {}, and the array runs from 0 to "
+          "{}; the order is sizes, subsizes, starts",
+          failure.c, a < 0 ? "starts or ends" : "ends", a, b);
+    case Failure::badExtents:
+      return a < 0 ? fmt::format("extent {} is negative; use 0 to have it chosen", a)
+                   : fmt::format(
+                         "the given extents multiply to {}, which makes no mesh of {} ranks; use 0 to have "
+                         "one chosen",
+                         a, b);
+    case Failure::overlap:
+      return fmt::format(
+          "receives {} and {} overlap; let each element belong to one receive, for example by leaving the "
+          "corners to one face",
+          a, b);
+    case Failure::started: return "the exchange has been started, and is not complete; wait for it first";
+    case Failure::released:
+      return "this exchange or window has been released, or is null; use no copy of the handle after release";
+    case Failure::outsideWindow:
+      return fmt::format("the offset and count reach element {}, but rank {}'s window has {}", a, failure.c,
+                         b);
+    case Failure::badSignal:
+      return fmt::format("signal {} is out of range: signals run from 0 to {}", a, maxSignal);
     case Failure::slotInUse:
       return "two streams use this slot at once; order them with an event, or give each a slot of its own";
     case Failure::twoThreads:
@@ -125,6 +152,7 @@ std::string cause(const FailureRecord& failure, int rank, bool onSlot) {
           "that goes with its communicator",
           a, b);
     case Failure::userAbort: return fmt::format("the program ended the job with code {}", a);
+    case Failure::unpaired:  // the comm thread that finds it explains it
     case Failure::none: break;
   }
   return "unknown failure";

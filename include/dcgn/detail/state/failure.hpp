@@ -10,11 +10,13 @@ namespace dcgn::detail {
 #define DCGN_FOR_EACH_CALL(X) \
   X(communicator) X(send) X(ssend) X(recv) X(sendRecv) X(sendRecvReplace) X(isend) X(issend) X(irecv) \
   X(wait) X(waitAll) X(waitAny) X(test) X(testAll) X(testAny) X(cancel) X(probe) X(iprobe) \
-  X(sync) X(combine) X(abort) X(release) \
+  X(sync) X(combine) X(abort) X(release) X(cartesian) \
+  X(startExchange) X(testExchange) X(waitExchange) X(put) X(get) X(putSignal) X(waitSignal) X(flush) \
   X(barrier) X(broadcast) X(reduce) X(allReduce) X(scan) X(exclusiveScan) X(reduceScatter) \
   X(gather) X(scatter) X(allGather) X(allToAll) X(gatherV) X(scatterV) X(allGatherV) X(allToAllV) \
   X(ibarrier) X(ibroadcast) X(ireduce) X(iallReduce) \
-  X(igather) X(iscatter) X(iallGather) X(iallToAll) X(iallToAllV) X(split) X(duplicate)
+  X(igather) X(iscatter) X(iallGather) X(iallToAll) X(iallToAllV) X(split) X(duplicate) \
+  X(exchange) X(window) X(fence)
 // clang-format on
 
 enum class Call : u8 {
@@ -29,12 +31,20 @@ enum class Failure : u8 {
   truncated,  ///< message length, buffer length, source, tag
   badRank,    ///< rank, communicator size
   badTag,     ///< tag
-  badBuffer,  ///< bytes
+  badBuffer,  ///< bytes, 0, 1 if it is in shared or local memory
   badCount,
   badRequest,
   badCommunicator,
-  badStride,  ///< stride, block length
-  badColor,   ///< colour; where errors are returned, it gives a null communicator
+  badStride,    ///< stride, block length
+  badSubarray,  ///< its start if that is negative or else its end, the array's size, dimension
+  badExtents,   ///< the product of those that are given or else a negative one, communicator size
+  unpaired,
+  overlap,  ///< the two receives' indices
+  started,
+  released,
+  outsideWindow,  ///< the end in elements, the target's size, its rank
+  badSignal,      ///< signal
+  badColor,       ///< colour; where errors are returned, it gives a null communicator
   // These end the job in either error mode.
   tooManyRequests,     ///< limit
   tooManyUnmatched,    ///< limit
@@ -49,7 +59,7 @@ enum class Failure : u8 {
   requestLeftBehind,
   userAbort,  ///< exit status
 };
-static_assert(static_cast<int>(Failure::badStride) == static_cast<int>(Error::badStride));
+static_assert(static_cast<int>(Failure::badSignal) == static_cast<int>(Error::badSignal));
 
 /// What ranks can disagree about.
 enum class Aspect { collective, root, count, operation, locality, element, order };
