@@ -4,6 +4,7 @@
 #include <cstddef>
 #include <type_traits>
 
+#include "dcgn/cartesian.hpp"
 #include "dcgn/detail/collectives/calls/all_gather.hpp"
 #include "dcgn/detail/collectives/calls/all_to_all.hpp"
 #include "dcgn/detail/collectives/calls/barrier.hpp"
@@ -25,6 +26,16 @@
 namespace dcgn {
 
 class StreamComm;
+
+namespace detail {
+
+DCGN_OUTLINE void refuseMesh(const Endpoint& self, Error error, std::int64_t product, int size) {
+  postRefusal(self, {static_cast<u64>(product), static_cast<u64>(size), 0, 0, static_cast<Failure>(error),
+                     Call::cartesian});
+  stopThread();
+}
+
+}  // namespace detail
 
 /// A copyable handle to one rank. Every thread of the rank makes each call but the queries, with
 /// the same arguments.
@@ -78,6 +89,21 @@ class BasicComm {
   DCGN_INLINE int threadRank() const { return *this ? static_cast<int>(threads().index) : -1; }
   DCGN_INLINE int threadCount() const { return *this ? static_cast<int>(threads().size) : 0; }
   DCGN_INLINE bool leader() const { return threadRank() == 0; }
+
+  /// The ranks as a mesh, on which those of one GPU, process or node lie close together. An extent of 0 is
+  /// chosen. It is a query, so any one thread may ask, and ranks that give equal arguments get the same mesh.
+  template <int dimensions>
+  DCGN_INLINE Cartesian<dimensions> cartesian(const bool (&periodic)[dimensions],
+                                              const int (&extents)[dimensions] = {}) const {
+    const detail::Endpoint& self = endpoint(Call::cartesian);
+    const detail::Member& member = member_ != nullptr ? *member_ : self.world;
+    const bool isLive = detail::isLive(member, context_);
+    if (isLive && detail::makesMesh(extents, size_))
+      return {*member.nesting, rank_, size_, periodic, extents};
+    const Error error = isLive ? Error::badExtents : Error::badCommunicator;
+    if (!self.domain.errorsReturned) detail::refuseMesh(self, error, detail::productOfGiven(extents), size_);
+    return Cartesian<dimensions>(error);
+  }
 
   DCGN_INLINE void sync() const { Group::sync(endpoint(Call::sync)); }
 

@@ -4,6 +4,7 @@
 #include <cstdio>
 
 #include "dcgn/buffer.hpp"
+#include "dcgn/cartesian.hpp"
 #include "dcgn/clock.hpp"
 #include "dcgn/comm.hpp"
 #include "dcgn/config.hpp"

@@ -84,6 +84,16 @@ class StreamComm {
   int size() const { return membership_.size; }
   int slot() const { return slot_; }
 
+  /// The mesh that the slot's kernels would get, for use on the host. It queues nothing on the stream.
+  template <int dimensions>
+  Cartesian<dimensions> cartesian(const bool (&periodic)[dimensions],
+                                  const int (&extents)[dimensions] = {}) const {
+    const detail::Nesting& ranks = nesting();
+    if (detail::makesMesh(extents, size())) return {ranks, rank(), size(), periodic, extents};
+    refuseExtents(detail::productOfGiven(extents));
+    return Cartesian<dimensions>(Error::badExtents);
+  }
+
   template <class T = Deduced>
   void send(int dst, In<T> data, Elements count, int tag = 0, CommStatus* status = nullptr) const {
     queueMessages({{Call::send, status}, side(dst, tag, data, count), {}});
@@ -216,6 +226,11 @@ class StreamComm {
   }
 
   void adopt(const detail::Endpoint* slot, const detail::Membership& membership);
+  void needRank() const;
+  /// The host's copy.
+  const detail::Nesting& nesting() const;
+  /// Ends the job, unless errors are returned.
+  void refuseExtents(std::int64_t product) const;
   /// Fills in the rest of it.
   void prepare(detail::StreamCall& call) const;
   void queueMessages(detail::StreamMessages call) const;

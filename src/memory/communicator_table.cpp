@@ -1,6 +1,7 @@
 #include "memory/communicator_table.hpp"
 
 #include <algorithm>
+#include <array>
 #include <cstring>
 #include <numeric>
 
@@ -27,6 +28,24 @@ int join(std::vector<int>& tree, int node) {
   const std::size_t place = tree.size();
   tree.push_back(node);
   return place == 0 ? -1 : tree[place & (place - 1)];
+}
+
+/// The number of ranks in each run that shares a domain, a process or a node.
+using Runs = std::array<std::vector<int>, Nesting::levels>;
+
+Runs runsByLevel(const std::vector<int>& worldRanks, const RankMap& ranks) {
+  Runs runs;
+  std::array<int, Nesting::levels> last{-1, -1, -1};
+  for (const int rank : worldRanks) {
+    const int process = ranks.processOf(rank);
+    const std::array<int, Nesting::levels> owners{ranks.domainOf(rank), process, ranks.nodeOf(process)};
+    for (int level = 0; level < Nesting::levels; ++level) {
+      if (owners[level] != last[level]) runs[level].push_back(0);
+      ++runs[level].back();
+    }
+    last = owners;
+  }
+  return runs;
 }
 
 }  // namespace
@@ -82,6 +101,25 @@ CommunicatorTable::CommunicatorTable(u64 context, std::vector<int> worldRanks, c
     if (place == 0 || ranks.domainOf(places[place]) != ranks.domainOf(places[place - 1]))
       segments_.push_back({place, places[place]});
   segments_.push_back({static_cast<int>(places.size()), noRank});
+  findNesting(ranks);
+}
+
+// The places keep domains and processes together, but mpirun may have dealt the processes to nodes in turn.
+void CommunicatorTable::findNesting(const RankMap& ranks) {
+  const auto nodeOf = [&](int rank) { return ranks.nodeOf(ranks.processOf(byRank_.world[rank])); };
+  const auto byNode = [&](int a, int b) { return nodeOf(a) < nodeOf(b); };
+  std::vector<int> order = rankAt_;
+  if (!std::is_sorted(order.begin(), order.end(), byNode))
+    std::stable_sort(order.begin(), order.end(), byNode);
+  std::vector<int> together;
+  for (const int rank : order) together.push_back(byRank_.world[rank]);
+
+  const Runs fewest = runsByLevel(together, ranks), own = runsByLevel(byRank_.world, ranks);
+  for (int level = 0; level < Nesting::levels; ++level) {
+    for (const int count : fewest[level]) nesting_.ranksIn[level] = std::gcd(nesting_.ranksIn[level], count);
+    if (own[level].size() != fewest[level].size()) nesting_.isReordered = 1;
+  }
+  if (nesting_.isReordered != 0) meshOrder_ = std::move(order);
 }
 
 template <class T>
@@ -124,6 +162,9 @@ CommunicatorTable::DomainTable CommunicatorTable::tableFor(int firstRank, int ra
     member.order = table.append(rankAt_);
     table.append(ranksByPlace(rankAt_));
   }
+  member.nesting = table.append(std::vector{nesting_});
+  table.append(meshOrder_);
+  table.append(ranksByPlace(meshOrder_));
   const std::vector<RankRun> runs = runsOf(byRank_.world);
   member.runs = table.append(runs);
   member.runCount = static_cast<int>(runs.size());
@@ -184,7 +225,7 @@ void CommunicatorTable::DomainTable::write(char* to, const char* address) const 
   };
   for (Member member : members_) {
     relocate(member.segments, member.posted, member.scheduleTable, member.order, member.runs,
-             member.byPlace.children, member.byRank.children);
+             member.byPlace.children, member.byRank.children, member.nesting);
     for (u32 level = 0; level < mostLevels; ++level)
       relocate(member.tables[level].table, member.tableRanks[level]);
     std::memcpy(to, &member, sizeof member);

@@ -54,10 +54,14 @@ class CommunicatorTable {
     std::vector<int> world, parent, last;  ///< `last` ends each subtree
   };
 
+  void findNesting(const RankMap& ranks);
+
   u64 context_;
   std::vector<int> rankAt_;  ///< the communicator's rank at each place of byPlace_
   Tree byRank_, byPlace_;
   std::vector<Segment> segments_;
+  Nesting nesting_{};
+  std::vector<int> meshOrder_;  ///< the rank at each position of a mesh; empty if they are equal
 };
 
 }  // namespace dcgn::detail

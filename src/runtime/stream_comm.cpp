@@ -3,7 +3,10 @@
 #include <fmt/format.h>
 
 #include <algorithm>
+#include <mutex>
+#include <set>
 
+#include "base/log.hpp"
 #include "memory/own_launch.hpp"
 #include "runtime/gpu_worker.hpp"
 
@@ -38,6 +41,14 @@ detail::u64 workOf(const detail::StreamCollective& call) {
   return std::max(bytesOf(call.in), bytesOf(call.out));
 }
 
+/// A mesh is a plain value and cannot own what it refers to. So the process keeps one copy of each table.
+const int* keep(std::vector<int> table) {
+  static std::mutex mutex;
+  static std::set<std::vector<int>> tables;
+  const std::lock_guard lock(mutex);
+  return tables.insert(std::move(table)).first->data();
+}
+
 }  // namespace
 
 StreamComm::StreamComm(Gpu& gpu, CUstream_st* stream, int slot, detail::DefaultStream zero)
@@ -61,9 +72,41 @@ void StreamComm::adopt(const detail::Endpoint* slot, const detail::Membership& m
   });
 }
 
-void StreamComm::prepare(detail::StreamCall& call) const {
+void StreamComm::needRank() const {
   if (!*this)
     throw std::runtime_error("the communicator is null; it has been released, or its split had noColor");
+}
+
+const detail::Nesting& StreamComm::nesting() const {
+  return *gpu_.worker_->guarded("cartesian", [&] {
+    needRank();
+    const detail::DomainMemory& memory = gpu_.worker_->memory();
+    const detail::Member* const own = membership_.member;
+    const detail::Member member =
+        memory.read(own != nullptr ? own : &memory.endpoints()[slot_].world).front();
+    if (!detail::isLive(member, membership_.context))
+      throw std::runtime_error("the communicator has been released; use no copy of it after that");
+    const bool isReordered = memory.read(member.nesting).front().isReordered != 0;
+    const std::size_t words = sizeof(detail::Nesting) / sizeof(int) + (isReordered ? 2 * size() : 0);
+    return reinterpret_cast<const detail::Nesting*>(
+        keep(memory.read(reinterpret_cast<const int*>(member.nesting), words)));
+  });
+}
+
+void StreamComm::refuseExtents(std::int64_t product) const {
+  gpu_.worker_->guarded("cartesian", [&] {
+    const detail::DomainMemory& memory = gpu_.worker_->memory();
+    if (memory.read(&memory.endpoints()[slot_].domain).front().errorsReturned) return;
+    const std::string text =
+        detail::explain({static_cast<detail::u64>(product), static_cast<detail::u64>(size()), 0, 0,
+                         detail::Failure::badExtents, Call::cartesian},
+                        rank(), true);
+    throw std::runtime_error(text.substr(text.find(' ') + 1));  // `guarded` names the call itself
+  });
+}
+
+void StreamComm::prepare(detail::StreamCall& call) const {
+  needRank();
   needAddressable(call.status, true, "status");
   call.membership = membership_;
   call.slot = gpu_.worker_->memory().endpoints() + slot_;

@@ -66,6 +66,22 @@ struct Segment {
   int head;  ///< a world rank
 };
 
+/// How a communicator's ranks lie in domains, processes and nodes, for its meshes. A rank's position is its
+/// index in an order that keeps each of those together. That is the communicator's own, unless `isReordered`.
+struct Nesting {
+  static constexpr int levels = 3;
+
+  /// For domains, processes and nodes: the largest number that divides the count of ranks in each of them.
+  int ranksIn[levels];
+  int isReordered;
+
+  /// The rank at each position, and then the position of each rank, follow this record. Null if they are
+  /// equal.
+  DCGN_INLINE const int* order() const {
+    return isReordered != 0 ? reinterpret_cast<const int*>(this + 1) : nullptr;
+  }
+};
+
 /// A buffer, and how it is divided among the communicator's ranks.
 struct Parts {
   static constexpr u64 varying = ~u64{0};
@@ -113,6 +129,7 @@ struct alignas(32) Member {
   int lastBelow;   ///< the highest world rank in this rank's subtree of `byPlace`
   Branch byPlace;  ///< in the order of the places, so that data enters each domain once
   Branch byRank;   ///< in the communicator's order, for operations that do not commute
+  const Nesting* nesting;
 
   DCGN_INLINE int rankAt(int at) const { return order != nullptr ? order[at] : at; }
   DCGN_INLINE int placeOf(int ofRank) const { return order != nullptr ? order[size + ofRank] : ofRank; }
