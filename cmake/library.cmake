@@ -18,7 +18,7 @@ endif()
 set(DCGN_LINK_LIBRARIES MPI::MPI_CXX PkgConfig::hwloc Threads::Threads rt ${CMAKE_DL_LIBS})
 
 set(host_sources)
-foreach(folder base device memory bootstrap transport rendezvous monitor proxy runtime)
+foreach(folder base device memory bootstrap transport rendezvous one_sided monitor proxy runtime)
   file(GLOB sources CONFIGURE_DEPENDS src/${folder}/*.cpp)
   list(APPEND host_sources ${sources})
 endforeach()
@@ -37,7 +37,7 @@ target_link_libraries(dcgn PRIVATE ${DCGN_LINK_LIBRARIES} fmt::fmt)
 if(DCGN_HAS_CUDA)
   target_sources(dcgn PRIVATE gpu/cuda_copier.cpp gpu/cuda_device.cpp gpu/cuda_system.cpp gpu/device_scope.cpp
                               gpu/program_streams.cpp gpu/copy_kernel.cu gpu/stream_messages.cu
-                              gpu/stream_collectives.cu gpu/clock_kernel.cu
+                              gpu/stream_collectives.cu gpu/stream_exchanges.cu gpu/clock_kernel.cu
                               gpu/progress_kernel.cu gpu/waiting_kernel.cu gpu/waiting_kernel_trial.cpp)
   include(${CMAKE_CURRENT_LIST_DIR}/cuda_runtime.cmake)
   # Only the headers are needed to build; the loader is looked for at run time.

@@ -30,7 +30,8 @@ class CudaDevice final : public GpuDevice {
     earlierWork_ = makeEvent(context_);
     // This loads the kernels, which later could wait for the slots.
     cudaFuncAttributes unused{};
-    for (const void* kernel : {streamMessagesKernel(), streamCollectiveKernel(), progressKernel()})
+    for (const void* kernel :
+         {streamMessagesKernel(), streamCollectiveKernel(), streamExchangeKernel(), progressKernel()})
       static_cast<void>(succeeds(cudaFuncGetAttributes(&unused, kernel)));
   }
 
@@ -138,6 +139,10 @@ class CudaDevice final : public GpuDevice {
 
   void launchCall(CUstream_st* stream, StreamCollective call, int blocks, int threads) override {
     launchOn(stream, streamCollectiveKernel(), &call, blocks, threads);
+  }
+
+  void launchCall(CUstream_st* stream, StreamExchange call, int blocks, int threads) override {
+    launchOn(stream, streamExchangeKernel(), &call, blocks, threads);
   }
 
   void awaitStream(CUstream_st* stream) override {

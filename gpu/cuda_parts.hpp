@@ -26,6 +26,8 @@ const void* copyKernelFunction();
 const void* streamMessagesKernel();
 /// Its one parameter is a StreamCollective.
 const void* streamCollectiveKernel();
+/// Its one parameter is a StreamExchange.
+const void* streamExchangeKernel();
 /// Its one parameter is a ProgressKernelLaunch.
 const void* progressKernel();
 /// Its one parameter is a pinned word, to which it stores the GPU's time for a while.

@@ -9,7 +9,7 @@ namespace dcgn::detail {
 template <class Group, class Make>
 __device__ void makeStreamCall(const StreamCall& call, Make make) {
   Endpoint& self = *call.slot;
-  Group::locate(self);
+  Group::locate(self.slotCount);
   const bool leads = Group::threadRank(self) == 0;
   const bool isTaken = leads && exchange(&self.inUse, 1) != 0;
   if (isTaken) postRefusal(self, {0, 0, 0, 0, Failure::slotInUse, call.call});

@@ -12,13 +12,13 @@ __global__ void __launch_bounds__(1024) passMessages([[maybe_unused]] StreamMess
     u64 context = call.membership.context;
     int peer = used ? side.peer : noRank;
     if (call.membership.member != nullptr) toWorld(*call.membership.member, context, peer);
-    return Calls<Group>::operation(context, peer, side.tag, call.membership.rank, side.data,
-                                   side.blocks.total);
+    return Calls<Group>::operation(context, peer, side.tag, call.membership.rank, side.buffer.data,
+                                   side.buffer.layout.bytes);
   };
   makeStreamCall<Group>(call, [&](Endpoint& self) {
-    return StridedCalls<Group>::exchange(self, call.call, operationOf(call.out, call.call != Call::recv),
-                                         call.out.blocks, operationOf(call.in, call.call != Call::send),
-                                         call.in.blocks);
+    const bool receives = call.call != Call::send && call.call != Call::ssend;
+    return LaidOutCalls<Group>::run(self, call.call, operationOf(call.out, call.call != Call::recv),
+                                    call.out.buffer, operationOf(call.in, receives), call.in.buffer);
   });
 #endif
 }

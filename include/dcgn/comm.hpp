@@ -14,14 +14,17 @@
 #include "dcgn/detail/collectives/calls/reduce_scatter.hpp"
 #include "dcgn/detail/collectives/calls/scan.hpp"
 #include "dcgn/detail/collectives/calls/scatter.hpp"
+#include "dcgn/detail/collectives/combine.hpp"
 #include "dcgn/detail/collectives/splitting.hpp"
 #include "dcgn/detail/group/gpu_groups.hpp"
 #include "dcgn/detail/p2p/call_scope.hpp"
+#include "dcgn/detail/p2p/laid_out_calls.hpp"
 #include "dcgn/detail/p2p/span.hpp"
-#include "dcgn/detail/p2p/strided.hpp"
+#include "dcgn/exchange.hpp"
 #include "dcgn/ops.hpp"
 #include "dcgn/slots.hpp"
 #include "dcgn/types.hpp"
+#include "dcgn/window.hpp"
 
 namespace dcgn {
 
@@ -45,6 +48,7 @@ class BasicComm {
   using Calls = detail::Calls<Group>;
   using Call = detail::Call;
   using Deduced = detail::Deduced;
+  using Layout = const detail::CountOrLayout&;
   template <class T>
   using In = typename detail::NotDeduced<detail::Span<const void, T>>::Type;
   template <class T>
@@ -111,11 +115,9 @@ class BasicComm {
   DCGN_INLINE T combine(T value, Op op) const {
     static_assert(std::is_trivially_copyable_v<T> && sizeof(T) <= 512,
                   "combine takes a trivially copyable type of at most 512 bytes");
-    const Scope scope = enter(Call::combine);
-    if (const auto bytes = Group::template combineScratch<T>(*self_); bytes > self_->scratch.bytes)
-      Calls::reserveScratch(*self_, Call::combine, bytes);
+    const StartScope scope = enter<StartScope>(Call::combine);
     auto&& operation = detail::operationFor<T>(op);
-    return Group::combine(*self_, value, operation);
+    return detail::combine<Group>(*self_, Call::combine, scope.signature(), value, operation);
   }
 
   template <class T = Deduced>
@@ -145,24 +147,6 @@ class BasicComm {
                               side(src, recvTag, in, inCount), scope.signature());
   }
 
-  // The same on blocks at a fixed distance. The other side may have any layout.
-
-  template <class T = Deduced>
-  DCGN_INLINE CommStatus send(int dst, In<T> data, Strided layout, int tag = 0) const {
-    return exchange(Call::send, dst, tag, data, layout, noRank, anyTag, Out<void>(nullptr), {});
-  }
-
-  template <class T = Deduced>
-  DCGN_INLINE CommStatus recv(int src, Out<T> data, Strided layout, int tag = anyTag) const {
-    return exchange(Call::recv, noRank, 0, In<void>(nullptr), {}, src, tag, data, layout);
-  }
-
-  template <class T = Deduced, class U = Deduced>
-  DCGN_INLINE CommStatus sendRecv(int dst, In<T> out, Strided outLayout, int src, Out<U> in, Strided inLayout,
-                                  int sendTag = 0, int recvTag = anyTag) const {
-    return exchange(Call::sendRecv, dst, sendTag, out, outLayout, src, recvTag, in, inLayout);
-  }
-
   template <class T = Deduced>
   DCGN_INLINE CommStatus sendRecvReplace(int dst, int src, Out<T> data, std::size_t count, int sendTag = 0,
                                          int recvTag = anyTag) const {
@@ -190,6 +174,50 @@ class BasicComm {
     return {Calls::startReceive(*self_, side(src, tag, data, count), scope.signature())};
   }
 
+  // The same with a Strided or a Subarray in place of a count. The other side may have any layout.
+
+  template <class T = Deduced>
+  DCGN_INLINE CommStatus send(int dst, In<T> data, Layout layout, int tag = 0) const {
+    return runLaidOut(Call::send, dst, tag, data, layout, noRank, anyTag, Out<void>(nullptr), 0);
+  }
+
+  template <class T = Deduced>
+  DCGN_INLINE CommStatus ssend(int dst, In<T> data, Layout layout, int tag = 0) const {
+    return runLaidOut(Call::ssend, dst, tag, data, layout, noRank, anyTag, Out<void>(nullptr), 0);
+  }
+
+  template <class T = Deduced>
+  DCGN_INLINE CommStatus recv(int src, Out<T> data, Layout layout, int tag = anyTag) const {
+    return runLaidOut(Call::recv, noRank, 0, In<void>(nullptr), 0, src, tag, data, layout);
+  }
+
+  template <class T = Deduced, class U = Deduced>
+  DCGN_INLINE CommStatus sendRecv(int dst, In<T> out, Layout outLayout, int src, Out<U> in, Layout inLayout,
+                                  int sendTag = 0, int recvTag = anyTag) const {
+    return runLaidOut(Call::sendRecv, dst, sendTag, out, outLayout, src, recvTag, in, inLayout);
+  }
+
+  template <class T = Deduced>
+  DCGN_INLINE CommStatus sendRecvReplace(int dst, int src, Out<T> data, Layout layout, int sendTag = 0,
+                                         int recvTag = anyTag) const {
+    return runLaidOut(Call::sendRecvReplace, dst, sendTag, data, layout, src, recvTag, data, layout);
+  }
+
+  template <class T = Deduced>
+  DCGN_INLINE Request isend(int dst, In<T> data, Layout layout, int tag = 0) const {
+    return startLaidOut(Call::isend, dst, tag, data, layout);
+  }
+
+  template <class T = Deduced>
+  DCGN_INLINE Request issend(int dst, In<T> data, Layout layout, int tag = 0) const {
+    return startLaidOut(Call::issend, dst, tag, data, layout);
+  }
+
+  template <class T = Deduced>
+  DCGN_INLINE Request irecv(int src, Out<T> data, Layout layout, int tag = anyTag) const {
+    return startLaidOut(Call::irecv, src, tag, data, layout);
+  }
+
   DCGN_INLINE CommStatus wait(Request& request) const {
     const Scope scope = enter(Call::wait);
     Calls::finish(*self_, Call::wait, &request, nullptr);
@@ -199,7 +227,7 @@ class BasicComm {
   /// The result's error is the first among the requests.
   DCGN_INLINE CommStatus waitAll(Request* requests, std::size_t count, CommStatus* statuses = nullptr) const {
     const Scope scope = enter(Call::waitAll);
-    return withError(Calls::finishAll(*self_, Call::waitAll, requests, count, statuses));
+    return detail::withError(Calls::finishAll(*self_, Call::waitAll, requests, count, statuses));
   }
 
   /// Returns the index of the request that completed, or -1 if all are null.
@@ -251,37 +279,37 @@ class BasicComm {
 
   DCGN_INLINE CommStatus barrier() const {
     const Scope scope = enter(Call::barrier);
-    return withError(detail::barrier(join(Call::barrier)));
+    return detail::withError(detail::barrier(join(Call::barrier)));
   }
 
   template <class T = Deduced>
   DCGN_INLINE CommStatus broadcast(int root, Out<T> data, std::size_t count) const {
     const Scope scope = enter(Call::broadcast, {}, root, count, data.data);
-    return withError(detail::broadcast(join(Call::broadcast), root, data.data, data.bytes(count)));
+    return detail::withError(detail::broadcast(join(Call::broadcast), root, data.data, data.bytes(count)));
   }
 
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE CommStatus reduce(int root, I in, O out, std::size_t count, Op op) const {
     const Scope scope = enter(Call::reduce, {}, root, count, in, out);
     const auto b = reducible<T>(in, out);
-    return withError(detail::reduce(join(Call::reduce), root, b.in, b.out, b.bytes(count),
-                                    Elements<T, I, O, Op>{b.operationFor(op)}));
+    return detail::withError(detail::reduce(join(Call::reduce), root, b.in, b.out, b.bytes(count),
+                                            Elements<T, I, O, Op>{b.operationFor(op)}));
   }
 
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE CommStatus allReduce(I in, O out, std::size_t count, Op op) const {
     const Scope scope = enter(Call::allReduce, {}, 0, count, in, out);
     const auto b = reducible<T>(in, out);
-    return withError(detail::allReduce(join(Call::allReduce), b.in, b.out, b.bytes(count),
-                                       Elements<T, I, O, Op>{b.operationFor(op)}));
+    return detail::withError(detail::allReduce(join(Call::allReduce), b.in, b.out, b.bytes(count),
+                                               Elements<T, I, O, Op>{b.operationFor(op)}));
   }
 
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE CommStatus scan(I in, O out, std::size_t count, Op op) const {
     const Scope scope = enter(Call::scan, {}, 0, count, in, out);
     const auto b = reducible<T>(in, out);
-    return withError(detail::scan(join(Call::scan), b.in, b.out, b.bytes(count),
-                                  Elements<T, I, O, Op>{b.operationFor(op)}));
+    return detail::withError(detail::scan(join(Call::scan), b.in, b.out, b.bytes(count),
+                                          Elements<T, I, O, Op>{b.operationFor(op)}));
   }
 
   /// Leaves rank 0's `out` untouched.
@@ -289,47 +317,48 @@ class BasicComm {
   DCGN_INLINE CommStatus exclusiveScan(I in, O out, std::size_t count, Op op) const {
     const Scope scope = enter(Call::exclusiveScan, {}, 0, count, in, out);
     const auto b = reducible<T>(in, out);
-    return withError(detail::exclusiveScan(join(Call::exclusiveScan), b.in, b.out, b.bytes(count),
-                                           Elements<T, I, O, Op>{b.operationFor(op)}));
+    return detail::withError(detail::exclusiveScan(join(Call::exclusiveScan), b.in, b.out, b.bytes(count),
+                                                   Elements<T, I, O, Op>{b.operationFor(op)}));
   }
 
   template <class T = Deduced, class I, class O, class Op>
   DCGN_INLINE CommStatus reduceScatter(I in, O out, std::size_t countEach, Op op) const {
     const Scope scope = enter(Call::reduceScatter, {}, 0, countEach, in, out);
     const auto b = reducible<T>(in, out);
-    return withError(detail::reduceScatter(join(Call::reduceScatter), b.in, b.out, b.bytes(countEach),
-                                           Elements<T, I, O, Op>{b.operationFor(op)}));
+    return detail::withError(detail::reduceScatter(join(Call::reduceScatter), b.in, b.out, b.bytes(countEach),
+                                                   Elements<T, I, O, Op>{b.operationFor(op)}));
   }
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus gather(int root, I in, O out, std::size_t countEach) const {
     const Scope scope = enter(Call::gather, {}, root, countEach, in, out);
-    return withError(detail::gather(join(Call::gather), root, Buffers<T, I, O>(in, out), countEach));
+    return detail::withError(detail::gather(join(Call::gather), root, Buffers<T, I, O>(in, out), countEach));
   }
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus scatter(int root, I in, O out, std::size_t countEach) const {
     const Scope scope = enter(Call::scatter, {}, root, countEach, in, out);
-    return withError(detail::scatter(join(Call::scatter), root, Buffers<T, I, O>(in, out), countEach));
+    return detail::withError(
+        detail::scatter(join(Call::scatter), root, Buffers<T, I, O>(in, out), countEach));
   }
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus allGather(I in, O out, std::size_t countEach) const {
     const Scope scope = enter(Call::allGather, {}, 0, countEach, in, out);
-    return withError(detail::allGather(join(Call::allGather), Buffers<T, I, O>(in, out), countEach));
+    return detail::withError(detail::allGather(join(Call::allGather), Buffers<T, I, O>(in, out), countEach));
   }
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus allToAll(I in, O out, std::size_t countEach) const {
     const Scope scope = enter(Call::allToAll, {}, 0, countEach, in, out);
-    return withError(detail::allToAll(join(Call::allToAll), Buffers<T, I, O>(in, out), countEach));
+    return detail::withError(detail::allToAll(join(Call::allToAll), Buffers<T, I, O>(in, out), countEach));
   }
 
   template <class T = Deduced, class I, class O>
   DCGN_INLINE CommStatus gatherV(int root, I in, std::size_t count, O out, const std::size_t* counts,
                                  const std::size_t* offsets) const {
     const Scope scope = enter(Call::gatherV, {}, root, count, in, out, counts, offsets);
-    return withError(
+    return detail::withError(
         detail::gatherV(join(Call::gatherV), root, Buffers<T, I, O>(in, out), count, {counts, offsets}));
   }
 
@@ -337,7 +366,7 @@ class BasicComm {
   DCGN_INLINE CommStatus scatterV(int root, I in, const std::size_t* counts, const std::size_t* offsets,
                                   O out, std::size_t count) const {
     const Scope scope = enter(Call::scatterV, {}, root, count, in, out, counts, offsets);
-    return withError(
+    return detail::withError(
         detail::scatterV(join(Call::scatterV), root, Buffers<T, I, O>(in, out), {counts, offsets}, count));
   }
 
@@ -345,7 +374,7 @@ class BasicComm {
   DCGN_INLINE CommStatus allGatherV(I in, std::size_t count, O out, const std::size_t* counts,
                                     const std::size_t* offsets) const {
     const Scope scope = enter(Call::allGatherV, {}, 0, count, in, out, counts, offsets);
-    return withError(
+    return detail::withError(
         detail::allGatherV(join(Call::allGatherV), Buffers<T, I, O>(in, out), count, {counts, offsets}));
   }
 
@@ -353,8 +382,8 @@ class BasicComm {
   DCGN_INLINE CommStatus allToAllV(I in, const std::size_t* inCounts, const std::size_t* inOffsets, O out,
                                    const std::size_t* outCounts, const std::size_t* outOffsets) const {
     const Scope scope = enter(Call::allToAllV, {}, 0, 0, in, out, inCounts, inOffsets, outCounts, outOffsets);
-    return withError(detail::allToAllV(join(Call::allToAllV), Buffers<T, I, O>(in, out),
-                                       {inCounts, inOffsets}, {outCounts, outOffsets}));
+    return detail::withError(detail::allToAllV(join(Call::allToAllV), Buffers<T, I, O>(in, out),
+                                               {inCounts, inOffsets}, {outCounts, outOffsets}));
   }
 
   DCGN_INLINE Request ibarrier() const {
@@ -420,6 +449,23 @@ class BasicComm {
                               {outCounts, outOffsets});
   }
 
+  /// Collective. Pairs every send with a receive, by peer and tag and in order, for any number of runs. The
+  /// arrays are not needed afterwards.
+  DCGN_INLINE Exchange<BasicComm> exchange(const Message* sends, std::size_t sendCount,
+                                           const Message* receives, std::size_t receiveCount) const {
+    const Scope scope = enter(Call::exchange, {}, 0, sendCount + 3 * receiveCount);
+    return {caller(), detail::ExchangeCalls<Group>::make(join(Call::exchange),
+                                                         {sends, receives, sendCount, receiveCount})};
+  }
+
+  /// Collective. Each rank gets `count` zeroed elements, and the counts may differ.
+  template <class T>
+  DCGN_INLINE Window<BasicComm, T> window(std::size_t count) const {
+    const Scope scope = enter(Call::window, {}, 0, count);
+    return {caller(), detail::WindowCalls<Group>::make(join(Call::window), count, detail::elementBytes<T>()),
+            count};
+  }
+
   /// The ranks of one colour, in the order of their keys and then of their ranks here. Null for noColor.
   DCGN_INLINE BasicComm split(int color, int key) const {
     return divide(Call::split, detail::byColor, color, key);
@@ -479,6 +525,7 @@ class BasicComm {
     BasicComm null;
     null.self_ = self_;
     null.fromSlots_ = true;
+    null.slotCount_ = slotCount_;
     null.member_ = &self_->world;
     null.context_ = ~detail::worldContext;
     return null;
@@ -488,7 +535,7 @@ class BasicComm {
   DCGN_INLINE detail::Endpoint& endpoint(Call call) const {
     if (DCGN_RARELY(!fromSlots_)) detail::refuseNull(call);
     if (DCGN_RARELY(self_ == nullptr)) detail::refuseThread(*firstSlot_, call, detail::Failure::noSlot);
-    Group::locate(*self_);
+    Group::locate(slotCount_);
     return *self_;
   }
 
@@ -510,17 +557,35 @@ class BasicComm {
     return Calls::operation(context, peer, tag, rank_, data.data, data.bytes(count));
   }
 
-  template <class From, class To>
-  DCGN_INLINE CommStatus exchange(Call call, int dst, int sendTag, From out, Strided outLayout, int src,
-                                  int recvTag, To in, Strided inLayout) const {
-    const Scope scope = enter(call, {dst, src}, sendTag + 3U * recvTag, outLayout.count + 3 * inLayout.count,
-                              out.data, in.data);
-    const detail::Blocks sent = detail::blocksOf(outLayout, out.each),
-                         received = detail::blocksOf(inLayout, in.each);
-    return detail::StridedCalls<Group>::exchange(
-        *self_, call, side(dst, sendTag, In<void>(out.data), sent.total), sent,
-        side(src, recvTag, Out<void>(in.data), received.total), received);
+  DCGN_INLINE detail::Operation side(int peer, int tag, const detail::LaidOut& buffer) const {
+    return side(peer, tag, In<void>(buffer.data), buffer.layout.bytes);
   }
+
+  template <class From, class To>
+  DCGN_INLINE CommStatus runLaidOut(Call call, int dst, int sendTag, From from, Layout outLayout, int src,
+                                    int recvTag, To to, Layout inLayout) const {
+    const detail::LaidOut out = outLayout.in(from.data, from.each), in = inLayout.in(to.data, to.each);
+    const Scope scope = enter(call, {dst, src}, sendTag + 3U * recvTag,
+                              outLayout.signature() + 3 * inLayout.signature(), out.data, in.data);
+    return detail::LaidOutCalls<Group>::run(*self_, call, side(dst, sendTag, out), out,
+                                            side(src, recvTag, in), in);
+  }
+
+  template <class Span>
+  DCGN_INLINE Request startLaidOut(Call call, int peer, int tag, Span data, Layout layout) const {
+    using LaidOutCalls = detail::LaidOutCalls<Group>;
+    const detail::LaidOut buffer = layout.in(data.data, data.each);
+    const Scope scope =
+        enter(call, call == Call::irecv ? detail::Peers{noRank, peer} : detail::Peers{peer, noRank}, tag,
+              layout.signature(), buffer.data);
+    const detail::Operation own = side(peer, tag, buffer);
+    if constexpr (std::is_const_v<std::remove_pointer_t<decltype(data.data)>>)
+      return {LaidOutCalls::startSend(*self_, call, own, buffer)};
+    else
+      return {LaidOutCalls::startReceive(*self_, own, buffer)};
+  }
+
+  DCGN_INLINE detail::Caller caller() const { return {self_, static_cast<detail::u32>(slotCount_), traced_}; }
 
   DCGN_INLINE detail::Collective<Group> join(Call call) const {
     return detail::Collective<Group>::of(*self_, member_, context_, call);
@@ -546,8 +611,6 @@ class BasicComm {
     part.size_ = entry->size;
     return part;
   }
-
-  static DCGN_INLINE CommStatus withError(Error error) { return {anySource, anyTag, 0, error}; }
 
   detail::Endpoint* self_ = nullptr;
   detail::Endpoint* firstSlot_ = nullptr;  ///< through which threads beyond the last slot report

@@ -8,6 +8,8 @@
 #include "dcgn/clock.hpp"
 #include "dcgn/comm.hpp"
 #include "dcgn/config.hpp"
+#include "dcgn/exchange.hpp"
+#include "dcgn/message.hpp"
 #include "dcgn/ops.hpp"
 #include "dcgn/runtime.hpp"
 #include "dcgn/shape.hpp"
@@ -15,3 +17,4 @@
 #include "dcgn/stream_comm.hpp"
 #include "dcgn/types.hpp"
 #include "dcgn/version.hpp"
+#include "dcgn/window.hpp"

@@ -1,19 +1,13 @@
 // A slot's calls as work on a CUDA stream. docs/embedding.md is the reference.
 #pragma once
 
+#include <optional>
+
 #include "dcgn/runtime.hpp"
 
 namespace dcgn {
 
 namespace detail {
-
-/// A count, or a Strided.
-struct Elements : Strided {
-  Elements(std::size_t contiguous) : Strided{1, contiguous, contiguous} {}
-  Elements(const Strided& strided) : Strided(strided) {}
-  Elements(std::size_t blocks, std::size_t length, std::size_t distance)
-      : Strided{blocks, length, distance} {}
-};
 
 /// A slot's place in a communicator.
 struct Membership {
@@ -32,8 +26,7 @@ struct StreamCall {
 };
 
 struct StreamSide {
-  char* data;
-  Blocks blocks;
+  LaidOut buffer;
   int peer, tag;
 };
 
@@ -50,6 +43,13 @@ struct StreamCollective : StreamCall {
   Membership* joined = nullptr;
 };
 
+struct StreamExchange : StreamCall {
+  ExchangeName name{};
+  // For Call::exchange.
+  MessageLists lists{};
+  ExchangeName* made = nullptr;
+};
+
 }  // namespace detail
 
 /// Each call queues a kernel that makes it for the slot, and returns at once; a CUDA graph can capture it.
@@ -64,7 +64,7 @@ class StreamComm {
   using Buffers = detail::Buffers<T, I, O>;
   using Call = detail::Call;
   using Deduced = detail::Deduced;
-  using Elements = detail::Elements;
+  using Layout = const detail::CountOrLayout&;
 
  public:
   /// In the world. Ends the job if the GPU has no such slot. The last argument says what stream 0 means to
@@ -95,21 +95,41 @@ class StreamComm {
   }
 
   template <class T = Deduced>
-  void send(int dst, In<T> data, Elements count, int tag = 0, CommStatus* status = nullptr) const {
+  void send(int dst, In<T> data, Layout count, int tag = 0, CommStatus* status = nullptr) const {
     queueMessages({{Call::send, status}, side(dst, tag, data, count), {}});
   }
 
   template <class T = Deduced>
-  void recv(int src, Out<T> data, Elements count, int tag = anyTag, CommStatus* status = nullptr) const {
+  void ssend(int dst, In<T> data, Layout count, int tag = 0, CommStatus* status = nullptr) const {
+    queueMessages({{Call::ssend, status}, side(dst, tag, data, count), {}});
+  }
+
+  template <class T = Deduced>
+  void recv(int src, Out<T> data, Layout count, int tag = anyTag, CommStatus* status = nullptr) const {
     queueMessages({{Call::recv, status}, {}, side(src, tag, data, count)});
   }
 
   template <class T = Deduced, class U = Deduced>
-  void sendRecv(int dst, In<T> out, Elements outCount, int src, Out<U> in, Elements inCount, int sendTag = 0,
+  void sendRecv(int dst, In<T> out, Layout outCount, int src, Out<U> in, Layout inCount, int sendTag = 0,
                 int recvTag = anyTag, CommStatus* status = nullptr) const {
     queueMessages(
         {{Call::sendRecv, status}, side(dst, sendTag, out, outCount), side(src, recvTag, in, inCount)});
   }
+
+  template <class T = Deduced>
+  void sendRecvReplace(int dst, int src, Out<T> data, Layout count, int sendTag = 0, int recvTag = anyTag,
+                       CommStatus* status = nullptr) const {
+    queueMessages(
+        {{Call::sendRecvReplace, status}, side(dst, sendTag, data, count), side(src, recvTag, data, count)});
+  }
+
+  /// It waits for the stream, so a graph cannot capture it. The arrays may be in any host memory.
+  Exchange<StreamComm> exchange(const Message* sends, std::size_t sendCount, const Message* receives,
+                                std::size_t receiveCount) const;
+
+  /// One that a kernel has made on this slot. `made` is the host's copy of its handle.
+  template <class Threads>
+  Exchange<StreamComm> exchange(const Exchange<BasicComm<Threads>>& made) const;
 
   void barrier(CommStatus* status = nullptr) const { queueCollective({{Call::barrier, status}}); }
 
@@ -212,10 +232,11 @@ class StreamComm {
   void release();
 
  private:
+  friend class Exchange<StreamComm>;
+
   template <class Span>
-  static detail::StreamSide side(int peer, int tag, Span data, Elements count) {
-    // A send never writes its buffer.
-    return {detail::writable(data.data), detail::blocksOf(count, data.each), peer, tag};
+  static detail::StreamSide side(int peer, int tag, Span data, Layout count) {
+    return {count.in(data.data, data.each), peer, tag};
   }
 
   template <class Op, class Typed>
@@ -235,6 +256,11 @@ class StreamComm {
   void prepare(detail::StreamCall& call) const;
   void queueMessages(detail::StreamMessages call) const;
   void queueCollective(detail::StreamCollective call) const;
+  /// `bytes` is what the slot's threads move.
+  template <class Queued>
+  void launch(const Queued& call, detail::u64 bytes) const;
+  void queueExchange(detail::StreamExchange call, detail::u64 bytes) const;
+  Exchange<StreamComm> adopt(const detail::Endpoint* slot, const detail::ExchangeName& name) const;
   StreamComm divide(Call call, int locality, int color, int key) const;
 
   Gpu gpu_;
@@ -242,5 +268,45 @@ class StreamComm {
   int slot_;
   detail::Membership membership_;
 };
+
+/// Each call is queued on the StreamComm's stream, and a CUDA graph can capture it. A status is in memory
+/// that kernels can address.
+template <>
+class Exchange<StreamComm> {
+ public:
+  /// A null handle.
+  Exchange() = default;
+
+  /// Whether it has been made. Where errors are returned, `error` says why not.
+  explicit operator bool() const { return name_.error == Error::none; }
+  Error error() const { return name_.error; }
+
+  void start(CommStatus* status = nullptr) const { queue(detail::Call::startExchange, status); }
+  void wait(CommStatus* status = nullptr) const { queue(detail::Call::waitExchange, status); }
+  /// It does nothing for a default handle.
+  void release(CommStatus* status = nullptr) const {
+    if (comm_) queue(detail::Call::release, status);
+  }
+
+ private:
+  friend class StreamComm;
+
+  Exchange(const StreamComm& comm, const detail::ExchangeName& name, detail::u64 bytes)
+      : comm_(comm), name_(name), bytes_(bytes) {}
+
+  void queue(detail::Call call, CommStatus* status) const {
+    if (!comm_) detail::refuseNullOnHost(call);
+    comm_->queueExchange({{call, status}, name_}, bytes_);
+  }
+
+  std::optional<StreamComm> comm_;
+  detail::ExchangeName name_;
+  detail::u64 bytes_ = 0;
+};
+
+template <class Threads>
+Exchange<StreamComm> StreamComm::exchange(const Exchange<BasicComm<Threads>>& made) const {
+  return adopt(made.caller_.self, made.name_);
+}
 
 }  // namespace dcgn

@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 DETAIL = "include/dcgn/detail"
 RANK_LAYERS = [
     f"{DETAIL}/{name}"
-    for name in ("platform", "group", "state", "ring", "p2p", "collectives", "collectives/calls")
+    for name in ("platform", "group", "state", "ring", "p2p", "collectives", "collectives/calls", "one_sided")
 ]
 # Every host layer may also include base/ and the rank layers.
 HOST_LAYERS = {
@@ -21,9 +21,10 @@ HOST_LAYERS = {
     "bootstrap": "device memory",
     "transport": "device memory bootstrap",
     "rendezvous": "device memory transport",
+    "one_sided": "device memory transport rendezvous",
     "monitor": "device memory bootstrap transport rendezvous",
-    "proxy": "device memory bootstrap transport rendezvous monitor",
-    "runtime": "device memory bootstrap transport rendezvous monitor proxy",
+    "proxy": "device memory bootstrap transport rendezvous one_sided monitor",
+    "runtime": "device memory bootstrap transport rendezvous one_sided monitor proxy",
 }
 
 

@@ -182,6 +182,7 @@ std::string describeCall(Call call, const std::string& peer, int tag) {
 }
 
 std::string describeWait(Call call, int peer, int tag) {
+  if (call == Call::waitSignal) return fmt::format("{} (signal {})", nameOf(call), tag);
   return peer == noRank ? nameOf(call)
                         : describeCall(call, peer == anySource ? "any" : std::to_string(peer), tag);
 }

@@ -96,9 +96,11 @@ class GpuDevice {
           "cudaDeviceReset has destroyed the slots; call it after the Runtime's last use");
   }
 
-  // These queue a StreamComm's kernels. A collective's has one block, or as many for each of the GPU's slots.
+  // These queue a StreamComm's kernels. A collective's or an exchange's has one block, or as many for each of
+  // the GPU's slots.
   virtual void launchCall(CUstream_st* stream, StreamMessages call, int threads) = 0;
   virtual void launchCall(CUstream_st* stream, StreamCollective call, int blocks, int threads) = 0;
+  virtual void launchCall(CUstream_st* stream, StreamExchange call, int blocks, int threads) = 0;
   virtual void awaitStream(CUstream_st* stream) = 0;
   /// Waits for the program's own work on the device too.
   virtual void awaitAllWork() = 0;

@@ -278,6 +278,7 @@ void DomainMemory::makeEndpoints(bool allPeers) {
   const auto count = static_cast<std::size_t>(plan_.rankCount);
   domain_.peerCount = static_cast<int>(peers_.size());
   if (!peers_.empty()) listPeers();
+  heaps_ = std::make_unique<DomainHeaps>(gpu(), plan_.pinnedFor, hasPeers(), downlinks_.writeCombined());
   const u32 farBytes = domain_.domainCount > 1 && methods().bouncesUp
                            ? bounceSize(36 * mib, plan_.rankCount, onGpu() ? 64 * kib : 16 * kib)
                            : 0;
@@ -327,7 +328,7 @@ void DomainMemory::makeEndpoints(bool allPeers) {
     endpoint.inboxHead = endpoint.downlinkHead = endpoint.nearCreditsSeen = firstCount;
     endpoint.inboxReleased = endpoint.downlinkReleased = firstCount;
     endpoint.freeInWindow = userRecordsInWindow(domain_.mostRequests);
-    endpoint.meeting.arrivals = u64{firstCount} << 32;
+    endpoint.meeting.arrivals = u64{firstCount & GridMeeting::numberMask} << GridMeeting::numberShift;
   }
   endpoints_ = ownCopy(endpoints);
 }

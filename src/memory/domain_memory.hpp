@@ -8,6 +8,7 @@
 #include "dcgn/detail/p2p/trace_buffer.hpp"
 #include "dcgn/slots.hpp"
 #include "memory/communicator_table.hpp"
+#include "memory/domain_heaps.hpp"
 #include "memory/mapped_buffer.hpp"
 #include "memory/transfer_method.hpp"
 
@@ -64,6 +65,7 @@ class DomainMemory {
   int worldSize() const { return domain_.worldSize; }
   int rankCount() const { return plan_.rankCount; }
   int mostCommunicators() const { return plan_.communicators; }
+  bool errorsReturned() const { return plan_.errorsReturned; }
   bool onGpu() const { return plan_.gpu != nullptr; }
   // Null for CPU ranks.
   GpuDevice* gpu() const { return onGpu() ? plan_.gpu->handle.get() : nullptr; }
@@ -90,6 +92,11 @@ class DomainMemory {
   char* siteMemory() const { return siteMemory_.get(); }
   /// Null unless the direct route reaches the rank.
   const PeerMapping* peerWith(int rank) const;
+  bool hasPeers() const { return !peers_.empty(); }
+  bool isNeighbour(int rank) const { return domain_.holds(rank) || peerWith(rank) != nullptr; }
+  bool isInProcess(int rank) const { return domain_.inProcess(rank); }
+  /// For the comm thread. They outlive the peers' mappings of them.
+  DomainHeaps& heaps() const { return *heaps_; }
   /// In the memory that peers map, or null if there can be no peers.
   char* peerStaging() const { return peerStaging_; }
 
@@ -149,6 +156,7 @@ class DomainMemory {
   char *nearBounces_ = nullptr, *peerStaging_ = nullptr;
   u32 nearBounceBytes_, nearBounceStride_;
   std::vector<Allocation> allocations_;
+  std::unique_ptr<DomainHeaps> heaps_;
   std::vector<Member> world_;
   Endpoint* endpoints_ = nullptr;
   MappedBuffer uplink_, downlinks_, barStaging_, landing_;

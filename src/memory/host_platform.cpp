@@ -109,11 +109,21 @@ void hostReduceAlike(BuiltIn how, char* own, const char* heard, bool isHeardFirs
 
 bool isDeviceMemory(const void* address) { return deviceOf(address) >= 0; }
 
-void hostCopyBlocks(const BlockCopy& copy) {
-  const int toDevice = deviceOf(copy.to), fromDevice = deviceOf(copy.from);
-  for (u64 block = 0; block * copy.length < copy.bytes; ++block)
-    copyBetween(copy.to + block * copy.toStride, toDevice, copy.from + block * copy.fromStride, fromDevice,
-                std::min(copy.length, copy.bytes - block * copy.length));
+void hostCopyLaidOut(const Cursor& to, const Cursor& from, u64 bytes) {
+  constexpr u64 leastCalledBytes = 64;  // a shorter run is not worth a memcpy
+  const auto runAt = [bytes](const Cursor& cursor, u64 done) {
+    if (cursor.layout == nullptr || cursor.layout->isContiguous()) return bytes - done;
+    const u64 period = cursor.layout->levels[0].period;
+    return period - (cursor.at + done) % period;
+  };
+  if (bytes == 0) return;
+  const int toDevice = deviceOf(to.data), fromDevice = deviceOf(from.data);
+  if (toDevice < 0 && fromDevice < 0 && std::min(runAt(to, 0), runAt(from, 0)) < leastCalledBytes)
+    return tileCopyLaidOut<4>({0, 1}, FixedCursor{to}, FixedCursor{from}, bytes);
+  for (u64 done = 0, length = 0; done < bytes; done += length) {
+    length = std::min({runAt(to, done), runAt(from, done), bytes - done});
+    copyBetween(to.address(done), toDevice, from.address(done), fromDevice, length);
+  }
 }
 
 void hostPause(u32 idleSpins, bool crowded) {

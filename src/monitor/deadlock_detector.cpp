@@ -39,7 +39,7 @@ bool DeadlockDetector::snapshot(const DomainChannel& channel, bool closing, Snap
 std::optional<DeadlockDetector::Snapshot> DeadlockDetector::snapshot(bool closing, u64 cellsRead) const {
   const u64 changes = launchState_.changes();
   const MpiTransport& transport = router_.transport();
-  if (pipeline_.busy()) return std::nullopt;
+  if (pipeline_.busy() || transport.movesPayloads()) return std::nullopt;
   Snapshot result;
   result.echoed = launchState_.progressHasAnswered();
   result.sums.signature = cellsRead + changes + transport.cellsSent() + transport.cellsReceived();

@@ -15,6 +15,11 @@ std::string microseconds(std::int64_t nanoseconds) {
   return fmt::format("{}.{:03}", nanoseconds / 1000, nanoseconds % 1000);
 }
 
+/// No call of the target's ends its arrow.
+bool isPut(Call call, const TraceEvent& mark) {
+  return (call == Call::put || call == Call::putSignal) && (mark.detail & oneSidedContext) != 0;
+}
+
 class Row {
  public:
   Row(int rank, const RankMap& ranks, const ClockMap& clock)
@@ -32,8 +37,8 @@ class Row {
     const std::int64_t start = next(event.time);
     std::string arguments;
     for (const TraceEvent& mark : marks_) {
-      addArrow(mark);
-      if (event.call < Call::barrier && (mark.detail & collectiveContext) == 0)
+      if (!isPut(event.call, mark)) addArrow(mark);
+      if (event.call < Call::barrier && (mark.detail & (collectiveContext | oneSidedContext)) == 0)
         arguments = fmt::format(R"("peer":{},"tag":{})", mark.peer, mark.tag);
     }
     marks_.clear();

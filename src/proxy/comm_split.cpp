@@ -108,7 +108,7 @@ void CommSplit::filled(u64 token) {
 
 void CommSplit::notifyMembers(const char* address, Table& table) {
   for (const int rank : std::exchange(table.unnotified, {})) {
-    Cell cell = makeCell(Kind::joined, rank, rank);
+    Cell cell = makeCell(Kind::answer, rank, rank);
     cell.body[0] = toWord(address);
     router_.forward(cell);
     address += sizeof(Member);

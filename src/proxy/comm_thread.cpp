@@ -147,11 +147,8 @@ void CommThread::run() {
   try {
     options_.onStart();
     relayUntilClosed();
-    Router& router = relay_.router();
-    router.transport().close([&](const Cell& cell, const char*, int) {
-      if (cell.kind == Kind::message) router.forward(cell);
-    });
-    checkAtFinalize(router);
+    relay_.close();
+    checkAtFinalize(relay_.router());
   } catch (const JobFailure& failure) {
     printError(failure.what());
     endJob(failure.status, true);

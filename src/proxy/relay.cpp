@@ -24,6 +24,11 @@ void prefetchPayload(const Cell& cell) {
     __builtin_prefetch(toAddress(cell.body[1] + at));
 }
 
+/// Or a flush.
+bool isPut(const Cell& envelope) { return (envelope.context & oneSidedContext) != 0; }
+
+bool isOneSided(Kind kind) { return kind >= Kind::describe && kind <= Kind::flush; }
+
 int exitStatusOf(const FailureRecord& failure) {
   const int code = failure.what == Failure::userAbort ? static_cast<int>(failure.a & 0xff) : 0;
   return code != 0 ? code : 1;
@@ -53,10 +58,11 @@ void Relay::deliver(DomainChannel& to, const Cell& envelope) {
 void Relay::deliverStaged() {
   for (const Cell& envelope : staged_) router_.forward(envelope);
   staged_.clear();
+  oneSided_.flush();
 }
 
 void Relay::passOn(Cell envelope) {
-  DomainChannel* to = router_.channelOf(envelope.destination);
+  DomainChannel* to = isPut(envelope) ? nullptr : router_.channelOf(envelope.destination);
   if ((envelope.flags & bounced) != 0) {
     if (to != nullptr)
       eagerStaging_.offer(*to, envelope, Payload::of(envelope), CopyCostModel::Source::bounce);
@@ -70,6 +76,7 @@ void Relay::passOn(Cell envelope) {
           *to, envelope, Payload::of(envelope),
           kind == MemoryKind::pinned ? CopyCostModel::Source::pinned : CopyCostModel::Source::pageable);
   }
+  if (isPut(envelope)) return oneSided_.windows().send(envelope);
   to != nullptr ? deliver(*to, envelope) : router_.forward(envelope);
 }
 
@@ -106,7 +113,7 @@ void Relay::fromRank(DomainChannel& channel, const Cell& cell) {
                                    explain(failure, cell.source, channel.memory().onGpu())),
                        exitStatusOf(failure));
     }
-    default: return router_.forward(cell);
+    default: return isOneSided(cell.kind) ? oneSided_.fromRank(channel, cell) : router_.forward(cell);
   }
 }
 
@@ -124,7 +131,9 @@ void Relay::fromProcess(Cell cell, const char* payload, int process) {
     abortStatus_ = cell.tag;
     return;
   }
+  if (isOneSided(cell.kind)) return oneSided_.fromProcess(cell, payload, process);
   if (cell.kind != Kind::message) return router_.forward(cell);
+  if (isPut(cell)) return oneSided_.windows().take(cell, {payload, cell.body[0], false});
   DomainChannel& to = *router_.channelOf(cell.destination);
   if ((cell.flags & bounced) != 0)
     eagerStaging_.offer(to, cell, {payload, cell.body[0], false}, CopyCostModel::Source::pageable);
@@ -187,7 +196,17 @@ bool Relay::poll() {
     moved |= readTransport();
   }
   for (DomainChannel& channel : router_.channels()) channel.flush();
-  return pipeline_.poll() || moved;
+  moved |= pipeline_.poll();
+  oneSided_.flush();
+  return moved;
+}
+
+// A run's payload is on its way already, and its sender cannot end until it has been received.
+void Relay::close() {
+  router_.transport().close([this](const Cell& cell, const char* payload, int process) {
+    if (cell.kind == Kind::run) oneSided_.fromProcess(cell, payload, process);
+    if (cell.kind == Kind::message && !isPut(cell)) router_.forward(cell);
+  });
 }
 
 }  // namespace dcgn::detail

@@ -3,6 +3,7 @@
 #include <optional>
 
 #include "base/log.hpp"
+#include "one_sided/one_sided.hpp"
 #include "proxy/comm_split.hpp"
 #include "rendezvous/chunk_pipeline.hpp"
 #include "rendezvous/eager_staging.hpp"
@@ -23,7 +24,9 @@ class Relay {
   void drainUplinks();
   /// Throws if a thread that has no slot has failed.
   void checkRefusals();
-  bool transferring() const { return pipeline_.busy() || !held_.empty(); }
+  bool transferring() { return pipeline_.busy() || !held_.empty() || router_.transport().movesPayloads(); }
+  /// Takes what is still in flight, once no process posts any more.
+  void close();
   const ChunkPipeline& pipeline() const { return pipeline_; }
   /// The total number of cells read from the uplinks. One that is held counts again when it goes on.
   u64 cellsRead() const { return cellsRead_; }
@@ -51,6 +54,7 @@ class Relay {
   HeldEnvelopes held_;
   ChunkPipeline pipeline_;
   CommSplit commSplit_;
+  OneSided oneSided_{router_, pipeline_, staging_};
   MpiTransport::Receiver receiver_;
   std::vector<Cell> staged_;  ///< envelopes that await a fence after their payloads, or follow one that does
   bool alone_;

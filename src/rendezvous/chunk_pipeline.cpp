@@ -109,7 +109,7 @@ void ChunkPipeline::match(const std::shared_ptr<Delivery>& transfer, const Cell&
   pump(transfer);
 }
 
-void ChunkPipeline::fetch(const Cell& cell) {
+void ChunkPipeline::fetch(const Cell& cell, std::function<void()> onArrival) {
   if (cell.flags == 0 && router_.channelOf(cell.source) == router_.channelOf(cell.destination))
     return fetchInPlace(cell);
   const Side from = sideOf(cell.destination, cell.request, toAddress(cell.body[1]), cell.flags & ~privateTo);
@@ -126,7 +126,19 @@ void ChunkPipeline::fetch(const Cell& cell) {
   const bool mpiTakesDevice = cudaAware_.reaches(ranks.processOf(from.rank)) && peer == nullptr &&
                               !senderCopies && to.memory == Memory::device && ranks.isSlot(from.rank) &&
                               ranks.isSlot(to.rank);
-  pump(std::make_shared<Delivery>(Delivery{cell, from, to, asynchronous, peer, false, mpiTakesDevice}));
+  const auto transfer =
+      std::make_shared<Delivery>(Delivery{cell, from, to, asynchronous, peer, false, mpiTakesDevice});
+  transfer->onArrival = std::move(onArrival);
+  pump(transfer);
+}
+
+void ChunkPipeline::store(int rank, char* to, char* stage, u64 bytes, std::function<void()> onArrival) {
+  Cell fetch = makeCell(Kind::fetch, rank, rank);
+  fetch.body[0] = bytes;
+  const auto transfer = std::make_shared<Delivery>(
+      Delivery{fetch, {Memory::pinned, rank, stage, true, {}}, sideOf(rank, nil, to, 0), false, nullptr});
+  transfer->onArrival = std::move(onArrival);
+  pump(transfer);
 }
 
 void ChunkPipeline::fetchInPlace(const Cell& cell) {
@@ -168,7 +180,8 @@ void ChunkPipeline::complete(int rank, u32 request, u8 flags) {
 void ChunkPipeline::releaseSender(Delivery& transfer) {
   const bool isRead = transfer.staged == transfer.started && transfer.started >= transfer.fetch.body[0] &&
                       (transfer.from.memory == Memory::remote || transfer.chunks == 0);
-  if (isRead && transfer.root < 0 && !std::exchange(transfer.isSenderDone, true))
+  if (isRead && transfer.root < 0 && transfer.fetch.request != nil &&
+      !std::exchange(transfer.isSenderDone, true))
     complete(transfer.from.rank, transfer.fetch.request, transfer.fetch.flags);
 }
 
@@ -180,7 +193,8 @@ void ChunkPipeline::pump(const std::shared_ptr<Delivery>& transfer) {
     if (transfer->chunks == 0 && transfer->root >= 0)
       complete(transfer->fetch.source, transfer->fetch.request, 0);
     if (transfer->chunks == 0 && transfer->root < 0)
-      complete(transfer->to.rank, static_cast<u32>(transfer->fetch.body[3]), 0);
+      transfer->onArrival ? transfer->onArrival()
+                          : complete(transfer->to.rank, static_cast<u32>(transfer->fetch.body[3]), 0);
     return releaseSender(*transfer);
   }
   if (transfer->asynchronous) {

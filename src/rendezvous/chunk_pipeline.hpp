@@ -26,8 +26,11 @@ class ChunkPipeline {
   /// Another process's envelope has come for a slot. The first chunks travel at once, while the slot has yet
   /// to match it or computes.
   void prefetch(const Cell& envelope);
-  /// A Kind::fetch: a rank of this process has matched a message, and asks for its payload.
-  void fetch(const Cell& cell);
+  /// A Kind::fetch: a rank of this process has matched a message, and asks for its payload. With no
+  /// `request`, it is a get from a window. If there is an `onArrival`, that is told in place of the rank.
+  void fetch(const Cell& cell, std::function<void()> onArrival = {});
+  /// The same for a payload that is in this process's staging memory already.
+  void store(int rank, char* to, char* stage, u64 bytes, std::function<void()> onArrival);
   /// A Kind::bulk: this process's first rank sends or receives a broadcast through MPI.
   void broadcast(const Cell& cell);
   /// Another process asks for a chunk.
@@ -80,6 +83,7 @@ class ChunkPipeline {
     int root = -1;  ///< of a broadcast, as MpiTransport::broadcastChunk counts
     u64 sent = 0;
     std::map<u64, u32> filled = {};  ///< a broadcast's chunks that await their turn, by offset
+    std::function<void()> onArrival = {};
   };
 
   struct Chunk {

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "base/log.hpp"
+#include "dcgn/buffer.hpp"
 #include "memory/own_launch.hpp"
 #include "runtime/gpu_worker.hpp"
 
@@ -26,6 +27,12 @@ void needAddressable(const detail::Parts& parts) {
   needAddressable(parts.data, parts.bytes != 0, "buffer");
   needAddressable(parts.counts, true, "array of counts");
   needAddressable(parts.offsets, true, "array of offsets");
+}
+
+/// The kernel refuses a bad layout.
+void needAddressable(const detail::LaidOut& buffer, int peer) {
+  needAddressable(buffer.data, peer != noRank && buffer.layout.bytes != 0 && !buffer.isRefused(false),
+                  "buffer");
 }
 
 /// A small block finds room beside other kernels more easily.
@@ -96,7 +103,7 @@ const detail::Nesting& StreamComm::nesting() const {
 void StreamComm::refuseExtents(std::int64_t product) const {
   gpu_.worker_->guarded("cartesian", [&] {
     const detail::DomainMemory& memory = gpu_.worker_->memory();
-    if (memory.read(&memory.endpoints()[slot_].domain).front().errorsReturned) return;
+    if (memory.errorsReturned()) return;
     const std::string text =
         detail::explain({static_cast<detail::u64>(product), static_cast<detail::u64>(size()), 0, 0,
                          detail::Failure::badExtents, Call::cartesian},
@@ -115,29 +122,81 @@ void StreamComm::prepare(detail::StreamCall& call) const {
 
 void StreamComm::queueMessages(detail::StreamMessages call) const {
   gpu_.worker_->guarded(detail::nameOf(call.call), [&] {
-    for (const detail::StreamSide& side : {call.out, call.in})
-      needAddressable(side.data, side.blocks.total != 0, "buffer");
+    for (const detail::StreamSide& side : {call.out, call.in}) needAddressable(side.buffer, side.peer);
     prepare(call);
-    gpu_.worker_->gpu().handle->launchCall(stream_, call,
-                                           threadsFor(std::max(call.out.blocks.total, call.in.blocks.total)));
+    gpu_.worker_->gpu().handle->launchCall(
+        stream_, call, threadsFor(std::max(call.out.buffer.layout.bytes, call.in.buffer.layout.bytes)));
   });
 }
 
 // A slot's blocks wait for one another. So they leave half of its share of the GPU to the program's kernels.
-void StreamComm::queueCollective(detail::StreamCollective call) const {
+template <class Queued>
+void StreamComm::launch(const Queued& call, detail::u64 bytes) const {
   constexpr detail::u64 bytesForBlock = 128 << 10;
+  const detail::GpuShare& share = gpu_.worker_->gpu();
+  const int slots = gpu_.slotCount();
+  const detail::u64 most = share.handle->multiprocessors() / 2 / share.sharers / slots;
+  const auto blocks = static_cast<int>(std::min(bytes / bytesForBlock, most));
+  share.handle->launchCall(stream_, call, blocks > 1 ? blocks * slots : 1, threadsFor(bytes));
+}
+
+void StreamComm::queueCollective(detail::StreamCollective call) const {
   gpu_.worker_->guarded(detail::nameOf(call.call), [&] {
     const bool isRoot = call.root == rank();
     if (isRoot || (call.call != Call::scatter && call.call != Call::scatterV)) needAddressable(call.in);
     if (isRoot || (call.call != Call::reduce && call.call != Call::gather && call.call != Call::gatherV))
       needAddressable(call.out);
     prepare(call);
-    const detail::GpuShare& share = gpu_.worker_->gpu();
-    const int slots = gpu_.slotCount();
-    const detail::u64 bytes = workOf(call),
-                      most = share.handle->multiprocessors() / 2 / share.sharers / slots;
-    const auto blocks = static_cast<int>(std::min(bytes / bytesForBlock, most));
-    share.handle->launchCall(stream_, call, blocks > 1 ? blocks * slots : 1, threadsFor(bytes));
+    launch(call, workOf(call));
+  });
+}
+
+void StreamComm::queueExchange(detail::StreamExchange call, detail::u64 bytes) const {
+  gpu_.worker_->guarded(detail::nameOf(call.call), [&] {
+    prepare(call);
+    launch(call, bytes);
+  });
+}
+
+Exchange<StreamComm> StreamComm::exchange(const Message* sends, std::size_t sendCount,
+                                          const Message* receives, std::size_t receiveCount) const {
+  return gpu_.worker_->guarded("exchange", [&] {
+    detail::GpuDevice& device = *gpu_.worker_->gpu().handle;
+    device.awaitStream(stream_);  // first, since a stream that is being captured refuses this
+    // The kernel refuses a bad array.
+    const auto pinned = [&](const Message* messages, std::size_t count, detail::u64& bytes) {
+      if (count == 0 || !detail::isBuffer(messages, count)) return Buffer<Message>();
+      Buffer<Message> copy(gpu_, count, Transfer::hpin);
+      for (std::size_t i = 0; i < count; ++i) {
+        const Message& message = copy.host()[i] = messages[i];
+        needAddressable(message.buffer, message.peer);
+        bytes += message.peer != noRank ? message.buffer.layout.bytes : 0;
+      }
+      return copy;
+    };
+    detail::u64 sent = 0, received = 0;
+    const Buffer<Message> out = pinned(sends, sendCount, sent), in = pinned(receives, receiveCount, received);
+    const Buffer<detail::ExchangeName> made(gpu_, 1, Transfer::hpin);
+    const detail::u64 bytes = std::max(sent, received);
+    queueExchange(
+        {{Call::exchange, nullptr}, {}, {out.device(), in.device(), sendCount, receiveCount}, made.device()},
+        bytes);
+    device.awaitStream(stream_);
+    return Exchange<StreamComm>(*this, *made.fetch(), bytes);
+  });
+}
+
+Exchange<StreamComm> StreamComm::adopt(const detail::Endpoint* slot, const detail::ExchangeName& name) const {
+  return gpu_.worker_->guarded("exchange", [&] {
+    const detail::DomainMemory& memory = gpu_.worker_->memory();
+    if (slot != memory.endpoints() + slot_)
+      throw std::runtime_error("the exchange is not this slot's; pass the Gpu and the slot that made it");
+    detail::u64 bytes = 0;
+    if (name.error == Error::none)
+      if (const detail::ExchangeState state = memory.read(name.state).front(); state.id == name.id)
+        for (const detail::ExchangeLink& link : memory.read(state.links, state.linkCount))
+          bytes += std::max(link.sentBytes, link.receivedBytes);
+    return Exchange<StreamComm>(*this, name, bytes);
   });
 }
 

@@ -12,9 +12,14 @@ namespace {
 constexpr std::size_t mostSpareBuffers = 64;
 /// A batch with no urgent cell waits this many passes of the comm thread for more cells to join it.
 constexpr int mostBatchAge = 64;
+/// Batches and payloads share a communicator.
+constexpr int batchTag = 0, payloadTag = 1;
+/// MPI counts in int.
+constexpr u64 mostPieceBytes = u64{1} << 30;
 
 std::size_t payloadOf(const Cell& cell) {
-  return cell.kind == Kind::message && (cell.flags & bounced) != 0 ? cell.body[0] : 0;
+  const bool mayCarry = cell.kind == Kind::message || cell.kind == Kind::run || cell.kind == Kind::parcel;
+  return mayCarry && (cell.flags & bounced) != 0 ? cell.body[0] : 0;
 }
 
 constexpr std::size_t headBytes = offsetof(Cell, body);
@@ -55,8 +60,8 @@ MpiTransport::MpiTransport(const Communicator& world, bool hasRanks)
   mostTag_ = known != 0 ? *bound : 32767;
   for (std::size_t buffer = 0; buffer < inboundBuffers; ++buffer) {
     inbound_[buffer] = takeBuffer();
-    checkMpi(MPI_Recv_init(inbound_[buffer]->data(), batchBytes, MPI_BYTE, MPI_ANY_SOURCE, 0, cells_.handle(),
-                           &listening_[buffer]),
+    checkMpi(MPI_Recv_init(inbound_[buffer]->data(), batchBytes, MPI_BYTE, MPI_ANY_SOURCE, batchTag,
+                           cells_.handle(), &listening_[buffer]),
              "MPI_Recv_init");
   }
   listen();
@@ -89,7 +94,7 @@ MPI_Request* MpiTransport::track(Pending pending) {
 void MpiTransport::sendBatch(int process) {
   Batch& batch = batches_[process];
   const char* const bytes = batch.bytes->data();
-  checkMpi(MPI_Isend(bytes, static_cast<int>(batch.size), MPI_BYTE, process, 0, cells_.handle(),
+  checkMpi(MPI_Isend(bytes, static_cast<int>(batch.size), MPI_BYTE, process, batchTag, cells_.handle(),
                      track({Pending::batch, 0, std::move(batch.bytes)})),
            "MPI_Isend");
   ++batchesSent_[process];
@@ -156,6 +161,21 @@ void MpiTransport::broadcastChunk(int root, char* data, u64 bytes, u32 token) {
            "MPI_Ibcast");
 }
 
+void MpiTransport::sendPayload(int process, const char* data, u64 bytes) {
+  for (u64 at = 0; at < bytes; at += mostPieceBytes, ++payloadPieces_)
+    checkMpi(MPI_Isend(data + at, static_cast<int>(std::min(mostPieceBytes, bytes - at)), MPI_BYTE, process,
+                       payloadTag, cells_.handle(), track({Pending::payload, 0, {}})),
+             "MPI_Isend");
+}
+
+void MpiTransport::receivePayload(int process, char* data, u64 bytes, std::function<void()> onArrival) {
+  const auto shared = std::make_shared<std::function<void()>>(std::move(onArrival));
+  for (u64 at = 0; at < bytes; at += mostPieceBytes, ++payloadPieces_)
+    checkMpi(MPI_Irecv(data + at, static_cast<int>(std::min(mostPieceBytes, bytes - at)), MPI_BYTE, process,
+                       payloadTag, cells_.handle(), track({Pending::payload, 0, {}, shared})),
+             "MPI_Irecv");
+}
+
 void MpiTransport::pollChunks(std::vector<u32>& ended) {
   if (requests_.empty()) return;
   finished_.resize(requests_.size());
@@ -169,6 +189,9 @@ void MpiTransport::pollChunks(std::vector<u32>& ended) {
     if (requests_[i] != MPI_REQUEST_NULL) {
       requests_[kept] = requests_[i];
       std::swap(pending_[kept++], pending_[i]);
+    } else if (pending_[i].what == Pending::payload) {
+      --payloadPieces_;
+      if (const auto onArrival = std::move(pending_[i].onArrival); onArrival.use_count() == 1) (*onArrival)();
     } else if (pending_[i].what != Pending::batch) {
       ended.push_back(pending_[i].token);
     } else if (spare_.size() < mostSpareBuffers) {

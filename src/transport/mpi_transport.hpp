@@ -13,8 +13,12 @@ namespace dcgn::detail {
 
 class MpiTransport {
  public:
-  /// Gets a cell, the payload that came with it if it is a bounced message, and the sending process.
+  /// Gets a cell, the payload that came with it if it is a bounced message, run or parcel, and the sending
+  /// process.
   using Receiver = std::function<void(const Cell&, const char*, int)>;
+
+  /// Of one cell. The largest bounce buffer has this size.
+  static constexpr std::size_t mostPayloadBytes = 64 << 10;
 
   /// All processes construct theirs together.
   MpiTransport(const Communicator& world, bool hasRanks);
@@ -34,6 +38,11 @@ class MpiTransport {
   void receiveChunk(int process, char* data, u64 bytes, u32 token);
   /// All processes that have ranks make these calls in the same order, and `root` counts only those.
   void broadcastChunk(int root, char* data, u64 bytes, u32 token);
+  /// A payload of any length that a cell has announced. The receiver takes them in the order of those cells,
+  /// and pollChunks calls `onArrival`.
+  void sendPayload(int process, const char* data, u64 bytes);
+  void receivePayload(int process, char* data, u64 bytes, std::function<void()> onArrival);
+  bool movesPayloads() const { return payloadPieces_ != 0; }
   u32 mostTag() const { return mostTag_; }
   void pollChunks(std::vector<u32>& ended);
 
@@ -45,8 +54,7 @@ class MpiTransport {
   void close(const Receiver& receiver);
 
  private:
-  /// Room for the largest bounce buffer and its envelope.
-  static constexpr std::size_t batchBytes = std::size_t{72} << 10;
+  static constexpr std::size_t batchBytes = mostPayloadBytes + (8 << 10);
   using Buffer = std::array<char, batchBytes>;
 
   /// Only a process with cells to send or in flight has a buffer.
@@ -58,9 +66,10 @@ class MpiTransport {
   };
   /// What an MPI request is for.
   struct Pending {
-    enum { batch, chunkOut, chunkIn } what;
+    enum { batch, chunkOut, chunkIn, payload } what;
     u32 token;
     std::unique_ptr<Buffer> bytes;
+    std::shared_ptr<std::function<void()>> onArrival = nullptr;  ///< shared by a payload's pieces
   };
   static constexpr std::size_t inboundBuffers = 8;
 
@@ -71,6 +80,7 @@ class MpiTransport {
   void listen();
 
   Communicator cells_, chunks_, broadcasts_;
+  std::size_t payloadPieces_ = 0;
   u32 mostTag_ = 0;
   std::vector<Batch> batches_;
   std::vector<int> open_;  ///< processes whose batch is not empty

@@ -15,12 +15,13 @@ class Router {
  public:
   Router(const Communicator& world, const RankMap& ranks,
          const std::vector<std::unique_ptr<DomainMemory>>& domains)
-      : ranks_(ranks), transport_(world, !domains.empty()) {
+      : ranks_(ranks), process_(world.rank()), transport_(world, !domains.empty()) {
     channels_.reserve(domains.size());
     for (const auto& domain : domains) channels_.emplace_back(*domain);
   }
 
   const RankMap& ranks() const { return ranks_; }
+  int process() const { return process_; }
   MpiTransport& transport() { return transport_; }
   std::vector<DomainChannel>& channels() { return channels_; }
 
@@ -49,6 +50,7 @@ class Router {
 
  private:
   const RankMap& ranks_;
+  int process_;
   MpiTransport transport_;
   std::vector<DomainChannel> channels_;
 };

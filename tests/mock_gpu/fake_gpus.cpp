@@ -190,6 +190,10 @@ class FakeDevice final : public detail::GpuDevice {
                   int /*threads*/) override {
     awaitStream(stream);
   }
+  void launchCall(CUstream_st* stream, detail::StreamExchange /*call*/, int /*blocks*/,
+                  int /*threads*/) override {
+    awaitStream(stream);
+  }
   void awaitStream(CUstream_st* /*stream*/) override {
     throw std::runtime_error("a fake device has no streams");
   }
@@ -239,15 +243,19 @@ class FakeDevice final : public detail::GpuDevice {
   bool enableAccessTo(int /*device*/) override { return true; }
 
   Allocation allocateExportable(std::size_t bytes) override {
-    exported_ = {getpid(), memfd_create("fake-gpu", MFD_CLOEXEC), bytes};
-    if (ftruncate(exported_.descriptor, static_cast<off_t>(bytes)) != 0)
+    const Export file{getpid(), memfd_create("fake-gpu", MFD_CLOEXEC), bytes};
+    if (ftruncate(file.descriptor, static_cast<off_t>(bytes)) != 0)
       throw std::runtime_error("the double could not make shared memory");
-    return mapFile(exported_.descriptor, bytes);
+    Allocation memory = mapFile(file.descriptor, bytes);
+    exported_[memory.get()] = file;
+    return memory;
   }
 
-  bool exportMemory(char* /*memory*/, detail::MemoryHandle& handle) override {
-    std::memcpy(handle.data(), &exported_, sizeof exported_);
-    return sharesBetweenProcesses && exported_.bytes != 0;
+  bool exportMemory(char* memory, detail::MemoryHandle& handle) override {
+    const auto file = exported_.find(memory);
+    if (file == exported_.end()) return false;
+    std::memcpy(handle.data(), &file->second, sizeof(Export));
+    return sharesBetweenProcesses;
   }
 
   Allocation importMemory(const detail::MemoryHandle& handle) override {
@@ -262,7 +270,7 @@ class FakeDevice final : public detail::GpuDevice {
  private:
   int number_;
   std::vector<std::thread> copyKernelBlocks_;
-  Export exported_{};
+  std::map<char*, Export> exported_;
   FakeStream stream_, progressStream_;
 };
 

@@ -117,6 +117,8 @@ int TeamGroup::threadCount(const detail::Endpoint& /*self*/) {
 // As on a GPU, a thread that only syncs is not counted among those that compare.
 void TeamGroup::sync(detail::Endpoint& /*self*/) { me->team->barrier.count(false); }
 
+bool TeamGroup::any(detail::Endpoint& /*self*/, bool holds) { return me->team->barrier.count(holds) != 0; }
+
 bool TeamGroup::areAllHere(detail::Endpoint& self) {
   return me->team->barrier.count(true) == threadCount(self);
 }

@@ -46,7 +46,7 @@ struct TeamGroup {
   static int threadRank(const detail::Endpoint&);
   static int threadCount(const detail::Endpoint&);
   static void sync(detail::Endpoint&);
-  static void locate(const detail::Endpoint&) {}
+  static void locate(detail::u32) {}
   static void syncBlocks(detail::Endpoint&) {}
   static bool isPrivate(const void* address);
   static bool isReplicated(const void* address);
@@ -86,10 +86,7 @@ struct TeamGroup {
     return share(self, value);
   }
 
-  template <class T>
-  static detail::u64 combineScratch(const detail::Endpoint&) {
-    return 0;
-  }
+  static bool any(detail::Endpoint& self, bool holds);
 
   template <class T, class Op>
   static T combine(detail::Endpoint& self, const T& value, Op& op) {

@@ -34,7 +34,10 @@ TEST_CASE("the comm thread reads a slot's packets and a slot reads its, at any l
     REQUIRE(onHost == expected);
 
     pack(down.data(), from.data() + at, bytes, epoch);
-    tileUnpack({0, 1}, onGpu.data() + at, down.data(), wanted, epoch, [] { FAIL("a packet is missing"); });
+    tileUnpack({0, 1}, onGpu.data() + at, down.data(), wanted, epoch, [] {
+      FAIL("a packet is missing");
+      return false;
+    });
     REQUIRE(onGpu == expected);
     const auto past = down.packets.begin() + packedBytes(bytes) / sizeof(Packet);
     REQUIRE(std::all_of(past, down.packets.end(), [](const Packet& packet) { return packet.epoch == 0; }));

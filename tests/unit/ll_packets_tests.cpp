@@ -31,7 +31,7 @@ TEST_CASE("packets bring a payload whole, or as far as it is wanted, at any alig
     std::thread receiver([&] {
       for (u32 i = 0; i < receivers; ++i)
         tileUnpack({i, receivers}, to.data() + toAt, packets, wanted, epoch,
-                   [] { std::this_thread::yield(); });
+                   [] { return std::this_thread::yield(), true; });
     });
     for (u32 i = senders; i-- != 0;) tilePack({i, senders}, packets, from.data() + fromAt, bytes, epoch);
     receiver.join();
@@ -48,6 +48,7 @@ TEST_CASE("a receiver pauses for a packet of another epoch, and writes nothing o
   tileUnpack({0, 1}, reinterpret_cast<char*>(&got), packets, sizeof got, 2, [&] {
     REQUIRE(got == 0);
     if (++pauses == 3) tilePack({0, 1}, packets, reinterpret_cast<const char*>(&sent), sizeof sent, 2);
+    return true;
   });
   CHECK(pauses == 3);
   CHECK(got == sent);

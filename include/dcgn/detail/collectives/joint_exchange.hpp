@@ -6,7 +6,6 @@
 #pragma once
 
 #include "dcgn/detail/collectives/exchange_plan.hpp"
-#include "dcgn/detail/p2p/strided.hpp"
 
 namespace dcgn::detail {
 
@@ -96,9 +95,16 @@ class JointSteps {
     if (c.member.index() != 0) what.head = c.posted();
     if constexpr (Runner::blocks)
       if (x.kind == Call::allToAll && !what.gives)
-        return copyBlocks<Group>(
-            c.self, {what.own, what.shared(), what.bytes, x.inputBytes, what.bytes, x.inputBytes});
+        return takeColumn(c.self, what.own, what.shared(), what.bytes, x.inputBytes);
     c.copy(what);
+  }
+
+  /// Takes one part from each of the inputs, which lie one after another.
+  DCGN_OUTLINE void takeColumn(Endpoint& self, char* to, char* first, u64 partBytes, u64 inputBytes) {
+    BufferLayout column{inputBytes};
+    column.addLevel(partBytes, inputBytes - partBytes);
+    Work<Group>::copyLaidOut(self, {to}, {first, &column}, inputBytes);
+    Group::sync(self);
   }
 
   /// A long broadcast enters each process once, and a long scatter is divided on the way. Those two follow

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "dcgn/detail/collectives/collective.hpp"
+#include "dcgn/detail/collectives/combine.hpp"
 
 namespace dcgn::detail {
 
@@ -57,7 +58,7 @@ class PartCopies {
   /// Of varying parts. All threads read the arrays, or those that see the leader's copy of them.
   DCGN_OUTLINE PartSizes measure(Blocking<Group> c, Call call, Parts parts) {
     Endpoint& self = c.self;
-    char* global = c.reserve(call, self.scratch, Group::template combineScratch<Tally>(self));
+    char* global = self.scratch.data;
     const Tile counters = Group::tileOf(self, global, reinterpret_cast<const char*>(parts.counts)),
                placers = Group::tileOf(self, global, reinterpret_cast<const char*>(parts.offsets));
     const Tile tile = counters.size < placers.size ? counters : placers;
@@ -76,8 +77,8 @@ class PartCopies {
       const u64 bytes = read(parts.counts + rank), offset = read(parts.offsets + rank);
       sizes = join(sizes, {bytes == 0 ? 0 : offset + bytes, bytes, static_cast<float>(bytes), bytes != 0});
     }
-    sizes = Group::combine(self, sizes, join);
-    if (Group::spansBlocks) Group::sync(self);  // the scratch is free again
+    Group::spansBlocks ? Group::syncBlocks(self) : Group::sync(self);  // the call has just compared
+    sizes = combine<Group>(self, call, 0, sizes, join);
     return {sizes.extent, sizes.longest,
             static_cast<u64>(sizes.total / static_cast<float>(greater(sizes.filled, 1U)))};
   }

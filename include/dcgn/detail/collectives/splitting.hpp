@@ -38,12 +38,12 @@ struct Splitting {
     const bool joins = color >= 0;
     const auto ask = [&] {
       expectAnswer(self, joins ? RequestState::awaitsHost : RequestState::done);
-      self.joined = nullptr;
+      self.answer = nullptr;
       self.relayedCount += joins ? 1 : 0;
       askToJoin(self, c.member, locality, color, key);
     };
     Calls::run(self, header.call, ask, blockingReceive);
-    Member* const joined = self.joined;
+    auto* const joined = static_cast<Member*>(self.answer);
     c.finish();
     return joined;
   }

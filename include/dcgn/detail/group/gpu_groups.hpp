@@ -114,6 +114,10 @@ struct WarpGroup : SeveralThreads {
     sync(self);
     return value;
   }
+  static DCGN_GPU bool any(GroupState&, bool holds) {
+    syncWarp();
+    return __any_sync(allLanes, holds);
+  }
   template <class T, class Op>
   static DCGN_GPU T combine(GroupState& self, const T& value, Op& op) {
     syncWarp();
@@ -217,6 +221,7 @@ struct BlockGroup : SeveralThreads {
 
   /// The other threads pass false.
   static DCGN_GPU bool tell(GroupState&, bool value) { return countInBlock(value) != 0; }
+  static DCGN_GPU bool any(GroupState& self, bool holds) { return tell(self, holds); }
 
   /// Reduces the values of the block's first `count` threads.
   template <class T, class Op>
@@ -250,8 +255,6 @@ struct BlockGroup : SeveralThreads {
   }
 };
 
-static inline __device__ __noinline__ u32 leadersWord(GroupState& self, u32 word);
-
 struct GridGroup : SeveralThreads {
   static constexpr bool isWholeBlocks = true, spansBlocks = true;
   static DCGN_GPU bool inWarp(const GroupState&) { return threadInBlock() < 32 && block() == 0; }
@@ -260,7 +263,7 @@ struct GridGroup : SeveralThreads {
   static DCGN_GPU void gather(GroupState& self, u32 word, Refuse refuse) {
     BlockGroup::gather(self, word, refuse);
   }
-  static DCGN_GPU void locate(const GroupState& self) { locateBlock(self); }
+  static DCGN_GPU void locate(u32 slots) { locateBlock(slots); }
   static DCGN_GPU u32 blocks() { return blockPlace().count; }
   static DCGN_GPU u32 block() { return blockPlace().index; }
   static DCGN_GPU int threadRank(const GroupState&) { return block() * threadsPerBlock() + threadInBlock(); }
@@ -280,22 +283,38 @@ struct GridGroup : SeveralThreads {
   template <class T>
   static DCGN_GPU T meetFor(GroupState& self, T value) {
     auto& boxes = self.meeting.boxes;
-    if (block() == 0)
-      *reinterpret_cast<T*>(boxes[(load<Scope::domain>(&self.meeting.arrivals) >> 32) % 2]) = value;
-    return *reinterpret_cast<T*>(boxes[meetBlocks(self) % 2]);
+    if (block() == 0) *reinterpret_cast<T*>(boxes[nextMeeting(self) % 2]) = value;
+    return *reinterpret_cast<T*>(boxes[meetBlocks(self, 0) % 2]);
   }
 
   static DCGN_GPU void sync(GroupState& self) {
     syncBlock();
     if (blocks() == 1) return;
-    if (threadInBlock() == 0) meetBlocks(self);
+    if (threadInBlock() == 0) meetBlocks(self, 0);
     syncBlock();
   }
 
   template <class Refuse>
   static DCGN_GPU void compare(GroupState& self, u32 word, Refuse refuse) {
     BlockGroup::compare(self, word, refuse);
-    if (blocks() != 1 && DCGN_RARELY(leadersWord(self, word) != word)) refuse();
+    if (blocks() == 1) return;
+    if (DCGN_RARELY(countInBlock(threadInBlock() == 0 && (meetBlocks(self, word) & blocksDiffer) != 0) != 0))
+      refuse();
+  }
+
+  /// A block votes by storing the meeting's number. One from a whole cycle of numbers ago may count too.
+  static DCGN_GPU bool any(GroupState& self, bool holds) {
+    holds = BlockGroup::any(self, holds);
+    if (blocks() == 1) return holds;
+    bool isVoted = false;
+    if (threadInBlock() == 0) {
+      const auto voteIn = [&](u32 meeting) { return self.meeting.votes + meeting % 2; };
+      if (const u32 next = DCGN_RARELY(holds) ? nextMeeting(self) : 0; holds)
+        store<Scope::domain>(voteIn(next), u64{next} + 1);
+      const u32 meeting = meetBlocks(self, 0) & ~blocksDiffer;
+      isVoted = load<Scope::domain>(voteIn(meeting)) == u64{meeting} + 1;
+    }
+    return BlockGroup::any(self, isVoted);
   }
 
   /// The gather has synced each block.
@@ -324,18 +343,26 @@ struct GridGroup : SeveralThreads {
     return share(self, inWarp(self) ? work() : decltype(work()){});
   }
 
-  template <class T>
-  static DCGN_GPU u64 combineScratch(const GroupState&) {
-    return blocks() * sizeof(T);
-  }
-
-  template <class T, class Op>
-  static DCGN_GPU T combine(GroupState& self, const T& value, Op& op) {
+  /// Meetings use the two halves of GroupState::partials in turn, as they do the boxes. `reserve(bytes)`
+  /// makes it grow.
+  template <class T, class Op, class Refuse, class Reserve>
+  static DCGN_GPU T combine(GroupState& self, const T& value, Op& op, u32 word, Refuse refuse,
+                            Reserve reserve) {
     const u32 count = blocks(), threads = threadsPerBlock();
-    T* partials = reinterpret_cast<T*>(self.scratch.data);
+    if (DCGN_RARELY(allOf(count != 1, self.partials.bytes < 2 * count * sizeof(T))))
+      reserve(2 * count * sizeof(T));
+    const Scratch both = self.partials;
+    const u32 meeting = nextMeeting(self);
+    BlockGroup::compare(self, word, refuse);
     T total = BlockGroup::combineFirst(threads, value, op);
-    if (threadInBlock() == 0) assign(partials[block()], total);
-    sync(self);
+    if (count == 1) return total;
+    T* const partials = reinterpret_cast<T*>(both.data + meeting % 2 * (both.bytes / 2));
+    bool differs = false;
+    if (threadInBlock() == 0) {
+      assign(partials[block()], total);
+      differs = (meetBlocks(self, word) & blocksDiffer) != 0;
+    }
+    if (DCGN_RARELY(BlockGroup::any(self, differs))) refuse();
     for (u32 first = 0; first < count; first += threads) {
       const T mine = partials[lesser(first + threadInBlock(), count - 1)];
       const T tile = BlockGroup::combineFirst(lesser(threads, count - first), mine, op);
@@ -351,10 +378,6 @@ struct GridGroup : SeveralThreads {
     return {static_cast<u32>(threadRank(self)), static_cast<u32>(threadCount(self))};
   }
 };
-
-static inline __device__ __noinline__ u32 leadersWord(GroupState& self, u32 word) {
-  return BlockGroup::tell(self, threadInBlock() == 0 ? GridGroup::meetFor(self, word) : 0U);
-}
 
 #undef DCGN_GPU
 

@@ -37,10 +37,19 @@ __device__ __forceinline__ volatile BlockPlace& blockPlace() {
   return place;
 }
 
-static inline __device__ __noinline__ void locateBlock(const GroupState& self) {
-  const BlockPlace place = BlockPlace::among(self.slotCount);
+static inline __device__ __noinline__ void locateBlock(u32 slots) {
+  const BlockPlace place = BlockPlace::among(slots);
   blockPlace().index = place.index;
   blockPlace().count = place.count;
+}
+
+__device__ __forceinline__ u32 meetingIn(u64 arrivals) {
+  return static_cast<u32>(arrivals >> GridMeeting::numberShift) & GridMeeting::numberMask;
+}
+
+/// It cannot change until the caller's block has come.
+__device__ __forceinline__ u32 nextMeeting(const GroupState& self) {
+  return meetingIn(load<Scope::domain>(&self.meeting.arrivals));
 }
 
 /// The other blocks may have returned, so a long wait is published. In a job that is ending, blocks that have
@@ -48,7 +57,7 @@ static inline __device__ __noinline__ void locateBlock(const GroupState& self) {
 __device__ __forceinline__ void awaitBlocks(const GroupState& self, u32 meeting) {
   constexpr u32 eagerPolls = 32, period = 1 << 19, ending = 3 * period;
   u32 polls = 0;
-  while (load<Scope::domain>(&self.meeting.arrivals) >> 32 == meeting) {
+  while (nextMeeting(self) == meeting) {
     if (++polls <= eagerPolls) continue;
     __nanosleep(200);
     if (polls % period != 0) continue;
@@ -59,15 +68,28 @@ __device__ __forceinline__ void awaitBlocks(const GroupState& self, u32 meeting)
   if (polls >= period) store<Scope::system>(self.longMeeting, 0U);
 }
 
-/// One thread of each block meets the others. Their additions sum to 2^32, so the high half of `arrivals`
-/// counts meetings whatever the number of blocks. Returns this meeting's number.
-static inline __device__ __noinline__ u32 meetBlocks(GroupState& self) {
-  const u64 share = blockPlace().index == 0 ? (u64{1} << 32) - (blockPlace().count - 1) : 1;
+/// In the result of meetBlocks.
+inline constexpr u32 blocksDiffer = 1U << 31;
+
+/// One thread of each block meets the others, and gets this meeting's number. The first block's addition
+/// cancels the others' counts, and their hashes if all have its word. So the last to come can tell if they
+/// differ.
+static inline __device__ __noinline__ u32 meetBlocks(GroupState& self, u32 word) {
+  const u64 each = u64{word * 0x9e3779b1U >> 8} << GridMeeting::hashShift | 1;
+  const u64 share =
+      blockPlace().index == 0 ? (u64{1} << GridMeeting::numberShift) - (blockPlace().count - 1) * each : each;
   release<Scope::domain>();  // pairs with the acquire below, in the other blocks
-  const u32 meeting = fetchAdd(&self.meeting.arrivals, share) >> 32;
-  awaitBlocks(self, meeting);
+  const u64 before = fetchAdd(&self.meeting.arrivals, share), after = before + share;
+  u32 result = meetingIn(before);
+  if (meetingIn(after) == result) {
+    awaitBlocks(self, result);
+  } else {
+    const u64 carry = meetingIn(after) == 0 ? 1 : 0;  // into the hashes, when the number wraps
+    if (DCGN_RARELY(carry != 0)) add(&self.meeting.arrivals, 0 - (carry << GridMeeting::hashShift));
+    if (after >> GridMeeting::hashShift != carry) result |= blocksDiffer;
+  }
   acquire<Scope::domain>();
-  return meeting;
+  return result;
 }
 
 }  // namespace dcgn::detail

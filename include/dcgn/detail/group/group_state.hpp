@@ -12,13 +12,19 @@ struct Scratch {
 
 /// Where the blocks of one rank meet.
 struct alignas(128) GridMeeting {
+  /// From the low bits up, `arrivals` counts the blocks that have come, counts the meetings, and sums the
+  /// hashes of the blocks' words.
+  static constexpr u32 numberShift = 16, hashShift = 40, numberMask = (1U << (hashShift - numberShift)) - 1;
+
   u64 arrivals;
+  u64 votes[2];  ///< see GridGroup::any
   alignas(64) u64 boxes[2][8];
 };
 
 struct GroupState {
   GridMeeting meeting;
   Scratch scratch;
+  Scratch partials;    ///< of a grid's combine
   const u32* aborted;  ///< Downlink::aborted
   u32* longMeeting;    ///< Report::meeting
   u32 slotCount;       ///< of the GPU

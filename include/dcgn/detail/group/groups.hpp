@@ -1,6 +1,6 @@
 // A group is the threads that act as one rank. It supplies:
 //
-//   locate                       what each thread of a kernel must do before it uses the rest
+//   locate(slots)                what each thread of a kernel must do before it uses the rest
 //   threadRank, threadCount      the caller's place in it
 //   sync                         a barrier that also orders memory
 //   syncBlocks                   the same within each block, if it spansBlocks; else nothing
@@ -20,7 +20,8 @@
 //   warpThreads                  the fewest threads that are worth a part of their own in a copy
 //   tileOf(to, from)             the threads that share a copy; it may change `to` to the caller's own
 //   copy(tile, to, from, bytes)  the caller's part of that copy
-//   combine(value, op)           a reduction in thread order, with combineScratch<T> bytes of scratch
+//   any(holds)                   a sync that returns whether that holds for any thread
+//   combine(value, op)           after a compare, a reduction in thread order; a grid makes both in one step
 //   position, positions          its index among the grid's groups, and their number
 //
 // `refuse()` does not return.
@@ -40,7 +41,7 @@ struct LoneThread {
   using Warp = SerialWarp<1>;
   static DCGN_INLINE Warp warpOf(const GroupState&) { return Warp(); }
   static DCGN_INLINE Warp ownWarp(const GroupState&) { return Warp(); }
-  static DCGN_INLINE void locate(const GroupState&) {}
+  static DCGN_INLINE void locate(u32) {}
   static DCGN_INLINE bool inWarp(const GroupState&) { return true; }
   static DCGN_INLINE int threadRank(const GroupState&) { return 0; }
   static DCGN_INLINE int threadCount(const GroupState&) { return 1; }
@@ -70,10 +71,7 @@ struct LoneThread {
   static DCGN_INLINE T tell(GroupState&, T value) {
     return value;
   }
-  template <class T>
-  static DCGN_INLINE u64 combineScratch(const GroupState&) {
-    return 0;
-  }
+  static DCGN_INLINE bool any(GroupState&, bool holds) { return holds; }
   template <class T, class Op>
   static DCGN_INLINE T combine(GroupState&, const T& value, Op&) {
     return value;

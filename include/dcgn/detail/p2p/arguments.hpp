@@ -91,4 +91,11 @@ DCGN_INLINE Error check(Endpoint& self, Call call, const Operation& side, bool i
              : refuseSide(self, call, side.context, side.bytes, side.peer, side.tag, isReceive);
 }
 
+/// The same for a side whose buffer has a layout.
+DCGN_OUTLINE Error checkLaidOut(Endpoint& self, Call call, Operation side, const LaidOut& buffer,
+                                bool isReceive) {
+  if (side.peer == noRank || !buffer.isRefused(isReceive)) return check(self, call, side, isReceive);
+  return reject(self, call, buffer.wrong.error, buffer.wrong.a, buffer.wrong.b, buffer.wrong.c);
+}
+
 }  // namespace dcgn::detail

@@ -9,6 +9,15 @@ namespace dcgn::detail {
 /// Endpoint::result of a search where no request is open.
 inline constexpr u32 allNull = ~0U;
 
+/// A window's counter. Neighbours and the comm thread each have a word of it, since they share no atomics.
+struct SignalSum {
+  const u64 *near, *far;
+
+  DCGN_INLINE u64 load() const {
+    return detail::load<Scope::system>(near) + (far != nullptr ? detail::load<Scope::system>(far) : 0);
+  }
+};
+
 template <class Group>
 class AwaitedRequests {
   using Warp = typename Group::Warp;
@@ -35,10 +44,18 @@ class AwaitedRequests {
     return handles;
   }
 
-  /// Completes the record blockingReceive if its list has a complete request, or for testAll no other.
+  /// Completes the record blockingReceive if its list has a complete request, or for testAll no other. For
+  /// waitSignal it names a SignalSum instead.
   DCGN_OUTLINE void search(Endpoint& self) {
     const Warp warp = Group::warpOf(self);
     RequestRecord& record = self.records[blockingReceive];
+    if (record.call == Call::waitSignal)
+      return warp.set([&] {
+        const auto wordAt = [](const char* address) { return reinterpret_cast<const u64*>(address); };
+        if (SignalSum{wordAt(record.buffer), wordAt(toAddress(record.context))}.load() < record.bytes) return;
+        acquire<Scope::system>();  // as in WindowCalls::waitSignal
+        record.state = RequestState::done;
+      });
     const auto* const list = reinterpret_cast<const Request*>(record.buffer);
     u32 found = allNull, pending = 0;
     DCGN_NO_UNROLL

@@ -47,6 +47,14 @@ DCGN_INLINE auto refusalOf(const Endpoint& self, Call call) {
   };
 }
 
+/// Whether the call can tell a rank that another's put has arrived, and has no acquire fence of its own.
+constexpr DCGN_INLINE bool hearsOfPuts(Call call) {
+  return call == Call::ssend || call == Call::recv || call == Call::sendRecv ||
+         call == Call::sendRecvReplace || (call >= Call::wait && call <= Call::iprobe) ||
+         call == Call::testExchange || call == Call::waitExchange ||
+         (call > Call::barrier && call < Call::ibarrier);
+}
+
 /// Lasts as long as one call. It ends the job if only some of the rank's threads make that, or if another
 /// thread is in a call of this rank. If it `meets`, the threads compare their signatures here, and the call
 /// must have another sync after that. Otherwise the call compares `signature` itself.
@@ -73,7 +81,14 @@ class CallScope {
   }
 
   DCGN_INLINE ~CallScope() {
-    if (DCGN_RARELY(unhoisted(traced_) != 0)) recordCall<Group>(self_, call_, true);
+    const u32 windows = onGpu && hearsOfPuts(call_) ? self_.windowCount : 0;
+    if (DCGN_RARELY((unhoisted(traced_) | windows) != 0)) {
+      if (windows != 0) {
+        acquire<Scope::system>();  // pairs with the release in a window's flush
+        Group::spansBlocks ? Group::syncBlocks(self_) : Group::sync(self_);
+      }
+      recordCall<Group>(self_, call_, true);
+    }
     if constexpr (Group::onHost && !onGpu) {
       endCpuCall();
       store<Scope::domain>(&self_.inUse, u64{0});

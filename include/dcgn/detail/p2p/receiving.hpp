@@ -103,7 +103,8 @@ DCGN_INLINE u32 deliver(Endpoint& self, u32 place, u32 index) {
   char* const buffer = receive.buffer;
   const u64 length = cell.length(), bytes = lesser(length, receive.bytes);
   Inbox* const sender = self.domain.findInbox(cell.source);
-  const bool readable = (cell.flags & (inlined | reachable)) != 0, replicated = Group::isReplicated(buffer);
+  const bool readable = (cell.flags & (inlined | reachable)) != 0,
+             replicated = anyOf(Group::isReplicated(buffer), namesPrivateStage(buffer));
   u32 step = anyOf(index == nil, bytes != length, !readable, (self.alerts & isTraced) != 0)
                  ? 1U << arrivalsShift
                  : 0;
@@ -116,7 +117,7 @@ DCGN_INLINE u32 deliver(Endpoint& self, u32 place, u32 index) {
   receive.state = readable ? RequestState::done : RequestState::awaitsHost;
   if (DCGN_RARELY(!readable)) return step << place;
 
-  const bool writes = allOf((cell.flags & inlined) != 0, !replicated);
+  const bool writes = allOf((cell.flags & inlined) != 0, !replicated, !namesStage(buffer));
   if (writes) {
     writeInline(buffer, cell.payload(), static_cast<u32>(bytes));
     if (DCGN_USUALLY(sender != nullptr)) {
@@ -157,7 +158,7 @@ DCGN_INLINE void finishMatch(Endpoint& self, const Cell& envelope, u32 index) {
                             envelope.flags | (receive.memory != 0 ? privateTo : 0));
   fetch.body[0] = receive.bytes;
   fetch.body[1] = envelope.body[1];
-  fetch.body[2] = toWord(receive.buffer);
+  fetch.body[2] = toWord(namesStage(receive.buffer) ? stageOf(receive.buffer).packed() : receive.buffer);
   fetch.body[3] = index;
   postUp(self);
 }
@@ -170,11 +171,14 @@ DCGN_INLINE u32 obeyHost(Endpoint& self, const Cell& cell, u32 place) {
     return 1U << place | needsWholeTile | answersHost;
   }
   --self.relayedCount;
-  if (cell.kind == Kind::joined) self.joined = reinterpret_cast<Member*>(toAddress(cell.body[0]));
+  if (cell.kind == Kind::answer) self.answer = toAddress(cell.body[0]);
   if (cell.kind == Kind::scratch)
     *reinterpret_cast<Scratch*>(toAddress(cell.body[2])) = {toAddress(cell.body[1]), cell.body[0]};
-  self.records[cell.kind == Kind::complete ? cell.request : blockingReceive].state = RequestState::done;
-  return 0;
+  RequestRecord& record = self.records[cell.kind == Kind::complete ? cell.request : blockingReceive];
+  record.state = RequestState::done;
+  if (!namesStage(record.buffer)) return 0;
+  self.work[place] = {record.buffer, stageOf(record.buffer).packed(), record.bytes};
+  return 1U << place | needsWholeTile;
 }
 
 /// The leader takes the step's arrivals in their order. Returns what remains of the step.

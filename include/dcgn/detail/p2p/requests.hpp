@@ -107,6 +107,8 @@ DCGN_INLINE RequestRecord& expectAnswer(Endpoint& self, RequestState state, int 
   return self.records[blockingReceive];
 }
 
+DCGN_INLINE CommStatus withError(Error error) { return {anySource, anyTag, 0, error}; }
+
 DCGN_INLINE CommStatus statusOf(const RequestRecord& receive) {
   return {receive.origin, receive.tag, receive.bytes, receive.error};
 }

@@ -67,6 +67,14 @@ DCGN_OUTLINE void renewChunks(Endpoint& self, bool near, u64 bytes) {
   release<Scope::system>();
 }
 
+/// Whether the next `reserve` is sure to give that send bounce memory.
+DCGN_OUTLINE bool willBeBuffered(Endpoint& self, Call call, Operation send) {
+  const bool near = self.domain.findInbox(send.peer) != nullptr;
+  if (!isBuffered(self, call, send, false, near)) return false;
+  if (freeChunks(self.bounces[near], send.bytes) == 0) renewChunks(self, near, send.bytes);
+  return freeChunks(self.bounces[near], send.bytes) != 0;
+}
+
 /// How a message is to travel.
 struct Reservation {
   u32 handle;  ///< settled if the send is complete once its buffer has been read; 0 if the job is ending
@@ -151,15 +159,29 @@ DCGN_INLINE void releasePayload(const Endpoint& self, int destination) {
   self.domain.holds(destination) ? release<Scope::domain>() : release<Scope::system>();
 }
 
+/// How a send's threads fill its bounce memory. This is the payload of a call with a count.
+template <class Group>
+struct ContiguousPayload {
+  static DCGN_INLINE const char* start(const Operation& send) { return send.buffer; }
+  static DCGN_INLINE void pack(Tile tile, char* packets, const Operation& send, u32 epoch) {
+    tilePack(tile, packets, send.buffer, static_cast<u32>(send.bytes), epoch);
+  }
+  static DCGN_INLINE void copy(Tile tile, char* to, const Operation& send) {
+    Group::copy(tile, to, send.buffer, static_cast<u32>(send.bytes));
+  }
+};
+
 /// For all of the rank's threads, which compare the call's signature here.
 template <class Group>
 class Sending {
  public:
   /// Returns the Reservation's handle. Some threads may go on reading the buffer until the next sync.
-  static DCGN_INLINE u32 post(Endpoint& self, Call call, Operation send, u32 signature, u32 record) {
+  template <class Payload = ContiguousPayload<Group>>
+  static DCGN_INLINE u32 post(Endpoint& self, Call call, Operation send, u32 signature, u32 record,
+                              Payload payload = {}) {
     Group::gather(self, signature, refusalOf<Group>(self, call));
     // No further barrier may come here, where threads with other arguments are in postsOnCredit.
-    return outlined<Group, postAny>(self, call, send, signature, record);
+    return outlined<Group, postAny<Payload>>(self, call, send, signature, record, payload);
   }
 
   /// The first step of `post` for a payload that fits in the envelope. It is part of each call.
@@ -196,7 +218,9 @@ class Sending {
     postTo(self, *inbox, takesTicketEarly ? early : Claim::of(self, *inbox, envelope.destination), envelope);
   }
 
-  static DCGN_INLINE u32 postAny(Endpoint& self, Call call, Operation send, u32 signature, u32 record) {
+  template <class Payload>
+  static DCGN_INLINE u32 postAny(Endpoint& self, Call call, Operation send, u32 signature, u32 record,
+                                 Payload payload) {
     const bool leads = Group::threadRank(self) == 0;
     Reservation reserved{};
     Inbox* inbox = nullptr;
@@ -233,12 +257,11 @@ class Sending {
         self.bounces[1].returned = returned;
       }
       reserved.chunks = inGlobalMemory(reserved.chunks);
-      Tile tile = Group::tileOf(self, reserved.chunks, send.buffer);
+      Tile tile = Group::tileOf(self, reserved.chunks, payload.start(send));
       // The leader's warp has had the envelope to make, so it gets the last part.
       constexpr u32 first = Group::warpThreads;
       if (tile.size > first) tile.index += tile.index < first ? tile.size - first : 0 - first;
-      if (tile.size != 0)
-        tilePack(tile, reserved.chunks, send.buffer, static_cast<u32>(send.bytes), reserved.epoch);
+      if (tile.size != 0) payload.pack(tile, reserved.chunks, send, reserved.epoch);
       return settledBit;
     }
     const bool copies = (reserved.flags & bounced) != 0;
@@ -250,8 +273,8 @@ class Sending {
     }
     if (!copies) return reserved.handle;
     // Unlike packets, this payload must be whole before its envelope leaves.
-    const Tile tile = Group::tileOf(self, reserved.chunks, send.buffer);
-    if (tile.size != 0) Group::copy(tile, reserved.chunks, send.buffer, static_cast<u32>(send.bytes));
+    const Tile tile = Group::tileOf(self, reserved.chunks, payload.start(send));
+    if (tile.size != 0) payload.copy(tile, reserved.chunks, send);
     Group::sync(self);
     if (Group::threadRank(self) == 0) {
       releasePayload(self, self.composed.destination);

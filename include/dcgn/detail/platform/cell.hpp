@@ -22,10 +22,17 @@ enum class Kind : u8 {
   bulk,      ///< up: MPI broadcasts {bytes, address} among the processes, from that of `destination`
   split,     ///< up, between processes: to the top of the parent; {colour, key, the parent's size}
   roster,    ///< between processes: a run of a new communicator; {world rank, stride, its end, the size}
-  joined,    ///< down: {the rank's Member}
+  answer,    ///< down: {the rank's Member, or a Made}
   leave,     ///< up: {the Member} is done with
-  failure,   ///< up: end the job; the body is a FailureRecord
-  chunk,     ///< between processes: send {bytes, address} under MPI tag `tag`, or copy it to a {stage}
+  describe,  ///< up: the next words of a Described
+  create,    ///< up: the Call in `request`, an Error in `flags`; {count, element, size, segments and threads}
+  created,   ///< up: the Made is done with
+  dispose,   ///< up: {the id of an exchange or a window}
+  parcel,    ///< between processes: a piece of a Parcel, the last if `request` is 1; {bytes, address}
+  run,    ///< up, between processes: an exchange's run `request`; {bytes, address, the comm thread's links}
+  flush,  ///< between processes: asks whether the puts of `source` have arrived; with `request` 1, they have
+  failure,        ///< up: end the job; the body is a FailureRecord
+  chunk,          ///< between processes: send {bytes, address} under MPI tag `tag`, or copy it to a {stage}
   deadlockQuery,  ///< between processes: the search for deadlock; see DeadlockDetector
   stateQuery,     ///< between processes: where the ranks are; see StateDump
   abort,          ///< between processes: the job is ending with exit status `tag`

@@ -77,7 +77,7 @@ DCGN_INLINE void unpackWith(Tile tile, char* to, const Packet* packets, u32 begi
     DCGN_UNROLL
     for (u32 i = inFlight; i != 0; --i) stale |= held[i - 1].epoch ^ epoch;
     if (DCGN_RARELY(stale != 0)) {
-      pause();
+      if (!pause()) return;
       continue;
     }
     DCGN_UNROLL
@@ -116,7 +116,8 @@ DCGN_INLINE void tilePack(Tile tile, char* buffer, const char* from, u32 bytes, 
   });
 }
 
-/// Takes the payload's first `bytes`, and calls `pause` whenever a packet has yet to arrive.
+/// Takes the payload's first `bytes`, and calls `pause` whenever a packet has yet to arrive. It gives up if
+/// that returns false.
 template <class Pause>
 DCGN_INLINE void tileUnpack(Tile tile, char* to, const char* buffer, u32 bytes, u32 epoch, Pause pause) {
   inParts(tile, to, bytes, [&](auto aligned, auto inFlight, u32 begin, u32 end) {

@@ -37,13 +37,6 @@ void hostWrite(void* to, const void* fromHost, std::size_t bytes);
 void hostRotate(char* to, char* from, const char* refill, std::size_t bytes);
 /// Whether only those calls can reach it.
 bool isDeviceMemory(const void* address);
-/// `bytes` in blocks of `length`, of which the last may be short.
-struct BlockCopy {
-  char* to;
-  const char* from;
-  u64 toStride, fromStride, length, bytes;
-};
-void hostCopyBlocks(const BlockCopy& copy);
 /// Spins, yields or sleeps, by how long a host thread has been idle.
 void hostPause(u32 idleSpins, bool crowded);
 /// Keeps a host thread out of the way while the job ends.

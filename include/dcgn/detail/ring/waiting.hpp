@@ -35,11 +35,14 @@ class Backoff {
     return spins_ % spinsPerCheck != 0 || !isAborted(self);
   }
 
+  DCGN_INLINE u32 spins() const { return spins_; }
+
   /// The same for a packet. Its sender stays in its call until it has stored that, so the wait is long only
-  /// if the sender has died.
-  DCGN_INLINE void pauseForPacket(const Endpoint& self) {
+  /// if the sender has died. It never gives up.
+  DCGN_INLINE bool pauseForPacket(const Endpoint& self) {
     constexpr u32 mostSpinsWhenEnding = 1 << 20;
     if (!pause(self) && spins_ >= mostSpinsWhenEnding) stopKernel();
+    return true;
   }
 
  private:

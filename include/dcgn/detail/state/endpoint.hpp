@@ -4,6 +4,7 @@
 // keepApart.
 #pragma once
 
+#include "dcgn/detail/state/laid_out.hpp"
 #include "dcgn/detail/state/schedule_state.hpp"
 #include "dcgn/detail/state/shared_memory.hpp"
 #include "dcgn/types.hpp"
@@ -22,6 +23,8 @@ inline constexpr u32 contextLists = 32;
 /// A context tells traffic apart: the communicator's id (creator, counter), then this bit.
 inline constexpr u64 collectiveContext = 1;
 inline constexpr u64 worldContext = 0;
+/// With this bit, a message is an exchange's or a window's, and no rank matches it.
+inline constexpr u64 oneSidedContext = u64{1} << 63;
 
 /// The number of each launch that the program makes itself.
 inline constexpr u32 ownLaunch = ~0U;
@@ -153,8 +156,8 @@ struct alignas(16) Goal {
   u32 shown;        ///< the record that a report names
 
   static DCGN_INLINE Goal of(Call call, u32 retires = 0, bool drains = false, bool searches = false) {
-    const bool blocks =
-        call != Call::test && call != Call::testAll && call != Call::testAny && call != Call::iprobe;
+    const bool blocks = call != Call::test && call != Call::testAll && call != Call::testAny &&
+                        call != Call::iprobe && call != Call::testExchange;
     const bool isSelective = allOf(blocks, !drains, !searches, call != Call::probe);
     return {call, static_cast<u8>(retires), blocks, searches, drains, isSelective, 0, 0, nil};
   }
@@ -239,6 +242,8 @@ struct alignas(128) Endpoint : GroupState {
   u32 freshRecords;
   u32 queuedWildcards;
   u32 waitSerial;
+  u32 windowCount;    ///< the one-sided windows that it has not released
+  u32 oneSidedCalls;  ///< see owesEngineTurn
 
   // These do not change during a kernel.
   alignas(128) Inbox* inbox;
@@ -266,7 +271,7 @@ struct alignas(128) Endpoint : GroupState {
   u64 launchKernel;          ///< the kernelId of `launch`
   Schedule* schedules;
   u32 freeSchedules, freshSchedules;  ///< the top of a stack, and how many have ever been used
-  Member* joined;
+  void* answer;                       ///< of the last Kind::answer
   Member world;
   u32 freeEntries, freeEntryCount;
   u32 lender;  ///< the slot that last had a spare queue entry
@@ -293,6 +298,7 @@ struct alignas(128) Endpoint : GroupState {
   u32 overflowed[ringCells];               ///< queue entries taken from Inbox::overflow
   u32 tagCounts[32];                       ///< of the unexpected envelopes, by their tags' low bits
   u32 unexpected[contextLists];            ///< see oldestUnexpected
+  Scratch stages;  ///< holds a Scratch for each record's Stage, once the rank has used a layout
 };
 
 }  // namespace dcgn::detail

@@ -1,0 +1,69 @@
+// What a program may pass in place of a count.
+#pragma once
+
+#include "dcgn/detail/p2p/arguments.hpp"
+
+namespace dcgn::detail {
+
+/// A count, a Strided or a Subarray, in elements. The constructors are implicit by design.
+class CountOrLayout {
+ public:
+  DCGN_INLINE CountOrLayout(std::size_t count) : CountOrLayout(1, count, count) {}
+  DCGN_INLINE CountOrLayout(const Strided& blocks)
+      : CountOrLayout(blocks.count, blocks.blockLength, blocks.stride) {}
+  DCGN_INLINE CountOrLayout(Integer count, Integer length, Integer stride)
+      : counts_{length.value, count.value, 1, 1},
+        strides_{1, stride.value, 0, 0},
+        reach_(count.value == 0 || length.value == 0 ? 0 : bytesOf(count.value - 1, stride.value)) {}
+
+  template <int dimensions>
+  DCGN_INLINE CountOrLayout(const Subarray<dimensions>& box) : counts_{1, 1, 1, 1}, strides_{}, reach_(1) {
+    DCGN_UNROLL
+    for (int d = dimensions - 1; d >= 0; --d) {
+      const u64 size = box.sizes[d], start = box.starts[d], count = box.subsizes[d];
+      if (start > size || count > size - start)
+        wrong_ = {start >= impossibleBytes   ? start
+                  : count >= impossibleBytes ? count
+                                             : start + count,
+                  size, d, Error::badSubarray};
+      counts_[dimensions - 1 - d] = count;
+      strides_[dimensions - 1 - d] = reach_;
+      first_ += start * reach_;
+      reach_ = bytesOf(reach_, size);
+    }
+  }
+
+  /// What all of a rank's threads must agree on.
+  DCGN_INLINE u64 signature() const { return counts_[0] * counts_[1] * counts_[2] * counts_[3] + first_; }
+
+  /// For elements of `each` bytes. Dimensions that leave no gap are joined.
+  DCGN_INLINE LaidOut in(const void* buffer, u64 each) const {
+    LaidOut laid{buffer != nullptr ? toAddress(toWord(buffer) + first_ * each) : nullptr, {}, wrong_};
+    u64 period = bytesOf(counts_[0], each), total = period;
+    DCGN_UNROLL
+    for (u32 d = 1; d < mostDimensions; ++d) total = bytesOf(total, counts_[d]);
+    laid.layout.bytes = bytesOf(reach_, each) < impossibleBytes ? total : impossibleBytes;
+    if (laid.layout.bytes == 0 || laid.layout.bytes >= impossibleBytes) return laid;
+    u64 end = period;  // where the next block would start if there were no gap
+    DCGN_UNROLL
+    for (u32 d = 1; d < mostDimensions; ++d) {
+      if (counts_[d] == 1) continue;
+      const u64 stride = strides_[d] * each;
+      if (stride != end) laid.layout.addLevel(period, stride - end);
+      if (stride < end && laid.wrong.error == Error::none) laid.wrong = {stride, end, 0, Error::badStride};
+      period *= counts_[d];
+      end = stride * counts_[d];
+    }
+    return laid;
+  }
+
+ private:
+  static constexpr u32 mostDimensions = 4;
+
+  u64 counts_[mostDimensions], strides_[mostDimensions];  ///< from the fastest
+  u64 reach_;  ///< about how far the buffer extends, to refuse one that no memory can hold
+  u64 first_ = 0;
+  LayoutError wrong_;
+};
+
+}  // namespace dcgn::detail

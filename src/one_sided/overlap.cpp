@@ -1,0 +1,42 @@
+#include "one_sided/overlap.hpp"
+
+#include <algorithm>
+#include <queue>
+
+namespace dcgn::detail {
+namespace {
+
+/// A receive's bytes from `at` up to its next gap.
+struct Run {
+  const Described* message;
+  u64 at, address;
+
+  Run(const Described& of, u64 from)
+      : message(&of), at(from), address(toWord(of.data) + of.layout.offsetOf(from)) {}
+  u64 length() const {
+    return message->layout.isContiguous() ? message->layout.bytes : message->layout.levels[0].period;
+  }
+  bool operator<(const Run& other) const { return address > other.address; }  // for the queue
+};
+
+}  // namespace
+
+// Each receive's runs rise, so this merges them.
+std::optional<std::pair<u32, u32>> findOverlap(const std::vector<Described>& messages) {
+  std::priority_queue<Run> runs;
+  for (const Described& message : messages)
+    if (message.isReceive != 0 && message.layout.bytes != 0) runs.emplace(message, 0);
+  while (runs.size() > 1) {
+    const Run run = runs.top();
+    runs.pop();
+    if (runs.top().address < run.address + run.length()) {
+      const u32 one = run.message->index, other = runs.top().message->index;
+      return std::pair(std::min(one, other), std::max(one, other));
+    }
+    if (const u64 next = run.at + run.length(); next < run.message->layout.bytes)
+      runs.emplace(*run.message, next);
+  }
+  return std::nullopt;
+}
+
+}  // namespace dcgn::detail
