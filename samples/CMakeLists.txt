@@ -10,12 +10,13 @@ function(add_sample_objects name)
   dcgn_enable_warnings(${name})
 endfunction()
 
-add_sample_objects(sample_host common/command_line.cpp common/host.cpp common/job.cpp common/rank_memory.cu)
-target_link_libraries(sample_host PRIVATE CLI11::CLI11)
+add_sample_objects(sample_host common/command_line.cpp common/host.cpp common/job.cpp common/picture_file.cpp
+                   common/rank_memory.cu)
+target_link_libraries(sample_host PRIVATE CLI11::CLI11 PUBLIC PNG::PNG)
 add_sample_objects(cannon_host cannon/main.cpp cannon/matrices.cpp)
 add_sample_objects(nbody_host nbody/main.cpp nbody/cluster.cpp)
 add_sample_objects(mandelbrot_host mandelbrot/main.cpp mandelbrot/picture.cpp mandelbrot/reference.cpp)
-target_link_libraries(mandelbrot_host PUBLIC PNG::PNG)
+add_sample_objects(cg_host cg/main.cpp cg/pictures.cpp cg/reference.cpp)
 
 add_library(sample_common STATIC common/progress_bar.cpp common/session.cpp common/sum.cu)
 if(NOT DCGN_HAS_CUDA)
@@ -39,7 +40,9 @@ endforeach()
 add_custom_target(samples)
 dcgn_add_program(dispatch dispatch/dispatch.cu dispatch/main.cpp dispatch/routing.cpp)
 target_link_libraries(dispatch PRIVATE sample_common)
-add_dependencies(samples ${samples} dispatch)
+dcgn_add_program(cg cg/cg.cu)
+target_link_libraries(cg PRIVATE cg_host sample_common)
+add_dependencies(samples ${samples} dispatch cg)
 
 if(DCGN_HAS_CUDA)
   dcgn_add_program(control_loop control_loop/control_loop.cu control_loop/main.cpp control_loop/loops.cpp
@@ -104,9 +107,20 @@ add_sample_test(dispatch refuses-bad-width 0 FAILS_WITH "width must be a multipl
 add_sample_test(dispatch gpu 0 GPU SAYS "plain stores: " ARGUMENTS --slots-per-gpu 128 --verify)
 add_sample_test(dispatch gpu-mixed 2 GPU ARGUMENTS --cpu-ranks 1 --gpus 1 --slots-per-gpu 5 --rounds 3 --verify)
 
+# The first has parts with an interior, and the second parts that are one or two points thick.
+add_sample_test(cg pictures 2 ARGUMENTS --cpu-ranks 2 --size 11 --solves 2 --verify
+                --plot ${CMAKE_CURRENT_BINARY_DIR}/residual.svg --slice ${CMAKE_CURRENT_BINARY_DIR}/slice.png)
+add_sample_test(cg thin-parts 0 ARGUMENTS --cpu-ranks 12 --size 4 --verify)
+add_sample_test(cg fails-unconverged 0 FAILS_WITH "verify: FAILED" ARGUMENTS --size 8 --iterations 3 --verify)
+add_sample_test(cg refuses-empty-parts 0 FAILS_WITH "size must be at least 3" ARGUMENTS --cpu-ranks 3 --size 2)
+add_sample_test(cg gpu-blocks 0 GPU ARGUMENTS --slots-per-gpu 128 --verify)
+add_sample_test(cg gpu-grids 0 GPU ARGUMENTS --slots-per-gpu 8 --size 131 --verify)
+add_sample_test(cg gpu-relay 2 GPU ARGUMENTS --slots-per-gpu 1 --size 131 --dcgn-route relay --verify)
+add_sample_test(cg gpu-mixed 2 GPU ARGUMENTS --cpu-ranks 1 --gpus 1 --slots-per-gpu 5 --size 37 --verify)
+
 add_sample_test(control_loop gpu 0 GPU ARGUMENTS --samples 1000)
 add_sample_test(tutorial gpu 3 GPU)
-add_sample_test(jacobi gpu-one-slot 0 GPU ARGUMENTS --size 601 --iterations 50 --slots-per-gpu 1 --verify)
+add_sample_test(jacobi gpu-alone 0 GPU ARGUMENTS --size 601 --iterations 50 --verify)
 add_sample_test(jacobi gpu-converges 3 GPU ARGUMENTS --size 35 --digits 5 --verify)
 add_sample_test(jacobi gpu-relay 2 GPU ARGUMENTS --size 601 --iterations 50 --dcgn-route relay --verify)
 add_sample_test(jacobi gpu-1024 2 GPU)

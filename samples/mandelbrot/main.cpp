@@ -96,8 +96,8 @@ int mandelbrot(Job& job) {
     exitCode = job.verdict("pixels that differ from the reference", static_cast<double>(wrong), 0);
   }
   if (saves) {
-    picture.write(view, counts,
-                  memory.read(master, tasks.front().painters, settings.colorByRank ? view.strips() : 0));
+    drawCounts(picture, view, counts,
+               memory.read(master, tasks.front().painters, settings.colorByRank ? view.strips() : 0));
     job.say("wrote " + settings.output);
   }
   return exitCode;
