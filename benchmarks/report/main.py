@@ -9,6 +9,7 @@ from plots import plots
 from results import ReportError, Results
 from tables import (
     bandwidth_table,
+    cg_table,
     collective_table,
     cuda_aware_table,
     every_collective_table,
@@ -58,6 +59,7 @@ def write_docs(results: Results, docs: Path) -> None:
         "collectives": "\n\n".join(collectives),
         "samples": sample_table(results),
         "jacobi": jacobi_table(results),
+        "cg": cg_table(results),
         "model": model(results),
     }
     path = docs / "performance.md"

@@ -5,7 +5,7 @@ from collections import Counter
 from cuda_aware import HOST_DRIVEN, WITH_IPC, relay_step
 from results import KIB, MIB, Figure, Results, number, size_text
 from sweeps import COLLECTIVE_TESTS, SWEEP_HEADINGS, Sweep, sweeps
-from targets import HEADINGS, SAMPLES, Target, targets
+from targets import CG_CUBES, CG_LAYOUTS, HEADINGS, SAMPLES, Target, cg_time, targets
 
 NOT_MEASURED = "–"
 
@@ -243,3 +243,15 @@ def jacobi_table(results: Results) -> str:
             relay, direct = (run[3] if run else NOT_MEASURED for run in runs)
             rows.append([f"{int(passed[0][1]):,}²", plain, relay, speed(relay, plain), direct])
     return table(["Grid", "Plain MPI and CUDA", *ROUTE_HEADINGS], rows) if rows else "Not measured."
+
+
+def cg_table(results: Results) -> str:
+    rows = []
+    for case, cube in CG_CUBES.items():
+        twin = cg_time(results, f"{case}.twin")
+        for layout, words in CG_LAYOUTS.items():
+            relay, direct = (cg_time(results, f"{case}.{layout}.{route}") for route in ("relay", "direct"))
+            if relay or direct:
+                speedup = speed(str(relay.value), str(twin.value)) if relay and twin else NOT_MEASURED
+                rows.append([cube, words, value_text(twin), value_text(relay), speedup, value_text(direct)])
+    return table(["Cube", "DCGN's ranks", "Twin", *ROUTE_HEADINGS], rows) if rows else "Not measured."

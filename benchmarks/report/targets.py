@@ -7,6 +7,8 @@ from results import KIB, MIB, Figure, Results, doubling, number, size_text
 
 SAMPLES = {"cannon": "Cannon", "nbody": "N-body", "mandelbrot": "Mandelbrot"}
 HEADINGS = ["Case", "DCGN", "Baseline", "Ratio", "Target", "Result", "What differs"]
+CG_CUBES = {"small": "64³", "large": "256³"}
+CG_LAYOUTS = {"blocks": "64 blocks a process", "grid": "one grid a process"}
 PICTURE_ON_HOST = "the twin's picture stays on the host"
 
 
@@ -233,6 +235,42 @@ def samples_on_cuda_aware_mpi(results: Results) -> list[Target]:
     ]
 
 
+def cg_time(results: Results, step: str, note: str = "") -> Figure | None:
+    figure = results.sample_rate(f"cg.{step}")
+    return Figure(figure.value, "µs", note) if figure else None
+
+
+def cg_targets(results: Results) -> list[Target]:
+    def against_twin(case: str, route: str, bound: float) -> Target:
+        each = [cg_time(results, f"{case}.{layout}.{route}", words) for layout, words in CG_LAYOUTS.items()]
+        return Target(
+            f"cg at {CG_CUBES[case]}, two processes, {route}",
+            min(filter(None, each), key=lambda figure: figure.value, default=None),
+            "≥",
+            bound,
+            "twin",
+            cg_time(results, f"{case}.twin"),
+            as_speedup=True,
+            differs="the twin's faces go through the host" if route == "direct" else "",
+        )
+
+    return [
+        Target(
+            "cg at 64³ on 128 blocks",
+            cg_time(results, "one-gpu"),
+            "≤",
+            1.5,
+            "one cooperative kernel",
+            cg_time(results, "cooperative"),
+            differs="the baseline's blocks share one array, and move no halos",
+        ),
+        against_twin("small", "direct", 3),
+        against_twin("small", "relay", 1.5),
+        against_twin("large", "direct", 1),
+        against_twin("large", "relay", 1),
+    ]
+
+
 def memory(results: Results, where: str, *keys: str) -> Target:
     """At the slot count that uses most of its allowance."""
     blank = Target(f"library memory, {where}", None, "≤", 1, "64 KiB a slot and 256 MiB")
@@ -261,5 +299,14 @@ def costs(results: Results) -> list[Target]:
 
 
 def targets(results: Results) -> list[Target]:
-    groups = (latencies, bandwidths, message_rates, collectives, samples, samples_on_cuda_aware_mpi, costs)
+    groups = (
+        latencies,
+        bandwidths,
+        message_rates,
+        collectives,
+        samples,
+        samples_on_cuda_aware_mpi,
+        cg_targets,
+        costs,
+    )
     return [target for group in groups for target in group(results)]

@@ -52,6 +52,9 @@ class WithFolder(unittest.TestCase):
         if rows:
             (self.folder / f"{step}.json").write_text(json.dumps({"job": job, "results": rows}))
 
+    def store_cg(self, step: str, microseconds: float) -> None:
+        self.store(f"cg.{step}", output=f"rate: {microseconds:.2f} us an iteration (9.000 ms)\n# passed")
+
     def call(self, *command: str | Path, status: int = 0) -> str:
         result = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
         self.assertEqual(result.returncode, status, result.stdout + result.stderr)
@@ -67,7 +70,7 @@ class WithFolder(unittest.TestCase):
 
 class Table(WithFolder):
     def test_nothing_is_met_without_figures(self) -> None:
-        self.assertIn("0 met, 0 missed, 79 not measured", self.report())
+        self.assertIn("0 met, 0 missed, 84 not measured", self.report())
 
     def test_a_ratio_is_against_the_best_baseline(self) -> None:
         self.store("mpi.bound", ping(0.5))
@@ -139,6 +142,23 @@ class Table(WithFolder):
             store("cuda-ipc.cannon.large.twin", rate, "trial: device took 1 ms\nway: device\n")
             self.assertEqual(self.cells(direct)[1], f"twin: {twin}")
 
+    def test_cg_is_judged_in_its_better_layout_on_each_route(self) -> None:
+        times = {"one-gpu": 8, "cooperative": 5, "small.twin": 36, "large.twin": 1200}
+        times |= {"small.blocks.direct": 9, "small.grid.direct": 18, "large.grid.direct": 1250}
+        times |= {"small.blocks.relay": 40, "small.grid.relay": 30}
+        for step, microseconds in times.items():
+            self.store_cg(step, microseconds)
+        self.assertEqual(self.cells("cg at 64³ on 128 blocks")[2:], ["1.60×", "≤ 1.5×", "**missed**"])
+        self.assertEqual(
+            self.cells("cg at 64³, two processes, direct")[::2],
+            ["9 µs (64 blocks a process)", "4× faster", "met"],
+        )
+        self.assertEqual(self.cells("cg at 64³, two processes, relay")[2::2], ["1.20× faster", "**missed**"])
+        self.assertEqual(
+            self.cells("cg at 256³, two processes, direct")[2::2], ["0.96× faster", "**missed**"]
+        )
+        self.assertEqual(self.cells("cg at 256³, two processes, relay")[-1], "not measured")
+
     def test_a_comm_threads_rate_is_judged_for_each_kind_of_call(self) -> None:
         rates = {"blocking": 40e6, "nonblocking": 20e6}
         self.store(
@@ -162,7 +182,7 @@ class Table(WithFolder):
         self.assertEqual(
             lines_of(report, "slot to slot, one GPU")[1][2:], ["4×", "none", "", "the word is its own flag"]
         )
-        self.assertIn("0 met, 0 missed, 79 not measured", report)
+        self.assertIn("0 met, 0 missed, 84 not measured", report)
 
     def test_memory_is_judged_where_it_is_tightest(self) -> None:
         self.store(
@@ -368,6 +388,15 @@ class Docs(WithFolder):
         self.assertEqual(lines_of(model, "64"), [["512 B", "96", "0.50", "96", "1.97", "98"]])
         self.assertEqual(lines_of(model, "1")[0][-3:], ["120", "252", "254"])  # the network is the slower
         self.assertEqual(lines_of(model, "8 B"), [["2", "3", "2.00", "52.0"]])
+
+    def test_cg_is_tabulated(self) -> None:
+        for step, microseconds in [("twin", 1500), ("grid.relay", 1200), ("grid.direct", 600)]:
+            self.store_cg(f"large.{step}", microseconds)
+        self.report("--docs", self.folder)
+        self.assertEqual(
+            lines_of(self.page.read_text(), "256³"),
+            [["one grid a process", "1,500", "1,200", "1.25×", "600"]],
+        )
 
     def test_a_cuda_aware_mpi_is_tabulated(self) -> None:
         self.store("cuda-mpi.host-driven", ping(19, 8, "mpi-alone"), ping(528, 16 * MIB, "mpi-alone"))

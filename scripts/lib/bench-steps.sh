@@ -103,6 +103,20 @@ bench_steps() {
   sample_steps mandelbrot comm --size 8192 --iterations 64 --runs 5 --verify
   route_steps jacobi.small 2 jacobi --size 1024
   route_steps jacobi.large 2 jacobi --size 8192 --iterations 300
+
+  # A run makes its exchange once, so a small one has many solves.
+  local small_cube=(--size 64 --solves 50 --runs 3 --verify)
+  step gpu cg.one-gpu 1 cg --slots-per-gpu 128 "${small_cube[@]}"
+  step gpu cg.cooperative 1 cg_cooperative "${small_cube[@]}"
+  cg_steps small "${small_cube[@]}"
+  cg_steps large --size 256 --digits 4 --runs 3 --verify
+}
+
+# cg_steps CASE ARGUMENT...
+cg_steps() {
+  route_steps "cg.$1.blocks" 2 cg --cpu-ranks 0 --slots-per-gpu 64 "${@:2}"
+  route_steps "cg.$1.grid" 2 cg "${like_a_twin[@]}" "${@:2}"
+  step gpu "cg.$1.twin" 2 cg_twin "${@:2}"
 }
 
 # route_steps NAME PROCESSES PROGRAM ARGUMENT...
