@@ -17,7 +17,7 @@ struct Strip {
   int rows, columns, pitch;
   double*
       grids[2];  ///< at row 0, column 0; a halo or the fixed border lies all round, and a tile's room below
-  double* changes;  ///< for each iteration, the largest of any point; zero at first
+  double* changes;  ///< the original's largest of any point in each iteration; zero at first
   int* claims;      ///< for each iteration, the tiles that blocks have claimed; zero at first
   int mostIterations;
   double tolerance;

@@ -41,8 +41,8 @@ bool everywhere(bool holds) {
 std::optional<Stop> checkMachine(dcgn::Runtime& runtime, const Options& options) {
   if (!everywhere(runtime.gpus().size() == 1))
     return Stop{"this sample needs a GPU, and only one, in each process"};
-  if (!everywhere(runtime.size() == runtime.processCount() * runtime.gpus().front().slotCount()))
-    return Stop{"give each process the same --slots-per-gpu, and no CPU ranks"};
+  if (!everywhere(runtime.size() == runtime.processCount()))
+    return Stop{"each process is one rank; give it one slot, and no CPU ranks"};
   if (options.size < runtime.processCount()) return Stop{"each process needs a row; raise --size"};
   return std::nullopt;
 }
@@ -101,7 +101,6 @@ int play(int argc, char** argv) {
   dcgn::Config config;
   config.gpus = std::min(dcgn::visibleGpus(), 1);
   config.cpuRanks = 1 - config.gpus;  // an idle one lets --help and the refusals work without a GPU
-  config.slotsPerGpu = 2;
   dcgn::Runtime runtime(MPI_COMM_WORLD, argc, argv, config);
   Options options;
   std::optional<Stop> stop = parse({argv, argv + argc}, options);

@@ -1,4 +1,6 @@
 // Plain MPI and CUDA: the host launches each iteration, and carries its halos and its largest change.
+#include <cub/block/block_reduce.cuh>
+
 #include "common/cuda_check.hpp"
 #include "jacobi/sweep.cuh"
 
@@ -8,7 +10,13 @@ namespace {
 using samples::check;
 
 __global__ void __launch_bounds__(threads) step(Strip strip, int iteration) {
-  sweep(strip, iteration, blockIdx.x, gridDim.x);
+  double change = sweep(strip, iteration);
+  using Reduce = cub::BlockReduce<double, threads>;
+  __shared__ Reduce::TempStorage storage;
+  change = Reduce(storage).Reduce(change, [](double a, double b) { return max(a, b); });
+  // Doubles that are not negative compare as their bits do.
+  if (threadIdx.x == 0)
+    atomicMax(reinterpret_cast<long long*>(strip.changes + iteration), __double_as_longlong(change));
 }
 
 }  // namespace

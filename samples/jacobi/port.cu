@@ -1,9 +1,8 @@
-// The port: one kernel runs all iterations, and its first blocks are ranks that do the host's part.
+// The port: one kernel runs all iterations, and its grid is the process's rank.
 #include <algorithm>
 
 #include "common/cuda_check.hpp"
 #include "jacobi/sweep.cuh"
-#include "jacobi/sync_grid.cuh"
 
 namespace jacobi {
 namespace {
@@ -13,38 +12,33 @@ using samples::check;
 __device__ int iterationsDone;
 
 // [kernel]
-/// The whole grid runs this loop: in each iteration some blocks compute, and then others communicate.
-template <class Compute, class Communicate>
-__device__ void iterate(const Strip& strip, Compute compute, Communicate communicate) {
-  int done = 0;
-  do {
-    compute(done++);
-    syncGrid();
-    communicate(done);
-    syncGrid();
-  } while (done < strip.mostIterations && strip.changes[done - 1] >= strip.tolerance);
-  if (blockIdx.x + threadIdx.x == 0) iterationsDone = done;
+/// For the grid that holds the values after that many iterations.
+__device__ dcgn::Exchange<dcgn::GridComm> makeHalo(const dcgn::GridComm& world, const Strip& strip,
+                                                   int done) {
+  dcgn::Message sends[2], receives[2];  // for no rank, unless the edge exists
+  for (int turn = 0; turn < 2; ++turn) {
+    const Edge edge(strip, turn);
+    if (!edge.exists) continue;
+    sends[turn] = {edge.neighbour, strip.row(done, edge.ownRow), strip.columns, 0};
+    receives[turn] = {edge.neighbour, strip.row(done, edge.haloRow), strip.columns, 0};
+  }
+  return world.exchange(sends, 2, receives, 2);
 }
 
 __global__ void __launch_bounds__(threads, 2) solve(dcgn::Slots slots, Strip strip) {
-  const int ranks = slots.count(), n = strip.columns;
-  const auto rest = [](int) {};
-  const dcgn::BlockComm world(slots);  // false in all but the first blocks
-  if (!world)
-    return iterate(
-        strip, [&](int i) { sweep(strip, i, blockIdx.x - ranks, gridDim.x - ranks); }, rest);
-
-  // The same slot of each process, so that ranks are process numbers, as in the original.
-  dcgn::BlockComm comm = world.split(world.slot(), 0);
-  iterate(strip, rest, [&](int done) {
-    for (int turn = 0; comm.slot() == 0 && turn < 2; ++turn)
-      if (const Edge edge(strip, turn); edge.exists)
-        comm.sendRecv(edge.neighbour, strip.row(done, edge.ownRow), n, edge.neighbour,
-                      strip.row(done, edge.haloRow), n);
-    double* change = strip.changes + done - 1;
-    if (comm.slot() == ranks - 1) comm.allReduce(change, change, 1, dcgn::Max{});
-  });
-  comm.release();
+  const dcgn::GridComm world(slots);
+  dcgn::Exchange<dcgn::GridComm> halos[] = {makeHalo(world, strip, 0), makeHalo(world, strip, 1)};
+  int done = 0;
+  double change = 0;
+  do {
+    change = sweep(strip, done++);
+    halos[done % 2].start();
+    change = world.combine(change, dcgn::Max{});
+    world.allReduce(&change, &change, 1, dcgn::Max{});
+    halos[done % 2].wait();
+  } while (done < strip.mostIterations && change >= strip.tolerance);
+  for (auto& halo : halos) halo.release();
+  if (world.leader()) iterationsDone = done;
 }
 // [end]
 
@@ -53,9 +47,7 @@ __global__ void __launch_bounds__(threads, 2) solve(dcgn::Slots slots, Strip str
 Result solveWithDcgn(const Strip& strip, dcgn::Gpu& gpu) {
   const double start = MPI_Wtime();
   // [launch]
-  const int room = gpu.residentBlocks(solve, threads) - gpu.slotCount();
-  const int blocks = gpu.slotCount() + std::clamp(room, 1, tileCount(strip));
-  gpu.checkResident(solve, blocks, threads);
+  const int blocks = std::min(gpu.residentBlocks(solve, threads), tileCount(strip));
   solve<<<blocks, threads>>>(gpu.slots(), strip);
   // [end]
   check(cudaGetLastError(), "the launch");

@@ -1,8 +1,6 @@
 // The computation, which the original and the port share.
 #pragma once
 
-#include <cub/block/block_reduce.cuh>
-
 #include "jacobi/jacobi.hpp"
 
 namespace jacobi {
@@ -42,14 +40,14 @@ __device__ inline double sweepTile(const Strip& strip, int iteration, int tile) 
   return change;
 }
 
-/// One iteration, by any number of blocks, of which the caller's is `block`. It leaves the strip's largest
-/// change in `changes`.
-__device__ inline void sweep(const Strip& strip, int iteration, int block, int blocks) {
+/// One iteration, by a grid of any size. Returns the thread's largest change.
+__device__ inline double sweep(const Strip& strip, int iteration) {
+  const int blocks = gridDim.x;
   double change = 0;
   // Blocks claim further tiles in order, as a GPU starts blocks, so that a tile's neighbours are in the
   // cache.
   __shared__ int claimed[2];
-  for (int tile = block, turn = 0; tile < tileCount(strip); turn ^= 1) {
+  for (int tile = blockIdx.x, turn = 0; tile < tileCount(strip); turn ^= 1) {
     const bool more = blocks < tileCount(strip);
     const int claim = more && threadIdx.x == 0 ? atomicAdd(strip.claims + iteration, 1) : 0;
     change = max(change, sweepTile(strip, iteration, tile));
@@ -58,12 +56,7 @@ __device__ inline void sweep(const Strip& strip, int iteration, int block, int b
     __syncthreads();
     tile = claimed[turn];
   }
-  using Reduce = cub::BlockReduce<double, threads>;
-  __shared__ Reduce::TempStorage storage;
-  change = Reduce(storage).Reduce(change, [](double a, double b) { return max(a, b); });
-  // Doubles that are not negative compare as their bits do.
-  if (threadIdx.x == 0)
-    atomicMax(reinterpret_cast<long long*>(strip.changes + iteration), __double_as_longlong(change));
+  return change;
 }
 
 }  // namespace jacobi
