@@ -11,3 +11,5 @@ dcgn_add_test(NAME mesh.bad-extents PROCESSES 0 COMMAND mesh_tests bad-extents
               FAILS_WITH "cartesian: the given extents multiply to 3, which makes no mesh of 4 ranks")
 dcgn_add_test(NAME mesh.bad-stream-extents PROCESSES 0 COMMAND mesh_tests bad-stream-extents
               FAILS_WITH "cartesian: extent -1 is negative")
+dcgn_add_test(NAME mesh.snippets PROCESSES 0
+              COMMAND ${PROJECT_SOURCE_DIR}/tests/embedding/check_snippets.py ${PROJECT_SOURCE_DIR} docs/stencils.md)

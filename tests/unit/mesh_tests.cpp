@@ -136,6 +136,35 @@ TEST_CASE("where errors are returned, bad extents or a released communicator giv
   failures.check();
 }
 
+TEST_CASE("the guide's halo fills the ghosts with the neighbours' columns") {
+  dcgn::Runtime runtime(layout(GENERATE(1, 3), 0, 1));
+  Failures failures;
+  runtime.launchCpu([&](dcgn::CpuComm& world) {
+    constexpr int n = 5;
+    const auto valueAt = [](int rank, int row, int x) { return 100.0 * rank + 10 * row + x; };
+    std::vector<double> values;
+    for (int i = 0; i < n * (n + 2); ++i) values.push_back(valueAt(world.rank(), i / (n + 2), i % (n + 2)));
+    double* const u = values.data();
+    const auto column = [](int x) { return dcgn::Subarray<2>{{n, n + 2}, {n, 1}, {0, x}}; };
+    const dcgn::Cartesian<1> ring = world.cartesian({true});
+    const int left = ring.neighbour(0, -1), right = ring.neighbour(0, 1);
+    // [halo]
+    const dcgn::Message sends[] = {{left, u, column(1), 0}, {right, u, column(n), 1}};
+    const dcgn::Message receives[] = {{right, u, column(n + 1), 0}, {left, u, column(0), 1}};
+    auto halo = world.exchange(sends, 2, receives, 2);
+    // [end]
+    halo.start();
+    halo.wait();
+    halo.release();
+    for (int row = 0; row < n; ++row) {
+      failures.expect(u[row * (n + 2)] == valueAt(left, row, n));
+      failures.expect(u[row * (n + 2) + n + 1] == valueAt(right, row, 1));
+    }
+  });
+  runtime.wait();
+  failures.check();
+}
+
 TEST_CASE("bad-extents", "[.][fatal]") {
   dcgn::Runtime runtime(layout(0, 1, 4));
   run(runtime, [](auto& world) { world.cartesian(periodic, {0, 3, 0}); });
