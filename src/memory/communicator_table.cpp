@@ -112,6 +112,7 @@ void CommunicatorTable::findNesting(const RankMap& ranks) {
   if (!std::is_sorted(order.begin(), order.end(), byNode))
     std::stable_sort(order.begin(), order.end(), byNode);
   std::vector<int> together;
+  together.reserve(order.size());
   for (const int rank : order) together.push_back(byRank_.world[rank]);
 
   const Runs fewest = runsByLevel(together, ranks), own = runsByLevel(byRank_.world, ranks);
