@@ -144,7 +144,7 @@ class TwinOf<CgTask> final : public Twin {
   void run(Way way) override {
     way_ = way;
     double* const buffers = way == Way::pinned ? onHost_.get() : onDevice_;
-    const PackedResidual r{{task_.part, task_.vectors.r}, faces_, buffers, buffers + packed_};
+    const PackedResidual r{Residual(task_), faces_, buffers, buffers + packed_};
     const int columns = columnsIn(task_.part.own());
     for (int solve = 0; solve < task_.solves; ++solve) {
       history_.clear();

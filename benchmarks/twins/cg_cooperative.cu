@@ -33,7 +33,7 @@ __device__ Dots sumOfGrid(const Dots& ofThread, Dots* ofBlocks) {
 __global__ void __launch_bounds__(cgThreads, 1) solveAll(CgTask task, Dots* ofBlocks) {
   const Threads threads = threadsOfGrid();
   const Vectors& v = task.vectors;
-  const Residual r{task.part, v.r};
+  const Residual r(task);
   for (int solve = 0; solve < task.solves; ++solve) {
     beginSolve(threads, v, r);
     for (Recurrence step(task);;) {

@@ -28,15 +28,15 @@ DCGN_RANK dcgn::Exchange<Comm> makeHalo(const Comm& world, const Part& part, dou
 // [multiply]
 /// Finds Ar, and returns this thread's share of the dot products.
 template <class Halo>
-DCGN_RANK Dots multiply(Threads threads, const Vectors& v, const Residual& r, Halo& halo) {
+DCGN_RANK Dots multiply(Threads threads, const CgTask& task, const Halo& halo) {
   halo.start();
-  if (!overlapPays(r.part, threads.count)) {
+  if (!overlapPays(task.part, threads.count)) {
     halo.wait();
-    return applyStencil(threads, v, r, r.part.own());
+    return applyStencil(threads, task.vectors, Residual(task), task.part.own());
   }
-  const Dots interior = applyStencil(threads, v, r, r.part.interior());
+  const Dots interior = applyStencil(threads, task.vectors, Residual(task), task.part.interior());
   halo.wait();
-  return interior + applyStencilToBorder(threads, v, r);
+  return interior + applyStencilToBorder(threads, task.vectors, Residual(task));
 }
 // [end]
 
@@ -68,34 +68,42 @@ struct FindPlace {
 /// The halo's calls sync the rank's threads before the stencil, and `combine` does after it.
 template <class Comm>
 DCGN_RANK void CgTask::operator()(Comm& world, Progress progress) const {
-  // These are copies, since a kernel would load the task's members again after every call.
   const Threads threads{world.threadRank(), world.threadCount()};
-  const Vectors v = vectors;
-  const Residual r{part, v.r};
-  double* const record = world.leader() ? history : nullptr;
-
-  auto halo = makeHalo(world, part, v.r);
+  const auto halo = makeHalo(world, part, vectors.r);
   for (int solve = 0; solve < solves; ++solve) {
     progress.reached(solve, solves);
-    beginSolve(threads, v, r);
+    beginSolve(threads, vectors, Residual(*this));
     for (Recurrence step(*this);;) {
-      const Dots dots = sumOverRanks(world, multiply(threads, v, r, halo));
-      if (record != nullptr) record[step.iterations] = dots.rr;
+      const Dots dots = sumOverRanks(world, multiply(threads, *this, halo));
+      if (history != nullptr && threads.rank == 0) history[step.iterations] = dots.rr;
       if (!step.advance(dots)) break;
-      takeStep(threads, v, r, step.alpha, step.beta);
+      takeStep(threads, vectors, Residual(*this), step.alpha, step.beta);
     }
   }
   halo.release();
 }
 
 #ifdef __CUDACC__
+/// The task is in shared memory. In registers it would crowd out the library's calls, and from global memory
+/// it would be a long wait after each of them, since their fences empty the L1 cache.
+template <class Comm>
+__global__ void __launch_bounds__(cgThreads, 1)
+    solveOnSlots(dcgn::Slots slots, const CgTask* tasks, int reportingRank, Report* report) {
+  __shared__ CgTask task;
+  Comm world(slots);
+  if (!world) return;
+  if (threadIdx.x == 0) task = tasks[world.slot()];
+  __syncthreads();
+  runTimed(world, task, reportingRank, report);
+}
+
 /// One block finishes a small part before the calls of several blocks would have met.
 template <>
 SlotKernel<CgTask> kernelFor(const CgTask& task) {
   constexpr int mostPointsForOneBlock = 8192;
   if (task.part.own().points() <= mostPointsForOneBlock)
-    return {runOnSlots<dcgn::BlockComm, cgThreads, CgTask>, dcgn::perBlock(cgThreads)};
-  return {runOnSlots<dcgn::GridComm, cgThreads, CgTask>, dcgn::perGrid(cgThreads)};
+    return {solveOnSlots<dcgn::BlockComm>, dcgn::perBlock(cgThreads)};
+  return {solveOnSlots<dcgn::GridComm>, dcgn::perGrid(cgThreads)};
 }
 #endif
 

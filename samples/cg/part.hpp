@@ -28,6 +28,7 @@ struct Part {
   /// Rows are a multiple of this many points long, so that they can all start a 32-byte sector.
   static constexpr int alignment = 4;
 
+  Part() = default;
   Part(int size, const MeshPlace& place) : side(size) {
     for (int d = 0; d < 3; ++d) {
       first[d] = size * place.coordinates[d] / place.extents[d];

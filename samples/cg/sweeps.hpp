@@ -39,16 +39,20 @@ DCGN_RANK void forEachColumn(Threads threads, const Box& box, Visit visit) {
 
 /// How the loops reach the residual. The host-driven baseline has its own, which packs and unpacks faces.
 struct Residual {
-  Part part;
-  double* r;
+  DCGN_RANK explicit Residual(const CgTask& task) : part(task.part), r(task.vectors.r) {}
 
   DCGN_RANK double load(int z, int y, int x) const { return r[part.indexOf(z, y, x)]; }
   DCGN_RANK void store(int z, int y, int x, double value) const { r[part.indexOf(z, y, x)] = value; }
+
+  Part part;
+  double* r;
 };
+
+// The loops take their arguments by value, or each store would have them loaded again.
 
 /// The first guess is 0.
 template <class Access>
-DCGN_RANK void beginSolve(Threads threads, const Vectors& v, const Access& r) {
+DCGN_RANK void beginSolve(Threads threads, const Vectors v, const Access r) {
   forEachColumn(threads, r.part.own(), [&](const Column& c) {
     for (int z = c.z; z < c.z + c.height; ++z) {
       const int i = r.part.indexOf(z, c.y, c.x);
@@ -60,7 +64,7 @@ DCGN_RANK void beginSolve(Threads threads, const Vectors& v, const Access& r) {
 
 /// Finds Ar in a box by the seven-point stencil, and returns this thread's share of the dot products there.
 template <class Access>
-DCGN_RANK Dots applyStencil(Threads threads, const Vectors& v, const Access& r, const Box& box) {
+DCGN_RANK Dots applyStencil(Threads threads, const Vectors v, const Access r, const Box box) {
   Dots dots{};
   forEachColumn(threads, box, [&](const Column& c) {
     double own[columnHeight + 2], around[columnHeight];
@@ -84,7 +88,7 @@ DCGN_RANK Dots applyStencil(Threads threads, const Vectors& v, const Access& r, 
 
 /// The same for all points that are not in the part's interior.
 template <class Access>
-DCGN_RANK Dots applyStencilToBorder(Threads threads, const Vectors& v, const Access& r) {
+DCGN_RANK Dots applyStencilToBorder(Threads threads, const Vectors v, const Access r) {
   Dots dots{};
   DCGN_NO_UNROLL
   for (int face = 0; face < faceCount; ++face) dots = dots + applyStencil(threads, v, r, r.part.border(face));
@@ -93,7 +97,7 @@ DCGN_RANK Dots applyStencilToBorder(Threads threads, const Vectors& v, const Acc
 
 /// Turns to the new direction, and moves the solution and the residual along it.
 template <class Access>
-DCGN_RANK void takeStep(Threads threads, const Vectors& v, const Access& r, double alpha, double beta) {
+DCGN_RANK void takeStep(Threads threads, const Vectors v, const Access r, double alpha, double beta) {
   forEachColumn(threads, r.part.own(), [&](const Column& c) {
     double p[columnHeight], ap[columnHeight], x[columnHeight], next[columnHeight];
     for (int k = 0; k < columnHeight; ++k) {
