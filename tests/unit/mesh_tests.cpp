@@ -166,7 +166,7 @@ TEST_CASE("the guide's halo fills the ghosts with the neighbours' columns") {
 }
 
 TEST_CASE("bad-extents", "[.][fatal]") {
-  dcgn::Runtime runtime(layout(0, 1, 4));
+  dcgn::Runtime runtime(layout(4, 0, 1));
   run(runtime, [](auto& world) { world.cartesian(periodic, {0, 3, 0}); });
 }
 
