@@ -3,7 +3,7 @@
 set(here ${CMAKE_CURRENT_SOURCE_DIR})
 add_mock_gpu_program(embedding_tests host_tests.cpp LINK MPI::MPI_CXX)
 if(DCGN_HAS_CUDA)
-  dcgn_add_program(embedding_tests_gpu gpu_tests.cpp stream_collective_tests.cpp kernels.cu)
+  dcgn_add_program(embedding_tests_gpu gpu_tests.cpp stream_collective_tests.cpp stream_exchange_tests.cpp kernels.cu)
   target_link_libraries(embedding_tests_gpu PRIVATE dcgn_catch_main MPI::MPI_CXX)
 endif()
 

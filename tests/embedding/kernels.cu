@@ -23,6 +23,13 @@ __global__ void playPart(dcgn::Slots slots, int part, dcgn::Request* requests, i
   world.wait(requests[world.slot()]);
 }
 
+__global__ void makeExchange(dcgn::Slots slots, dcgn::Message send, dcgn::Message receive,
+                             dcgn::Exchange<dcgn::BlockComm>* made) {
+  const dcgn::BlockComm world(slots);
+  const auto halo = world.exchange(&send, 1, &receive, 1);
+  if (world.leader()) *made = halo;
+}
+
 __global__ void echo(dcgn::Slots slots, int* buffer, std::size_t count) {
   const dcgn::BlockComm world(slots);
   world.recv(0, buffer, count);
@@ -55,6 +62,11 @@ void launchEcho(dcgn::Slots slots, cudaStream_t stream, int* buffer, std::size_t
 
 void launchSplitApart(dcgn::Slots slots, cudaStream_t stream, dcgn::BlockComm* made) {
   splitApart<<<slots.count(), 64, 0, stream>>>(slots, made);
+}
+
+void launchMakeExchange(dcgn::Slots slots, cudaStream_t stream, const dcgn::Message& send,
+                        const dcgn::Message& receive, dcgn::Exchange<dcgn::BlockComm>* made) {
+  makeExchange<<<1, 128, 0, stream>>>(slots, send, receive, made);
 }
 
 void launchIncrement(cudaStream_t stream, int* values, int count) {

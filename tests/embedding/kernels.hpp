@@ -16,6 +16,9 @@ void launchInTwoParts(dcgn::Slots slots, cudaStream_t stream, dcgn::Request* req
 void launchEcho(dcgn::Slots slots, cudaStream_t stream, int* buffer, std::size_t count);
 /// Each slot leaves a communicator of its own in `made[slot]`.
 void launchSplitApart(dcgn::Slots slots, cudaStream_t stream, dcgn::BlockComm* made);
+/// Slot 0 makes an exchange of these, and leaves its handle.
+void launchMakeExchange(dcgn::Slots slots, cudaStream_t stream, const dcgn::Message& send,
+                        const dcgn::Message& receive, dcgn::Exchange<dcgn::BlockComm>* made);
 /// Adds 1 to each.
 void launchIncrement(cudaStream_t stream, int* values, int count);
 
