@@ -17,6 +17,10 @@ enum class Contents : u8 { offer, answer };
 
 Call callOf(const Cell& request) { return static_cast<Call>(request.request); }
 
+Occasion occasionOf(const Cell& request, bool isRelease) {
+  return {request.context, request.destination, request.tag, isRelease};
+}
+
 /// Runs `allocate`, and explains its failure.
 template <class Allocate>
 void withMemory(const RankMap& ranks, const Cell& request, Allocate allocate) {
@@ -41,12 +45,9 @@ OneSided::OneSided(Router& router, ChunkPipeline& pipeline, BlockPool& staging)
 
 Offer::Head OneSided::headOf(const Part& part, bool isRelease) {
   const Cell& request = part.request;
-  return {{request.context, request.tag, isRelease},
-          request.source,
-          static_cast<int>(request.body[2]),
-          static_cast<Error>(request.flags),
-          part.memory->errorsReturned(),
-          {}};
+  return {occasionOf(request, isRelease),    request.source,
+          static_cast<int>(request.body[2]), static_cast<Error>(request.flags),
+          part.memory->errorsReturned(),     {}};
 }
 
 void OneSided::plan(Part& part, Offer& offer) {
@@ -84,9 +85,8 @@ void OneSided::allocateWindow(Part& part, Offer& offer) {
 }
 
 void OneSided::create(const DomainMemory& memory, const Cell& cell) {
-  Part& part = parts_[{cell.context, cell.tag, false}]
-                   .emplace(cell.source, Part{&memory, cell, ++lastId_})
-                   .first->second;
+  Part& part =
+      parts_[occasionOf(cell, false)].emplace(cell.source, Part{&memory, cell, ++lastId_}).first->second;
   Offer offer{headOf(part, false)};
   if (callOf(cell) == Call::exchange)
     plan(part, offer);
@@ -182,7 +182,9 @@ void OneSided::completeWindows(Parts& parts, const Answer& answer) {
 }
 
 void OneSided::obey(const Answer& answer) {
-  const auto found = parts_.find({answer.head.occasion.context, answer.head.occasion.sequence, false});
+  Occasion creation = answer.head.occasion;
+  creation.isRelease = false;
+  const auto found = parts_.find(creation);
   Parts& parts = found->second;
   if (!answer.head.occasion.isRelease && answer.head.error == Error::none) {
     for (const SlabName& slab : answer.slabs) slabs_.learn(slab);

@@ -15,11 +15,13 @@ namespace dcgn::detail {
 /// Names one collective call, or the release of what that has made.
 struct Occasion {
   u64 context;
+  int head;  ///< the communicators of one split share a context
   int sequence;
   bool isRelease;
 
   bool operator<(const Occasion& other) const {
-    return std::tie(context, sequence, isRelease) < std::tie(other.context, other.sequence, other.isRelease);
+    return std::tie(context, head, sequence, isRelease) <
+           std::tie(other.context, other.head, other.sequence, other.isRelease);
   }
 };
 

@@ -6,7 +6,7 @@
 // Each name is a function template in cases/.
 // clang-format off
 #define ONE_SIDED_CASES(X)                                                                    \
-  X(randomLayouts) X(badLayoutsReturn)                                                        \
+  X(randomLayouts) X(layoutsAheadOfReceiver) X(badLayoutsReturn)                              \
   X(randomExchanges) X(exchangeBesideMessages) X(leaveExchange) X(finishExchange)             \
   X(badExchangesReturn)                                                                       \
   X(randomPuts) X(targetComputes) X(badAccessesReturn) X(manyInTurn) X(makeMistake)

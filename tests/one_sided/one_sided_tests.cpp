@@ -52,6 +52,7 @@ TEST_CASE("layouts in point-to-point calls", "[one-sided]") {
     run(job, Case::randomLayouts, random(rounds(24), shortBytes, distance));
     run(job, Case::randomLayouts, random(rounds(8), 0, distance));
   }
+  run(job, Case::layoutsAheadOfReceiver, random(300, 0));
 }
 
 TEST_CASE("exchanges", "[one-sided]") {

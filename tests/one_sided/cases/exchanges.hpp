@@ -79,7 +79,7 @@ RANK_FUNCTION void runRandomExchange(Rank<Comm>& r, const Comm& comm, const Buff
   halo.release();
 }
 
-// Every other exchange is in a communicator of the ranks in reverse.
+// Every other exchange is in the two halves of the world at once, whose ranks are in reverse.
 template <class Comm>
 RANK_FUNCTION void randomExchanges(Rank<Comm>& r) {
   Buffer outs[lanes], ins[lanes];
@@ -87,7 +87,7 @@ RANK_FUNCTION void randomExchanges(Rank<Comm>& r) {
     outs[lane] = r.take(r.params.maxBytes);
     ins[lane] = r.take(r.params.maxBytes);
   }
-  Comm reversed = r.world.split(0, -r.me);
+  Comm reversed = r.world.split(r.me % 2, -r.me);
   // More than six runs cross the wrap of their numbers.
   const int runs = larger(8, r.params.count / 50);
   for (int made = 0; made * runs < r.params.count; ++made)

@@ -103,6 +103,24 @@ RANK_FUNCTION void randomLayouts(Rank<Comm>& r) {
   }
 }
 
+// The sender runs out of bounce memory, and gets it back at any moment.
+template <class Comm>
+RANK_FUNCTION void layoutsAheadOfReceiver(Rank<Comm>& r) {
+  const Box box{{1, 1, 32, 16}, {1, 1, 32, 8}, {0, 0, 0, 4}};
+  Boxes boxes{};
+  boxes.out = boxes.in = box;
+  const Buffer buffer = r.take(box.span());
+  r.me % 2 == 0 ? r.compose(buffer, box.span(), 0) : r.clear(buffer, box.span());
+  const int peer = r.me ^ 1;
+  for (int i = 0; peer < r.size && i < r.params.count; ++i) {
+    const bool sends = r.me % 2 == 0;
+    if (!sends && i % 33 == 0) sleepFor(300);
+    shift(r, sends ? peer : dcgn::noRank, buffer.data, box.subarray(), sends ? dcgn::noRank : peer,
+          buffer.data, box.subarray());
+  }
+  if (r.me % 2 == 1) expectDelivered(r, buffer, boxes, seedOf(peer, 0));
+}
+
 // With Errors::returned. A refused call sends and writes nothing.
 template <class Comm>
 RANK_FUNCTION void badLayoutsReturn(Rank<Comm>& r) {

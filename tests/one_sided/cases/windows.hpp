@@ -188,26 +188,29 @@ RANK_FUNCTION void badAccessesReturn(Rank<Comm>& r) {
   EXPECT_EQ(w.release(), Error::released);
 }
 
-// Memory that has been released serves again, and is zeroed again.
+// Memory that has been released serves again, and is zeroed again. The halves of the world do this at once.
 template <class Comm>
 RANK_FUNCTION void manyInTurn(Rank<Comm>& r) {
   const Buffer own = r.take(8);
   r.compose(own, 8, 0);
+  Comm half = r.world.split(r.me % 2, 0);
+  const int next = (half.rank() + 1) % half.size(), previous = (half.rank() + half.size() - 1) % half.size();
   const unsigned char* places[64] = {};
   int fresh = 0;
   for (int round = 0; round < r.params.count; ++round) {
-    const Bytes<Comm> w(r.world, r.params.maxBytes);
+    const Bytes<Comm> w(half, r.params.maxBytes);
     int known = 0;
     while (known < fresh && places[known] != w.window.data()) ++known;
     if (known == fresh) places[fresh++] = w.window.data();
     for (int at = 0; at < 8; ++at) EXPECT_EQ(w.window.data()[at], 0);
     w.fence();
-    w.put(r.next, 0, own.data, 8, 0);
+    w.put(next, 0, own.data, 8, 0);
     w.waitSignal(0, 1);
-    EXPECT_EQ(w.window.data()[7], static_cast<unsigned char>(draw(seedOf(r.previous, 0), 7)));
+    EXPECT_EQ(w.window.data()[7], static_cast<unsigned char>(draw(seedOf(2 * previous + r.me % 2, 0), 7)));
     w.release();
   }
   EXPECT(fresh < r.params.count / 2);
+  half.release();
 }
 
 }  // namespace ranks::one_sided

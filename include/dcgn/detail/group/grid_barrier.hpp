@@ -53,11 +53,12 @@ __device__ __forceinline__ u32 nextMeeting(const GroupState& self) {
 }
 
 /// The other blocks may have returned, so a long wait is published. In a job that is ending, blocks that have
-/// not come after one more period never will.
-__device__ __forceinline__ void awaitBlocks(const GroupState& self, u32 meeting) {
+/// not come after one more period never will. Returns GridMeeting::arrivals.
+__device__ __forceinline__ u64 awaitBlocks(const GroupState& self, u32 meeting) {
   constexpr u32 eagerPolls = 32, period = 1 << 19, ending = 3 * period;
   u32 polls = 0;
-  while (nextMeeting(self) == meeting) {
+  u64 arrivals = 0;
+  while (meetingIn(arrivals = load<Scope::domain>(&self.meeting.arrivals)) == meeting) {
     if (++polls <= eagerPolls) continue;
     __nanosleep(200);
     if (polls % period != 0) continue;
@@ -66,30 +67,30 @@ __device__ __forceinline__ void awaitBlocks(const GroupState& self, u32 meeting)
     store<Scope::system>(self.longMeeting, meeting << 1 | 1);
   }
   if (polls >= period) store<Scope::system>(self.longMeeting, 0U);
+  return arrivals;
 }
 
 /// In the result of meetBlocks.
 inline constexpr u32 blocksDiffer = 1U << 31;
 
 /// One thread of each block meets the others, and gets this meeting's number. The first block's addition
-/// cancels the others' counts, and their hashes if all have its word. So the last to come can tell if they
-/// differ.
+/// cancels the others' counts, and their hashes if all have its word. So a block can tell that they differ,
+/// unless another has gone on to the next meeting already; and none goes on that can tell.
 static inline __device__ __noinline__ u32 meetBlocks(GroupState& self, u32 word) {
   const u64 each = u64{word * 0x9e3779b1U >> 8} << GridMeeting::hashShift | 1;
   const u64 share =
       blockPlace().index == 0 ? (u64{1} << GridMeeting::numberShift) - (blockPlace().count - 1) * each : each;
   release<Scope::domain>();  // pairs with the acquire below, in the other blocks
-  const u64 before = fetchAdd(&self.meeting.arrivals, share), after = before + share;
-  u32 result = meetingIn(before);
-  if (meetingIn(after) == result) {
-    awaitBlocks(self, result);
-  } else {
-    const u64 carry = meetingIn(after) == 0 ? 1 : 0;  // into the hashes, when the number wraps
-    if (DCGN_RARELY(carry != 0)) add(&self.meeting.arrivals, 0 - (carry << GridMeeting::hashShift));
-    if (after >> GridMeeting::hashShift != carry) result |= blocksDiffer;
-  }
+  u64 arrivals = fetchAdd(&self.meeting.arrivals, share);
+  const u32 meeting = meetingIn(arrivals);
+  const bool wraps = meeting == GridMeeting::numberMask;
+  if (meetingIn(arrivals += share) == meeting)
+    arrivals = awaitBlocks(self, meeting);
+  else if (DCGN_RARELY(wraps))
+    add(&self.meeting.arrivals, 0 - (u64{1} << GridMeeting::hashShift));  // the number's carry
   acquire<Scope::domain>();
-  return result;
+  const bool isAlone = arrivals % (1U << GridMeeting::numberShift) == 0;
+  return meeting | (allOf(isAlone, !wraps, arrivals >> GridMeeting::hashShift != 0) ? blocksDiffer : 0);
 }
 
 }  // namespace dcgn::detail

@@ -209,7 +209,8 @@ class ExchangeCalls {
       char* const staging = part.stagingOf(run);
       bool goesOn = true;
       const auto pause = [&] {
-        goesOn = backoff.spins() < pollsBeforeEngine(self) || part.link->hasStarted(run);
+        // An odd tail is a pass of its own, so once that has given up, the rest must too.
+        goesOn = goesOn && (backoff.spins() < pollsBeforeEngine(self) || part.link->hasStarted(run));
         return goesOn && backoff.pauseForPacket(self);
       };
       if (Group::onHost || !part.isPacked) {

@@ -145,7 +145,9 @@ class LaidOutCalls {
       });
     if (taken != settledBit) {
       record = taken & indexMask;
-      const bool isReadInPlace = !replaces && self.domain.holds(send.peer) && !Group::isPrivate(out.data) &&
+      // One that has found no bounce memory may yet get some, and must then have its bytes in one piece.
+      const bool isReadInPlace = !replaces && !isBuffered(self, call, send, false, true) &&
+                                 self.domain.holds(send.peer) && !Group::isPrivate(out.data) &&
                                  send.bytes > inlineBytes && send.bytes < self.launch.helpedBytes;
       Stage& stage = reserveStage(self, call, record, isReadInPlace ? 0 : send.bytes);
       send.buffer = isReadInPlace ? stage.name(false) : stage.packed();
