@@ -37,12 +37,14 @@ add_benchmark(bench_rate bench_rate.cpp $<TARGET_OBJECTS:bench_stream>)
 add_benchmark(bench_collectives bench_collectives.cpp patterns/collective.cu patterns/split_collective.cu
               patterns/waited_collective.cu)
 add_benchmark(bench_patterns bench_patterns.cpp patterns/everyday.cu)
+add_benchmark(bench_one_sided bench_one_sided.cpp patterns/one_sided.cu)
 add_benchmark(bench_footprint footprint/main.cpp)
 add_subdirectory(baselines)
 
 if(DCGN_HAS_CUDA)
   target_sources(bench_footprint PRIVATE footprint/kernels.cu)
   target_link_libraries(bench_patterns PRIVATE bench_block_baselines)
+  target_link_libraries(bench_one_sided PRIVATE bench_block_baselines)
   dcgn_add_program(bench_transfer
     transfer/crowd.cpp transfer/link.cpp transfer/link_kernel.cu transfer/load.cpp transfer/main.cpp
     transfer/matrices.cpp transfer/matrix_kernels.cu transfer/messages.cpp transfer/placements.cpp

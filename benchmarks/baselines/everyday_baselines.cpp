@@ -41,9 +41,11 @@ std::optional<double> timeBareBarrier(const Everyday& pattern, Rounds, int) {
 
 }  // namespace
 
+Comparison bareStores() { return {"bare_us", "Bare (us)", "over bare stores", timeBare}; }
+
 std::vector<Comparison> blockBaselines() {
   return {{"sketch_us", "Sketch (us)", "over the sketch", timeSketch},
-          {"bare_us", "Bare (us)", "over bare stores", timeBare},
+          bareStores(),
           {"barrier_us", "Bare barrier (us)", "bare barriers for each request", timeBareBarrier}};
 }
 

@@ -29,7 +29,8 @@ int Job::main(int argc, char** argv, Usage usage, int slots, const Measure& meas
   const bool isFirst = runtime->process() == 0;
   try {
     const Options options = parse(usage, argc, argv);
-    if (runtime->size() < 2)
+    // The blocks of a lone grid still have one another to meet.
+    if (runtime->size() < 2 && !options.blocks)
       throw Refusal("this takes two ranks or more; raise --cpu-ranks or --slots-per-gpu, or use mpirun");
     Report report(options, isFirst);
     {

@@ -35,7 +35,7 @@ Times Job::play(const Pattern& pattern, Rounds rounds, [[maybe_unused]] int thre
   if constexpr (Kernels<Pattern>::forGrids) {
     if (options_.grids) {
       kernel = playOnSlots<dcgn::GridComm, Pattern, Pattern::mostThreads>;
-      shape = dcgn::perGrid(threads);
+      shape = options_.blocks ? dcgn::perGrid(threads, *options_.blocks) : dcgn::perGrid(threads);
     }
   }
   for (std::size_t i = 0; i < runtime_.gpus().size(); ++i)

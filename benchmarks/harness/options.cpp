@@ -113,7 +113,7 @@ Options parse(const Usage& usage, int argc, char** argv) {
   using Text = const std::string&;
   const auto add = [&](const char* name, const char* form, Text help,
                        const std::function<void(Text)>& store) {
-    app.add_option_function<std::string>(name, store, help)->type_name(form);
+    return app.add_option_function<std::string>(name, store, help)->type_name(form);
   };
 
   add("-t,--test", "NAME[=SIZES],...",
@@ -163,11 +163,18 @@ Options parse(const Usage& usage, int argc, char** argv) {
     app.add_flag("--pending", options.pending, "each rank has a receive pending in the world")
         ->needs("--split");
   }
-  if (sweeps) {
+  if ((usage.takes & takesBlocks) != 0) {
+    add("--blocks", "N", "a slot is a grid of N blocks", [&](Text text) {
+      options.blocks = numberIn(text, "--blocks", 1, 1 << 16);
+      options.grids = true;
+    })->excludes("--warps");
+  } else if (sweeps) {
     app.add_flag("--grids", options.grids, "a slot is an equal part of a grid that fills the GPU")
         ->excludes("--warps");
     add("--idle", "N", "the first N ranks take no part",
         [&](Text text) { options.idleRanks = numberIn(text, "--idle", 0, 1 << 20); });
+  }
+  if (sweeps) {
     app.add_flag_callback(
         "--no-backlog", [&] { options.backlog = false; },
         "do not repeat with a receive pending and with an unexpected message");

@@ -28,6 +28,7 @@ struct Options {
   std::optional<int> iterations, warmup, pairs;
   int window = 64, idleRanks = 0;
   std::optional<int> colors;  ///< of the communicators in which collectives run, in place of the world
+  std::optional<int> blocks;  ///< of each grid, in place of an equal part of the GPU
   std::vector<std::string> calls{"nonblocking"};
   std::vector<int> threads{256};
   std::vector<int> ranks;
@@ -51,6 +52,7 @@ enum Takes : unsigned {
   takesRankCounts = 32,  ///< in place of sizes and iterations
   takesSweeps = 64,      ///< and runs all of its tests by default
   takesCommunicators = 128,
+  takesBlocks = 256,  ///< in place of a sweep's --grids and --idle
 };
 
 struct Usage {

@@ -25,6 +25,8 @@ struct Unchecked {
   DCGN_INLINE bool checks() const { return false; }
   DCGN_INLINE void fill(char*, std::size_t, Word) const {}
   DCGN_INLINE void verify(const char*, std::size_t, Word) const {}
+  template <class IsRight>
+  DCGN_INLINE void verifyEach(std::size_t, const IsRight&) const {}
   DCGN_INLINE void fillTerms(double*, std::size_t, int) const {}
   DCGN_INLINE void verifySums(const double*, std::size_t, std::size_t, int) const {}
 };
@@ -51,6 +53,14 @@ struct Checked {
       wrong |= reinterpret_cast<const Word*>(data)[i] != wordOf(i, message, round);
     });
     share(words * sizeof(Word), bytes, [&](std::size_t i) { wrong |= data[i] != byteOf(i, message); });
+    judge(wrong);
+  }
+
+  /// Asks `isRight(index, round)` for each index below `count`.
+  template <class IsRight>
+  DCGN_INLINE void verifyEach(std::size_t count, const IsRight& isRight) const {
+    bool wrong = false;
+    share(0, count, [&](std::size_t i) { wrong |= !isRight(i, round); });
     judge(wrong);
   }
 

@@ -53,13 +53,7 @@ struct Collective {
     if (kind == Kind::barrier) {
       repeat(world, seat, [&](const auto&) { world.barrier(); });
     } else if (kind == Kind::allReduce) {
-      auto *const terms = reinterpret_cast<double*>(seat.out), *const sums =
-                                                                   reinterpret_cast<double*>(seat.in);
-      repeat(world, seat, [&](const auto& payloads) {
-        payloads.fillTerms(terms, count(), world.rank());
-        world.allReduce(terms, sums, count(), dcgn::Sum{});
-        payloads.verifySums(sums, 0, count(), world.size());
-      });
+      allReduces(world, seat);
     } else if (kind == Kind::allToAllV) {
       moveUnevenParts(world, seat);
     } else {
@@ -72,6 +66,16 @@ struct Collective {
           move(world, seat, payloads, root);
       });
     }
+  }
+
+  template <class Comm>
+  DCGN_INLINE void allReduces(const Comm& world, const Seat& seat) const {
+    auto *const terms = reinterpret_cast<double*>(seat.out), *const sums = reinterpret_cast<double*>(seat.in);
+    repeat(world, seat, [&](const auto& payloads) {
+      payloads.fillTerms(terms, count(), world.rank());
+      world.allReduce(terms, sums, count(), dcgn::Sum{});
+      payloads.verifySums(sums, 0, count(), world.size());
+    });
   }
 
  private:

@@ -96,6 +96,19 @@ struct Everyday {
 
   template <class Comm>
   DCGN_INLINE void play(const Comm& world, const Seat& seat) const {
+    amidBacklog(world, seat, [&](const Links& links) {
+      if (kind == Kind::masterWorkers)
+        masterWorkers(world, seat, links);
+      else if (kind == Kind::calls)
+        calls(world, seat, links);
+      else
+        playWithNamedPeers(world, seat, links);
+    });
+  }
+
+  /// Calls `playRounds` with the rank's links, while its backlog waits.
+  template <class Comm, class PlayRounds>
+  DCGN_INLINE void amidBacklog(const Comm& world, const Seat& seat, const PlayRounds& playRounds) const {
     const Links links = linksOf(world.rank(), seat);
     const int partner = partnerOf(links.rank);
     const Checked<Comm> word{world, 1, seat.outcome};
@@ -110,12 +123,7 @@ struct Everyday {
     word.fill(out, sizeof(Word), messageOf(links.rank, backlogTag));
     if (backlog != Backlog::none) halves[0] = startBacklog(backlog == Backlog::pendingReceive);
 
-    if (kind == Kind::masterWorkers)
-      masterWorkers(world, seat, links);
-    else if (kind == Kind::calls)
-      calls(world, seat, links);
-    else
-      playWithNamedPeers(world, seat, links);
+    playRounds(links);
 
     if (backlog == Backlog::none) return;
     halves[1] = startBacklog(backlog != Backlog::pendingReceive);
@@ -138,12 +146,6 @@ struct Everyday {
       repeatChecked(world, seat, links, [&] { outOfOrder(world, links); });
   }
 
- private:
-  template <class Comm>
-  using RequestOf = decltype(std::declval<Comm>().irecv(0, std::declval<char*>(), 0, 0));
-
-  DCGN_INLINE int partnerOf(int rank) const { return first + last - rank; }
-
   template <class Comm, class Round>
   static DCGN_INLINE void repeatChecked(const Comm& world, const Seat& seat, const Links& links,
                                         const Round& round) {
@@ -153,6 +155,12 @@ struct Everyday {
       links.verify(payloads);
     });
   }
+
+ private:
+  template <class Comm>
+  using RequestOf = decltype(std::declval<Comm>().irecv(0, std::declval<char*>(), 0, 0));
+
+  DCGN_INLINE int partnerOf(int rank) const { return first + last - rank; }
 
   /// On a torus, a message's tag is the side by which it leaves.
   template <class Comm>

@@ -13,12 +13,15 @@ from tables import (
     collective_table,
     cuda_aware_table,
     every_collective_table,
+    exchange_table,
     jacobi_table,
     latency_table,
     nonblocking_collective_table,
     rate_table,
     sample_table,
+    solver_call_table,
     target_table,
+    window_table,
 )
 
 
@@ -57,6 +60,9 @@ def write_docs(results: Results, docs: Path) -> None:
         "cuda-aware": cuda_aware_table(results),
         "rate": rate_table(results),
         "collectives": "\n\n".join(collectives),
+        "exchanges": exchange_table(results),
+        "windows": window_table(results),
+        "solver-calls": solver_call_table(results),
         "samples": sample_table(results),
         "jacobi": jacobi_table(results),
         "cg": cg_table(results),

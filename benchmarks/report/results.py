@@ -128,6 +128,13 @@ class Results:
         row = self.quickest(step, test, size)
         return Figure(legs * row["p50_us"], "µs", way_of(row)) if row else None
 
+    def of_variant(
+        self, step: str, test: str, variant: str, key: str, size: int | None = None
+    ) -> float | None:
+        """For a test whose variants are different things, of which the best must not stand for the others."""
+        rows = self.rows(step, test, size=size)
+        return min((row[key] for row in rows if row["variant"] == variant), default=None)
+
     def bandwidth(self, step: str, test: str, size: int) -> Figure | None:
         row = max(self.rows(step, test, size=size), key=lambda row: row["mb_per_s"], default=None)
         return Figure(row["mb_per_s"] / 1e3, "GB/s", way_of(row)) if row else None

@@ -42,6 +42,9 @@ PLACES = {
     GRIDS: "grids",
     CPU_RANKS: "CPU ranks",
 }
+ROUTES = {"one-gpu": "One GPU", "direct": "Direct", "relay": "Relay"}
+GRID_BLOCKS = (128, 132)
+SOLVER_CALLS = {"sync": "sync()", "combine": "combine", "allreduce": "allReduce"}
 
 
 @dataclass(frozen=True)
@@ -129,10 +132,14 @@ def against_baselines(results: Results) -> list[Sweep]:
 
 
 def ping_pongs(
-    results: Results, step: str, sizes: list[int], baseline: Callable[[int], Figure | None]
+    results: Results,
+    step: str,
+    sizes: list[int],
+    baseline: Callable[[int], Figure | None],
+    test: str = "ping-pong",
 ) -> list[Point]:
     def point(size: int) -> Point:
-        ours, theirs = results.latency(step, size=size), baseline(size)
+        ours, theirs = results.latency(step, test, size), baseline(size)
         return Point(size_text(size), ours.value if ours else 0, theirs.value if theirs else None)
 
     return [point(size) for size in sizes]
@@ -320,6 +327,60 @@ def collectives(results: Results) -> list[Sweep]:
     ]
 
 
+def exchanges(results: Results) -> list[Sweep]:
+    """The bare stores run in one process, and stand for the other routes too."""
+    near, case = "exchanges.one-gpu", "exchange of four faces"
+
+    def over_bare(case: str, step: str, size: int | None, bound: float | None) -> Sweep:
+        points = beside(results, results.rows(step, "halo-2d", size=size), near, "bare_us")
+        return Sweep(case, bound, "bare stores", points)
+
+    backlogs = [
+        Point(f"{where(row)}, {key.removesuffix('_us')}", row.get(key, 0), row["round_us"])
+        for row in results.rows(near, "halo-2d")
+        for key in ("pending_us", "unexpected_us")
+    ]
+    return [
+        *(
+            over_bare(f"{case} of {size_text(size)}, one GPU", near, size, bound)
+            for size, bound in [(512, 2), (8 * KIB, 1.5)]
+        ),
+        *(
+            over_bare(f"{case}, {PLACES[f'patterns.{route}']}", f"exchanges.{route}", None, None)
+            for route in ROUTES
+        ),
+        Sweep(f"{case} with a backlog, one GPU", None, "without", backlogs),
+    ]
+
+
+def signalled_puts(results: Results) -> list[Sweep]:
+    sizes, nvshmem = doubling(8, MIB), partial(results.latency, "nvshmem", "ping-pong")
+    points = ping_pongs(results, "windows.direct", sizes, nvshmem, "put-signal")
+    return [Sweep(f"putSignal {ping_pong_case(sizes, PLACES[DIRECT])}", 1, "NVSHMEM", points)]
+
+
+def solver_call(results: Results, test: str, blocks: int) -> Point:
+    ours, bare = (
+        results.of_variant(f"grid-of-{blocks}", test, variant, "p50_us") for variant in ("", "bare barrier")
+    )
+    return Point(f"{SOLVER_CALLS[test]}, {blocks} blocks", ours or 0, bare)
+
+
+def solver_calls(results: Results) -> list[Sweep]:
+    return [
+        Sweep(
+            f"a GridComm's {words}, one slot",
+            bound,
+            "bare barrier",
+            [solver_call(results, test, blocks) for test in tests for blocks in GRID_BLOCKS],
+        )
+        for words, tests, bound in [
+            ("sync()", ["sync"], 1.2),
+            ("combine and allReduce of a double", ["combine", "allreduce"], 2.5),
+        ]
+    ]
+
+
 def sweeps(results: Results) -> list[Sweep]:
     groups = (
         against_baselines,
@@ -333,5 +394,8 @@ def sweeps(results: Results) -> list[Sweep]:
         grid_calls,
         doublings,
         collectives,
+        exchanges,
+        signalled_puts,
+        solver_calls,
     )
     return [sweep for group in groups for sweep in group(results)]

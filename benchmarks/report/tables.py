@@ -4,7 +4,16 @@ from collections import Counter
 
 from cuda_aware import HOST_DRIVEN, WITH_IPC, relay_step
 from results import KIB, MIB, Figure, Results, number, size_text
-from sweeps import COLLECTIVE_TESTS, SWEEP_HEADINGS, Sweep, sweeps
+from sweeps import (
+    COLLECTIVE_TESTS,
+    GRID_BLOCKS,
+    ROUTES,
+    SOLVER_CALLS,
+    SWEEP_HEADINGS,
+    Sweep,
+    solver_call,
+    sweeps,
+)
 from targets import CG_CUBES, CG_LAYOUTS, HEADINGS, SAMPLES, Target, cg_time, targets
 
 NOT_MEASURED = "–"
@@ -30,6 +39,16 @@ CUDA_AWARE_LATENCIES = {
     "Host-driven, device memory": (HOST_DRIVEN, "cuda-aware"),
     "MPI alone, while a kernel waits": (HOST_DRIVEN, "mpi-alone"),
     "Host-driven, device memory, with IPC": (f"{WITH_IPC}.host-driven", "cuda-aware"),
+}
+
+WINDOW_LATENCIES = {
+    "`putSignal`, one GPU": ("windows.one-gpu", "put-signal"),
+    "`putSignal`, direct": ("windows.direct", "put-signal"),
+    "NVSHMEM's put with signal": ("nvshmem", "ping-pong"),
+    "`putSignal`, relay": ("windows.relay", "put-signal"),
+    "`get`, one GPU": ("windows.one-gpu", "get"),
+    "`get`, direct": ("windows.direct", "get"),
+    "`get`, relay": ("windows.relay", "get"),
 }
 
 # Each route of DCGN's is followed by its baselines.
@@ -202,6 +221,54 @@ def rate_table(results: Results) -> str:
     rows = [[name, *(cell(step, *way) for way in ways)] for name, step in steps.items()]
     return "Millions of 8-byte messages a second, over all timed rounds.\n\n" + table(
         ["Slots", *(", ".join(way) for way in ways)], rows
+    )
+
+
+def time_text(microseconds: float | None) -> str:
+    return number(microseconds) if microseconds else NOT_MEASURED
+
+
+def exchange_table(results: Results) -> str:
+    sizes = (512, 2 * KIB, 8 * KIB)
+    ways = [
+        ("four buffers, by an exchange", "exchanges", "halo-2d", "", "round_us"),
+        ("four buffers, by `irecv` and `isend`", "patterns", "halo-2d", "", "round_us"),
+        ("six subarrays, by an exchange", "exchanges", "faces", "exchange", "mean_us"),
+        ("six subarrays, by `irecv` and `isend`", "exchanges", "faces", "nonblocking", "mean_us"),
+    ]
+
+    def cell(step: str, test: str, variant: str, key: str) -> str:
+        return " / ".join(time_text(results.of_variant(step, test, variant, key, size)) for size in sizes)
+
+    rows = [[name, *(cell(f"{step}.{route}", *way) for route in ROUTES)] for name, step, *way in ways]
+    rows.insert(
+        0, ["four buffers, by bare stores", cell("exchanges.one-gpu", "halo-2d", "", "bare_us"), "", ""]
+    )
+    faces = " / ".join(map(size_text, sizes))
+    return f"Mean microseconds for a round on 128 blocks, with faces of {faces}.\n\n" + table(
+        ["Faces", *ROUTES.values()], rows
+    )
+
+
+def window_table(results: Results) -> str:
+    sizes = [size for size in LATENCY_SIZES if size <= MIB]
+    rows = [
+        [name, *(value_text(results.latency(step, test, size)) for size in sizes)]
+        for name, (step, test) in WINDOW_LATENCIES.items()
+    ]
+    return "Median microseconds at the best block size: a put one way, and a whole get.\n\n" + table(
+        ["Call", *map(size_text, sizes)], rows
+    )
+
+
+def solver_call_table(results: Results) -> str:
+    def cell(test: str, blocks: int) -> str:
+        point = solver_call(results, test, blocks)
+        return f"{time_text(point.time)} / {time_text(point.baseline)}"
+
+    rows = [[f"{blocks} blocks", *(cell(test, blocks) for test in SOLVER_CALLS)] for blocks in GRID_BLOCKS]
+    return "Median microseconds, of the call / of the bare barrier that ran right after it.\n\n" + table(
+        ["Grid", *(f"`{call}`" for call in SOLVER_CALLS.values())], rows
     )
 
 

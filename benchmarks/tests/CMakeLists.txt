@@ -31,6 +31,8 @@ set(brief -i 3 -x 1)
 set(streams ${brief} -W 4 --calls nonblocking,blocking)
 set(collectives allreduce,barrier,bcast,reduce,scan,reduce-scatter,gather,scatter,allgather,alltoall,alltoallv)
 set(patterns halo-2d,halo-3d,shifts,round-trip,posted-round-trip,out-of-order,master-workers,calls)
+set(solver_calls sync,combine,allreduce)
+set(one_sided halo-2d,halo-3d,faces,put-signal,get,${solver_calls})
 
 add_bench_test(harness 0 COMMAND bench_harness_tests)
 add_bench_test(report 0 COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check_report.py Table)
@@ -53,6 +55,8 @@ add_json_test(patterns.threads 1 bench_patterns ${patterns} 38 ARGUMENTS --cpu-r
 add_json_test(patterns.processes 2 bench_patterns ${patterns} 24
               ARGUMENTS --cpu-ranks 2 --idle 1 -m 32K:64K ${brief})
 add_json_test(patterns.mpi 2 baseline_mpi ${patterns} 24 ARGUMENTS -m 8:16 ${brief})
+add_json_test(one-sided.threads 1 bench_one_sided ${one_sided} 25 ARGUMENTS --cpu-ranks 12 -m 64:256 ${brief})
+add_json_test(one-sided.processes 2 bench_one_sided ${one_sided} 9 ARGUMENTS --cpu-ranks 2 -m 8K:8K ${brief})
 add_json_test(footprint 1 bench_footprint memory,structures 3 ARGUMENTS --ranks 1,2)
 add_json_test(mpi 2 baseline_mpi ping-pong,both,all-to-one,${collectives} 15 ARGUMENTS -m 64:64 ${streams})
 
@@ -74,6 +78,7 @@ add_refusal(unknown-option "--window.*see --help" bench_latency --window 4)
 add_refusal(one-rank "two ranks or more" bench_latency --cpu-ranks 1)
 add_refusal(too-many-pairs "pairs can be at most 1 " bench_latency -p 2)
 add_refusal(all-idle "idle must leave two ranks" bench_patterns --idle 1)
+add_refusal(halo-on-grids "halo-2d does not run on grids" bench_one_sided --blocks 2)
 add_refusal(part-of-a-double "must be multiples of 8" bench_collectives -m 4:4)
 add_refusal(split-nonblocking "only the blocking collectives" bench_collectives --split 1 -t ibarrier)
 add_refusal(bad-path "cannot write .*no-such-folder" bench_rate --json-file no-such-folder/rate.json)
@@ -92,5 +97,9 @@ add_json_test(gpu.patterns.warps 1 bench_patterns ${patterns} 24 GPU
               ARGUMENTS --gpus 1 --slots-per-gpu 12 --warps --cpu-ranks 1 --idle 1 -m 8:16 ${brief})
 add_json_test(gpu.patterns.grids 1 bench_patterns ${patterns} 24 GPU
               ARGUMENTS --gpus 1 --slots-per-gpu 2 --grids -m 8:16 ${brief})
+add_json_test(gpu.one-sided.blocks 1 bench_one_sided ${one_sided} 25 GPU
+              ARGUMENTS --gpus 1 --slots-per-gpu 12 -m 2K:8K ${brief})
+add_json_test(gpu.one-sided.grid 1 bench_one_sided ${solver_calls} 6 GPU
+              ARGUMENTS --gpus 1 --slots-per-gpu 1 --blocks 8 ${brief})
 add_json_test(gpu.floors 1 baseline_floors flag,barrier,d2d,h2d,d2h 8 GPU ARGUMENTS -m 1M:1M -W 2 ${brief})
 add_json_test(gpu.host-driven 2 baseline_host_driven ping-pong 4 GPU ARGUMENTS -m 8:16 ${brief})

@@ -55,6 +55,13 @@ class WithFolder(unittest.TestCase):
     def store_cg(self, step: str, microseconds: float) -> None:
         self.store(f"cg.{step}", output=f"rate: {microseconds:.2f} us an iteration (9.000 ms)\n# passed")
 
+    def store_grid(self, blocks: int, **times: float) -> None:
+        """The bare barrier takes 2 µs."""
+        ours = [row(test, p50_us=time) for test, time in times.items()]
+        self.store(
+            f"grid-of-{blocks}", *ours, *(row(test, variant="bare barrier", p50_us=2) for test in times)
+        )
+
     def call(self, *command: str | Path, status: int = 0) -> str:
         result = subprocess.run(command, capture_output=True, encoding="utf-8", check=False)
         self.assertEqual(result.returncode, status, result.stdout + result.stderr)
@@ -70,7 +77,7 @@ class WithFolder(unittest.TestCase):
 
 class Table(WithFolder):
     def test_nothing_is_met_without_figures(self) -> None:
-        self.assertIn("0 met, 0 missed, 84 not measured", self.report())
+        self.assertIn("0 met, 0 missed, 89 not measured", self.report())
 
     def test_a_ratio_is_against_the_best_baseline(self) -> None:
         self.store("mpi.bound", ping(0.5))
@@ -182,7 +189,7 @@ class Table(WithFolder):
         self.assertEqual(
             lines_of(report, "slot to slot, one GPU")[1][2:], ["4×", "none", "", "the word is its own flag"]
         )
-        self.assertIn("0 met, 0 missed, 84 not measured", report)
+        self.assertIn("0 met, 0 missed, 89 not measured", report)
 
     def test_memory_is_judged_where_it_is_tightest(self) -> None:
         self.store(
@@ -330,6 +337,42 @@ class Sweeps(WithFolder):
             ["allToAll, 64 B", "5×", "**missed**", "3× (barrier, 0 B)"],
         )
 
+    def test_an_exchange_has_a_bound_for_each_named_size(self) -> None:
+        times = {8: 9, 512: 3.6, 8192: 3.6}
+        self.store(
+            "exchanges.one-gpu",
+            *(
+                row("halo-2d", bytes=size, round_us=time, bare_us=2, pending_us=time, unexpected_us=9)
+                for size, time in times.items()
+            ),
+        )
+        self.store("exchanges.relay", ping(50, 512, "halo-2d"), direct=False)
+        case = "exchange of four faces"
+        self.assertEqual(self.sweep(f"{case} of 512 B, one GPU")[1:3], ["1.80×", "met"])
+        self.assertEqual(self.sweep(f"{case} of 8 KiB, one GPU")[1:3], ["1.80×", "**missed**"])
+        self.assertEqual(self.sweep(f"{case}, one GPU")[:3], ["2-D halo, 8 B", "4.50×", ""])
+        self.assertEqual(self.sweep(f"{case}, two processes, relay")[1], "25×")
+        self.assertEqual(self.sweep(f"{case} with a backlog, one GPU")[1], "2.50×")
+
+    def test_a_put_must_match_nvshmem_at_every_size(self) -> None:
+        case, sizes = "putSignal ping-pong of 8 B to 1 MiB, two processes, direct", EVERY_SIZE[:18]
+        self.store("nvshmem.block", *(ping(2, size) for size in sizes))
+        puts = [ping(3 if size == 64 else 1, size, "put-signal") for size in sizes]
+        self.store("windows.direct", *puts, ping(0.1, 64, "get"), direct=True)
+        self.assertEqual(self.sweep(case), ["64 B", "1.50×", "**missed**", "0.50× (8 B)"])
+        self.store("windows.direct", *puts[:-1], direct=True)
+        self.assertEqual(self.sweep(case)[2], "not measured")
+
+    def test_a_grids_barrier_and_sums_need_both_grids(self) -> None:
+        sync, sums = (
+            f"a GridComm's {call}, one slot" for call in ("sync()", "combine and allReduce of a double")
+        )
+        self.store_grid(128, sync=2, combine=6, allreduce=4)
+        self.assertEqual(self.sweep(sync)[2], "not measured")
+        self.store_grid(132, sync=2.2, combine=4, allreduce=4)
+        self.assertEqual(self.sweep(sync)[:3], ["sync(), 132 blocks", "1.10×", "met"])
+        self.assertEqual(self.sweep(sums)[:3], ["combine, 128 blocks", "3×", "**missed**"])
+
     def test_a_size_is_compared_with_its_half(self) -> None:
         times = {8: 1, 11: 5, 16: 1.1, 22: 6, 4096: 10, 8192: 19}
         self.store("patterns.one-gpu", *(ping(time, size, "shifts") for size, time in times.items()))
@@ -397,6 +440,28 @@ class Docs(WithFolder):
             lines_of(self.page.read_text(), "256³"),
             [["one grid a process", "1,500", "1,200", "1.25×", "600"]],
         )
+
+    def test_exchanges_windows_and_grids_are_tabulated(self) -> None:
+        self.store(
+            "exchanges.one-gpu",
+            row("halo-2d", bytes=512, round_us=3, bare_us=1),
+            row("faces", variant="exchange", bytes=8192, mean_us=7),
+            row("faces", variant="nonblocking", bytes=8192, mean_us=20),
+        )
+        self.store("windows.relay", ping(5, 8, "put-signal"), ping(9, MIB, "get"), direct=False)
+        self.store_grid(132, combine=4)
+        self.report("--docs", self.folder)
+        page = self.page.read_text()
+        for case, cell in [
+            ("four buffers, by bare stores", "1 / – / –"),
+            ("four buffers, by an exchange", "3 / – / –"),
+            ("six subarrays, by an exchange", "– / – / 7"),
+            ("six subarrays, by `irecv` and `isend`", "– / – / 20"),
+        ]:
+            self.assertEqual(lines_of(page, case)[0][0], cell)
+        self.assertEqual(lines_of(page, "`putSignal`, relay"), [["5", *"–––––"]])
+        self.assertEqual(lines_of(page, "`get`, relay"), [[*"–––––", "9"]])
+        self.assertEqual(lines_of(page, "132 blocks")[-1], ["– / –", "4 / 2", "– / –"])
 
     def test_a_cuda_aware_mpi_is_tabulated(self) -> None:
         self.store("cuda-mpi.host-driven", ping(19, 8, "mpi-alone"), ping(528, 16 * MIB, "mpi-alone"))

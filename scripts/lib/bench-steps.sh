@@ -77,6 +77,17 @@ bench_steps() {
   step gpu nonblocking.direct 2 bench_collectives "${halves[@]}" "${waited[@]}"
   step gpu patterns.direct 2 bench_patterns "${halves[@]}"
   step gpu patterns.relay 2 bench_patterns "${halves[@]}" "${relay[@]}" --no-backlog
+  local torus=(-t 'halo-2d,faces=512:8K') accesses=(-t 'put-signal,get' "${sizes[@]}") blocks
+  # With few rounds, the barriers around the bare stores would weigh on their mean.
+  step gpu exchanges.one-gpu 1 bench_one_sided "${torus[@]}" -i 500 -x 50
+  step gpu exchanges.direct 2 bench_one_sided "${halves[@]}" "${torus[@]}" -i 200 -x 20 --no-backlog
+  step gpu exchanges.relay 2 bench_one_sided "${halves[@]}" "${relay[@]}" "${torus[@]}" -i 30 -x 5 --no-backlog
+  step gpu windows.one-gpu 1 bench_one_sided --slots-per-gpu 2 "${accesses[@]}"
+  step gpu windows.direct 2 bench_one_sided "${one_slot[@]}" "${accesses[@]}"
+  step gpu windows.relay 2 bench_one_sided "${one_slot[@]}" "${relay[@]}" "${accesses[@]}" -i 50 -x 5
+  for blocks in 128 132; do
+    step gpu "grid-of-$blocks" 1 bench_one_sided "${one_slot[@]}" --blocks "$blocks" -t sync,combine,allreduce
+  done
   # One block is the peer only of a slot that copies with its own threads, as on the direct route up to 1 MiB.
   step gpu nvshmem.block 2 baseline_nvshmem -t ping-pong,signal,forward=64K:1M,barrier,sync,allreduce=8:8 \
     "${sizes[@]}" "${window[@]}"
