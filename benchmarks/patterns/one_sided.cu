@@ -5,6 +5,13 @@
 #include "patterns/window_access.hpp"
 
 template <>
+struct bench::Kernels<bench::Halos> {
+  static constexpr bool forGrids = false;
+  /// Warps get as many registers as in the everyday halos, which these are compared with.
+  static constexpr int mostThreadsForWarps = Halos::mostThreads;
+};
+
+template <>
 struct bench::Kernels<bench::SolverCalls> {
   static constexpr bool forGrids = true;
   static constexpr int mostThreadsForWarps = SolverCalls::mostThreads;
