@@ -49,6 +49,9 @@ struct Everyday {
   enum class Backlog { none, pendingReceive, unexpectedMessage };
   enum class Call { sync, irecv, isend, toNoRank };
 
+  template <class Comm>
+  using RequestOf = decltype(std::declval<Comm>().irecv(0, std::declval<char*>(), 0, 0));
+
   static constexpr int mostThreads = 512;
   static constexpr int window = 8, mostSides = 6, backlogTag = 99;
 
@@ -96,39 +99,34 @@ struct Everyday {
 
   template <class Comm>
   DCGN_INLINE void play(const Comm& world, const Seat& seat) const {
-    amidBacklog(world, seat, [&](const Links& links) {
-      if (kind == Kind::masterWorkers)
-        masterWorkers(world, seat, links);
-      else if (kind == Kind::calls)
-        calls(world, seat, links);
-      else
-        playWithNamedPeers(world, seat, links);
-    });
+    const Links links = linksOf(world.rank(), seat);
+    const RequestOf<Comm> firstHalf = startBacklog(world, seat, links);
+    if (kind == Kind::masterWorkers)
+      masterWorkers(world, seat, links);
+    else if (kind == Kind::calls)
+      calls(world, seat, links);
+    else
+      playWithNamedPeers(world, seat, links);
+    finishBacklog(world, seat, links, firstHalf);
   }
 
-  /// Calls `playRounds` with the rank's links, while its backlog waits.
-  template <class Comm, class PlayRounds>
-  DCGN_INLINE void amidBacklog(const Comm& world, const Seat& seat, const PlayRounds& playRounds) const {
-    const Links links = linksOf(world.rank(), seat);
-    const int partner = partnerOf(links.rank);
-    const Checked<Comm> word{world, 1, seat.outcome};
-    char *const out = links.out(links.count), *const in = links.in(links.count);
-    const auto startBacklog = [&](bool receives) {
-      return receives ? world.irecv(partner, in, sizeof(Word), backlogTag)
-                      : world.isend(partner, out, sizeof(Word), backlogTag);
-    };
+  /// One half of a message starts before the rounds, and the other half after them.
+  template <class Comm>
+  DCGN_INLINE RequestOf<Comm> startBacklog(const Comm& world, const Seat& seat, const Links& links) const {
+    Checked<Comm>{world, 1, seat.outcome}.fill(links.out(links.count), sizeof(Word),
+                                               messageOf(links.rank, backlogTag));
+    if (backlog == Backlog::none) return {};
+    return startHalf(world, links, backlog == Backlog::pendingReceive);
+  }
 
-    // One half of a message starts before the rounds, and the other half after them.
-    RequestOf<Comm> halves[2] = {};
-    word.fill(out, sizeof(Word), messageOf(links.rank, backlogTag));
-    if (backlog != Backlog::none) halves[0] = startBacklog(backlog == Backlog::pendingReceive);
-
-    playRounds(links);
-
+  template <class Comm>
+  DCGN_INLINE void finishBacklog(const Comm& world, const Seat& seat, const Links& links,
+                                 RequestOf<Comm> firstHalf) const {
     if (backlog == Backlog::none) return;
-    halves[1] = startBacklog(backlog != Backlog::pendingReceive);
+    RequestOf<Comm> halves[] = {firstHalf, startHalf(world, links, backlog != Backlog::pendingReceive)};
     world.waitAll(halves, 2);
-    word.verify(in, sizeof(Word), messageOf(partner, backlogTag));
+    Checked<Comm>{world, 1, seat.outcome}.verify(links.in(links.count), sizeof(Word),
+                                                 messageOf(partnerOf(links.rank), backlogTag));
   }
 
   /// The patterns that need neither anySource nor noRank, and that the sketch can therefore play.
@@ -157,10 +155,14 @@ struct Everyday {
   }
 
  private:
-  template <class Comm>
-  using RequestOf = decltype(std::declval<Comm>().irecv(0, std::declval<char*>(), 0, 0));
-
   DCGN_INLINE int partnerOf(int rank) const { return first + last - rank; }
+
+  template <class Comm>
+  DCGN_INLINE RequestOf<Comm> startHalf(const Comm& world, const Links& links, bool receives) const {
+    const int partner = partnerOf(links.rank);
+    return receives ? world.irecv(partner, links.in(links.count), sizeof(Word), backlogTag)
+                    : world.isend(partner, links.out(links.count), sizeof(Word), backlogTag);
+  }
 
   /// On a torus, a message's tag is the side by which it leaves.
   template <class Comm>

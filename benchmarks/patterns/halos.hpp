@@ -61,27 +61,33 @@ struct Halos {
 
   template <class Comm>
   DCGN_INLINE void play(const Comm& world, const Seat& seat) const {
-    torus.amidBacklog(world, seat, [&](const Links& links) {
-      auto* const array =
-          reinterpret_cast<double*>(seat.out + (kind == Kind::buffersByExchange ? 0 : cubeOffset));
-      if (kind == Kind::facesByRequests) {
-        repeatOnCube(world, seat, links, array, [&] { swapByRequests(world, links, array); });
-        return;
-      }
-      const auto halo = exchangeOf(world, links, array);
-      const auto run = [&] {
-        halo.start();
-        halo.wait();
-      };
-      if (kind == Kind::facesByExchange)
-        repeatOnCube(world, seat, links, array, run);
-      else
-        Everyday::repeatChecked(world, seat, links, run);
-      halo.release();
-    });
+    const Links links = torus.linksOf(world.rank(), seat);
+    const dcgn::Request firstHalf = torus.startBacklog(world, seat, links);
+    auto* const array =
+        reinterpret_cast<double*>(seat.out + (kind == Kind::buffersByExchange ? 0 : cubeOffset));
+    if (kind == Kind::facesByRequests)
+      repeatOnCube(world, seat, links, array, [&] { swapByRequests(world, links, array); });
+    else
+      playByExchange(world, seat, links, array);
+    torus.finishBacklog(world, seat, links, firstHalf);
   }
 
  private:
+  template <class Comm>
+  DCGN_INLINE void playByExchange(const Comm& world, const Seat& seat, const Links& links,
+                                  double* array) const {
+    const auto halo = exchangeOf(world, links, array);
+    const auto run = [&] {
+      halo.start();
+      halo.wait();
+    };
+    if (kind == Kind::facesByExchange)
+      repeatOnCube(world, seat, links, array, run);
+    else
+      Everyday::repeatChecked(world, seat, links, run);
+    halo.release();
+  }
+
   template <class Comm>
   DCGN_INLINE auto exchangeOf(const Comm& world, const Links& links, double* array) const {
     dcgn::Message sends[Everyday::mostSides], receives[Everyday::mostSides];
