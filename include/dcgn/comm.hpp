@@ -535,7 +535,7 @@ class BasicComm {
   DCGN_INLINE detail::Endpoint& endpoint(Call call) const {
     if (DCGN_RARELY(!fromSlots_)) detail::refuseNull(call);
     if (DCGN_RARELY(self_ == nullptr)) detail::refuseThread(*firstSlot_, call, detail::Failure::noSlot);
-    Group::locate(slotCount_);
+    Group::locate(slotCount_, call == Call::sync || call == Call::combine);
     return *self_;
   }
 

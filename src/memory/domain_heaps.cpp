@@ -3,36 +3,56 @@
 #include "device/host_memory.hpp"
 
 namespace dcgn::detail {
+namespace {
 
-DomainHeaps::DomainHeaps(GpuDevice* gpu, std::optional<int> pinnedFor, bool exports, bool usesBar)
-    : onGpu_(gpu != nullptr),
-      usesBar_(usesBar),
-      device_([gpu, exports](std::size_t bytes) {
-        Heap::Slab slab{exports ? gpu->allocateExportable(bytes) : gpu->allocate(bytes)};
-        // A peer in this process needs no handle, and any other says that it cannot map the slab.
-        if (exports) gpu->exportMemory(slab.device.get(), slab.handle);
-        return slab;
-      }),
-      host_([pinnedFor](std::size_t bytes) {
-        const Allocation memory = allocateHost(bytes, pinnedFor);
-        return Heap::Slab{memory, memory.get()};
-      }),
-      mapped_([gpu](std::size_t bytes) {
-        const MappedBuffer buffer(*gpu, Transfer::dmap, bytes, MappedBuffer::Contents::any);
-        return Heap::Slab{Allocation(Allocation(), buffer.device()), buffer.writable(), buffer};
-      }) {}
+/// docs/settings.md lists them.
+constexpr std::size_t firstOwnBytes = 32 << 20, firstHostBytes = 8 << 20, firstMappedBytes = 8 << 20;
 
-Heap::Block DomainHeaps::tryTakeMapped(std::size_t bytes) {
+Heap::Slab hostSlab(std::size_t bytes, std::optional<int> pinnedFor) {
+  const Allocation memory = allocateHost(bytes, pinnedFor);
+  return {memory, memory.get()};
+}
+
+Heap::Slab ownSlab(const DomainHeaps::Plan& plan, std::size_t bytes) {
+  if (plan.gpu == nullptr) return hostSlab(bytes, std::nullopt);
+  if (!plan.exports) return {plan.gpu->allocate(bytes)};
+  Heap::Slab slab{plan.gpu->allocateExportable(bytes)};
+  // If this fails, a peer in another process says that it cannot map the slab. Any other needs no handle.
+  plan.gpu->exportMemory(slab.device.get(), slab.handle);
+  return slab;
+}
+
+Heap::Slab mappedSlab(GpuDevice& gpu, std::size_t bytes) {
+  const MappedBuffer buffer(gpu, Transfer::dmap, bytes, MappedBuffer::Contents::any);
+  return {Allocation(Allocation(), buffer.device()), buffer.writable(), buffer};
+}
+
+/// Returns false if BAR1 is full.
+bool grows(Heap& mapped, std::size_t bytes) {
   try {
-    return usesBar_ ? mapped_.take(bytes) : Heap::Block();
+    mapped.grow(bytes);
+    return true;
   } catch (const NoRoomToMap&) {
-    return {};
+    return false;
   }
 }
 
-Heap::Block DomainHeaps::takeWritable(std::size_t bytes) {
-  Heap::Block block = tryTakeMapped(bytes);
-  return block ? block : takeHost(bytes);
+}  // namespace
+
+DomainHeaps::DomainHeaps(const Plan& plan)
+    : usesBar_(plan.usesBar && plan.relays),
+      own_([plan](std::size_t bytes) { return ownSlab(plan, bytes); }),
+      host_([plan](std::size_t bytes) { return hostSlab(bytes, plan.pinnedFor); }),
+      mapped_([plan](std::size_t bytes) { return mappedSlab(*plan.gpu, bytes); }) {
+  own_.grow(firstOwnBytes);
+  if (plan.relays) host_.grow(firstHostBytes);
+  usesBar_ = usesBar_ && grows(mapped_, firstMappedBytes);
+}
+
+Heap::Block DomainHeaps::takeMappedOr(Heap& other, std::size_t bytes) {
+  for (Heap* const heap : {&mapped_, &other})
+    if (Heap::Block block = heap->tryTake(bytes)) return block;
+  return (usesBar_ && grows(mapped_, bytes) ? mapped_ : other).take(bytes);
 }
 
 }  // namespace dcgn::detail

@@ -4,24 +4,33 @@
 
 namespace dcgn::detail {
 
-/// The three kinds of memory that a domain's exchanges and windows have. For CPU ranks they are one.
+/// The memory that the comm thread hands to a domain's ranks. A new slab needs a CUDA call, which waits while
+/// the program is in cudaFree or in a copy to pageable memory. So the first slabs are made at start-up.
 class DomainHeaps {
  public:
-  /// `gpu` is null for CPU ranks. If it `exports`, a peer in another process can map its own memory.
-  DomainHeaps(GpuDevice* gpu, std::optional<int> pinnedFor, bool exports, bool usesBar);
+  struct Plan {
+    GpuDevice* gpu;  ///< null for CPU ranks
+    std::optional<int> pinnedFor;
+    bool exports;  ///< peers can map the ranks' own memory
+    bool relays;   ///< the job has other domains
+    bool usesBar;
+  };
+
+  explicit DomainHeaps(const Plan& plan);
 
   /// Of the ranks' own kind.
-  Heap::Block takeOwn(std::size_t bytes) { return (onGpu_ ? device_ : host_).take(bytes); }
+  Heap& own() { return own_; }
   /// Host memory that all ranks of the process can address.
-  Heap::Block takeHost(std::size_t bytes) { return host_.take(bytes); }
-  /// Device memory that the CPU writes through BAR1. Empty if the methods do not use that, or it is full.
-  Heap::Block tryTakeMapped(std::size_t bytes);
-  /// The same, or else host memory.
-  Heap::Block takeWritable(std::size_t bytes);
+  Heap& host() { return host_; }
+  /// Device memory that the CPU writes through BAR1, or else a block of the `other` heap. Either one's free
+  /// room comes before a new slab.
+  Heap::Block takeMappedOr(Heap& other, std::size_t bytes);
+  /// Memory that the CPU writes and the ranks read.
+  Heap::Block takeWritable(std::size_t bytes) { return takeMappedOr(host_, bytes); }
 
  private:
-  bool onGpu_, usesBar_;
-  Heap device_, host_, mapped_;
+  bool usesBar_;
+  Heap own_, host_, mapped_;
 };
 
 }  // namespace dcgn::detail

@@ -278,7 +278,8 @@ void DomainMemory::makeEndpoints(bool allPeers) {
   const auto count = static_cast<std::size_t>(plan_.rankCount);
   domain_.peerCount = static_cast<int>(peers_.size());
   if (!peers_.empty()) listPeers();
-  heaps_ = std::make_unique<DomainHeaps>(gpu(), plan_.pinnedFor, hasPeers(), downlinks_.writeCombined());
+  heaps_ = std::make_unique<DomainHeaps>(DomainHeaps::Plan{
+      gpu(), plan_.pinnedFor, hasPeers(), domain_.domainCount > 1, downlinks_.writeCombined()});
   const u32 farBytes = domain_.domainCount > 1 && methods().bouncesUp
                            ? bounceSize(36 * mib, plan_.rankCount, onGpu() ? 64 * kib : 16 * kib)
                            : 0;

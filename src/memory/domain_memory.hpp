@@ -48,8 +48,7 @@ struct DomainPlan {
 };
 
 /// The sizes of a domain's pools; docs/settings.md lists them.
-inline constexpr std::size_t landingBytes = 8 << 20, barStagingBytes = 24 << 20, peerStagingBytes = 32 << 20,
-                             scratchSlabBytes = 32 << 20;
+inline constexpr std::size_t landingBytes = 8 << 20, barStagingBytes = 16 << 20, peerStagingBytes = 32 << 20;
 /// Past this size, a fence costs less than the comm thread's work on packets.
 inline constexpr u32 mostPackedForHost = 6 * 1024;
 

@@ -50,9 +50,16 @@ void Heap::give(char* start, Range range) {
 }
 
 Heap::Block Heap::take(std::size_t bytes) {
+  if (Block block = tryTake(bytes)) return block;
+  grow(bytes);
+  return tryTake(bytes);
+}
+
+Heap::Block Heap::tryTake(std::size_t bytes) {
   bytes = roundUp(std::max<std::size_t>(bytes, 1), alignment);
-  if (bySize_.lower_bound({bytes, nullptr}) == bySize_.end()) grow(bytes);
-  char* const start = bySize_.lower_bound({bytes, nullptr})->second;
+  const auto best = bySize_.lower_bound({bytes, nullptr});
+  if (best == bySize_.end()) return {};
+  char* const start = best->second;
   const Range found = free_.at(start);
   remove(free_.find(start));
   if (found.bytes != bytes) give(start + bytes, {found.bytes - bytes, found.slab});

@@ -10,9 +10,9 @@
 
 namespace dcgn::detail {
 
-/// Memory for exchanges and windows, which may be large and last long. So unlike a BlockPool it does not
-/// round sizes, and joins free neighbours. It has no slab until one is needed, and never frees one, since
-/// that can wait for kernels. It never touches them.
+/// Memory for scratch, exchanges and windows, which may be large and last long. So unlike a BlockPool it does
+/// not round sizes, and joins free neighbours. It never frees a slab, since that can wait for kernels, and
+/// never touches one.
 class Heap {
  public:
   struct Slab {
@@ -51,6 +51,10 @@ class Heap {
   Heap& operator=(const Heap&) = delete;
 
   Block take(std::size_t bytes);
+  /// Empty rather than a new slab.
+  Block tryTake(std::size_t bytes);
+  /// Adds a slab of at least that size.
+  void grow(std::size_t bytes);
 
  private:
   struct Range {
@@ -58,7 +62,6 @@ class Heap {
     const Slab* slab;
   };
 
-  void grow(std::size_t bytes);
   void give(char* start, Range range);
   std::map<char*, Range>::iterator remove(std::map<char*, Range>::iterator range);
 

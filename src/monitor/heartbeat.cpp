@@ -42,8 +42,9 @@ void Heartbeat::watch() {
                stalled = passes(limits_.stall);
     if (!ends && (std::exchange(warned, stalled) || !stalled)) continue;
     const std::string text = fmt::format(
-        "process {}: the comm thread has been held up in CUDA or MPI for {} s. Under --dcgn-transfer dma or "
-        "dmaph, a cudaFree or a copy that waits for the slots' kernel does that; make it later, or use auto",
+        "process {}: the comm thread has been held up in CUDA or MPI for {} s. A cudaFree or a cudaMemcpy "
+        "that waits for the slots' kernel does that if the slots need more memory, or under --dcgn-transfer "
+        "dma or dmaph; call runtime.wait() or synchronize the stream before it",
         process_, seconds);
     ends ? printError(text) : warn(text);
     if (ends) std::_Exit(EXIT_FAILURE);  // the launcher ends the others

@@ -59,10 +59,10 @@ void ExchangePlan::takeFarStaging(Partner& partner) {
   DomainHeaps& heaps = memory_.heaps();
   const u64 bytes = 2 * partner.in.stride;
   ExchangeRelay::Inbound& inbound = partner.inbound;
-  inbound = {
-      heaps.takeWritable(2 * sizeof(u32)),
-      partner.in.bytes <= ExchangeRelay::mostBatchedBytes ? heaps.takeWritable(bytes) : heaps.takeHost(bytes),
-      partner.in.stride};
+  inbound = {heaps.takeWritable(2 * sizeof(u32)),
+             partner.in.bytes <= ExchangeRelay::mostBatchedBytes ? heaps.takeWritable(bytes)
+                                                                 : heaps.host().take(bytes),
+             partner.in.stride};
   std::memset(inbound.flags.host(), 0, 2 * sizeof(u32));
   partner.in.staging = inbound.staging.device();
   partner.flags = inbound.flags.device();
@@ -81,7 +81,7 @@ ExchangePlan::ExchangePlan(const DomainMemory& memory, int rank, std::vector<Des
     measure(partner, peer);
     if (partner.isNear) nearBytes_ += lineBytes + 2 * partner.in.stride;
   }
-  near_ = memory.heaps().takeOwn(nearBytes_);
+  near_ = memory.heaps().own().take(nearBytes_);
   const u64 slab = toWord(near_.slab().device.get());
   if (memory.hasPeers()) offer.head.slab = {rank, slab, near_.slab().handle};
   char* next = near_.device();
@@ -115,7 +115,7 @@ void ExchangePlan::connect(Partner& partner, const Site& site, PeerSlabs& slabs,
   }
   const bool fillsItself = site.address != 0 && memory_.isInProcess(site.owner);
   out.staging = fillsItself ? toAddress(site.address)
-                            : farStaging_.emplace_back(memory_.heaps().takeHost(2 * out.stride)).device();
+                            : farStaging_.emplace_back(memory_.heaps().host().take(2 * out.stride)).device();
   outbound_.push_back(
       {rank_, site.owner, site.inbound, fillsItself ? 0 : out.bytes, out.staging, out.stride});
 }
@@ -173,7 +173,7 @@ std::vector<char> ExchangePlan::complete(const std::map<int, Site>& sites, PeerS
   list();
   const u64 linksAt = sizeof state + parts.size() * sizeof(ExchangePart),
             layoutsAt = linksAt + links.size() * sizeof(ExchangeLink);
-  state_ = memory_.heaps().takeOwn(layoutsAt + messages_.size() * sizeof(BufferLayout));
+  state_ = memory_.heaps().own().take(layoutsAt + messages_.size() * sizeof(BufferLayout));
   state.links = reinterpret_cast<const ExchangeLink*>(state_.device() + linksAt);
   layouts_ = toWord(state_.device() + layoutsAt);
   list();

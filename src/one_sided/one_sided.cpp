@@ -76,8 +76,8 @@ void OneSided::allocateWindow(Part& part, Offer& offer) {
   const u64 bytes = sizeof(WindowState) + request.body[0] * request.body[1];
   const bool spansDomains = request.body[3] >> 32 > 1;
   Heap::Block& memory = part.window.memory;
-  if (spansDomains && !part.memory->hasPeers()) memory = heaps.tryTakeMapped(bytes);
-  if (!memory) memory = heaps.takeOwn(bytes);
+  memory = spansDomains && !part.memory->hasPeers() ? heaps.takeMappedOr(heaps.own(), bytes)
+                                                    : heaps.own().take(bytes);
   const u64 slab = toWord(memory.slab().device.get());
   if (part.memory->hasPeers()) offer.head.slab = {request.source, slab, memory.slab().handle};
   offer.sites.push_back({request.source, anySource, request.origin,
@@ -152,7 +152,7 @@ void OneSided::completeWindows(Parts& parts, const Answer& answer) {
     withMemory(router_.ranks(), part.request, [&] {
       if (first == nullptr || first->memory != &memory) {
         first = &part;
-        part.targets = memory.heaps().takeOwn(targets.size() * sizeof(Target));
+        part.targets = memory.heaps().own().take(targets.size() * sizeof(Target));
         isRelayed = false;
         for (const Site& site : answer.sites) {
           const bool isNear = memory.isNeighbour(site.owner);

@@ -1,5 +1,6 @@
 #include "transport/domain_channel.hpp"
 
+#include <algorithm>
 #include <stdexcept>
 #include <utility>
 
@@ -13,6 +14,11 @@ bool isAtLeast(u32 round, u32 other) { return static_cast<std::int32_t>(round - 
 bool followsStores(const Cell& cell) {
   if (cell.kind == Kind::message) return (cell.flags & (reachable | landed)) == reachable;
   return (cell.flags & inlined) == 0;
+}
+
+/// Up to a quarter more, so that a rank whose needs creep up asks rarely.
+u64 scratchSize(u64 bytes) {
+  return roundUp(std::max<u64>(bytes, 1), std::max(Heap::alignment, BlockPool::blockSize(bytes) / 8));
 }
 
 std::unique_ptr<MappedPool> poolOver(const MappedBuffer& buffer) {
@@ -30,8 +36,7 @@ DomainChannel::DomainChannel(const DomainMemory& memory)
                        ? std::make_unique<BlockPool>(peerStagingBytes, memory.peerStaging())
                        : nullptr),
       copier_(memory.downlinks().sendsByCopy() ? gpuSystem().makeCopier() : nullptr),
-      rings_(memory.rankCount()),
-      scratch_(scratchSlabBytes, [&memory](std::size_t bytes) { return memory.allocate(bytes); }) {}
+      rings_(memory.rankCount()) {}
 
 bool DomainChannel::stores(std::size_t bytes, CopyCostModel::Source source) const {
   const TransferMethods& methods = memory_.methods();
@@ -107,13 +112,15 @@ void DomainChannel::returnBounce(int rank, u32 chunks) {
 }
 
 char* DomainChannel::takeScratch(u64 bytes) {
-  char* const block = scratch_.take(bytes);
-  if (Tally* tally = memory_.tally()) tally->scratch += BlockPool::blockSize(bytes);
-  return block;
+  bytes = scratchSize(bytes);
+  const Heap::Block block = memory_.heaps().own().take(bytes);
+  scratch_[block.device()] = {block, bytes};
+  if (Tally* tally = memory_.tally()) tally->scratch += bytes;
+  return block.device();
 }
 
 void DomainChannel::giveScratch(char* block) {
-  const std::size_t bytes = scratch_.give(block);
+  const u64 bytes = scratch_.extract(block).mapped().second;
   if (Tally* tally = memory_.tally()) tally->scratch -= bytes;
 }
 
@@ -122,7 +129,7 @@ void DomainChannel::grantScratch(Cell request) {
   if (scratch != nullptr) giveScratch(scratch);
   scratch = takeScratch(request.body[0]);
   request.flags = 0;
-  request.body[0] = BlockPool::blockSize(request.body[0]);
+  request.body[0] = scratchSize(request.body[0]);
   request.body[1] = toWord(scratch);
   post(request);
 }

@@ -104,7 +104,8 @@ class DomainChannel {
   bool unflushed_ = false;
   std::vector<RingState> rings_;
   std::unordered_map<int, std::deque<Cell>> backlogs_;
-  BlockPool scratch_;
+  std::unordered_map<char*, std::pair<Heap::Block, u64>>
+      scratch_;                   ///< the blocks that are taken, and their sizes
   std::map<u64, char*> granted_;  ///< by the address of the rank's Scratch
 };
 

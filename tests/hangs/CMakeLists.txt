@@ -117,7 +117,7 @@ add_hang(gpu-unstarted 0 "not started, or yet to make a communicator: ranks 1 to
 set(frees frees --gpus 1 --dcgn-timeout 1.5 --dcgn-transfer)
 add_hang(gpu-frees 0 "such as cudaFree" GPU ARGUMENTS ${frees} auto)
 add_hang(gpu-frees-named 0 "outside the library, or polling: rank 0$" GPU ARGUMENTS ${frees} auto)
-add_hang(gpu-frees-dma 0 "the comm thread has been held up .* a cudaFree or a copy" GPU ARGUMENTS ${frees} dma)
+add_hang(gpu-frees-dma 0 "the comm thread has been held up .* A cudaFree or a cudaMemcpy" GPU ARGUMENTS ${frees} dma)
 add_hang(gpu-bad-address 2 "^dcgn: ranks 2 to 3 .*kernel: it failed: .*illegal" GPU ARGUMENTS strays ${slots} 2)
 add_notice(gpu-signal 0 "on SIGUSR1:.*ranks 1 to 2 .*barrier" GPU ARGUMENTS asked --gpus 1 --slots-per-gpu 2)
 add_hang(gpu-interrupted 0 "^dcgn: process 0: ended by SIGINT" GPU ARGUMENTS interrupted ${slots} 2)

@@ -46,7 +46,7 @@ struct TeamGroup {
   static int threadRank(const detail::Endpoint&);
   static int threadCount(const detail::Endpoint&);
   static void sync(detail::Endpoint&);
-  static void locate(detail::u32) {}
+  static void locate(detail::u32, bool = false) {}
   static void syncBlocks(detail::Endpoint&) {}
   static bool isPrivate(const void* address);
   static bool isReplicated(const void* address);

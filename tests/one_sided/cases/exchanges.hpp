@@ -175,7 +175,8 @@ RANK_FUNCTION void badExchangesReturn(Rank<Comm>& r) {
   EXPECT_EQ(errorWith({anySource, in.data, 8, 5}, {}), Error::badRank);
   EXPECT_EQ(errorWith({r.previous, in.data, 8, anyTag}, {}), Error::badTag);
   EXPECT_EQ(errorWith({r.previous, nullptr, 8, 5}, {}), Error::badBuffer);
-  if (unsigned char local[8] = {}; r.world.slot() >= 0 && r.task.rankCount == r.size)
+  unsigned char local[8] = {};
+  if (r.world.slot() >= 0 && r.task.rankCount == r.size)
     EXPECT_EQ(errorWith({r.previous, local, 8, 5}, {}), Error::badBuffer);
   EXPECT_CONTENTS(in, 0, 0, 64);
 

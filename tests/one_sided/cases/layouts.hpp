@@ -118,7 +118,8 @@ RANK_FUNCTION void layoutsAheadOfReceiver(Rank<Comm>& r) {
     shift(r, sends ? peer : dcgn::noRank, buffer.data, box.subarray(), sends ? dcgn::noRank : peer,
           buffer.data, box.subarray());
   }
-  if (r.me % 2 == 1) expectDelivered(r, buffer, boxes, seedOf(peer, 0));
+  r.me % 2 == 1 ? expectDelivered(r, buffer, boxes, seedOf(peer, 0))
+                : EXPECT_CONTENTS(buffer, seedOf(r.me, 0), box.span(), box.span());
 }
 
 // With Errors::returned. A refused call sends and writes nothing.

@@ -263,7 +263,9 @@ struct GridGroup : SeveralThreads {
   static DCGN_GPU void gather(GroupState& self, u32 word, Refuse refuse) {
     BlockGroup::gather(self, word, refuse);
   }
-  static DCGN_GPU void locate(u32 slots) { locateBlock(slots); }
+  static DCGN_GPU void locate(u32 slots, bool isShortCall = false) {
+    isShortCall ? locateBlockInline(slots) : locateBlock(slots);
+  }
   static DCGN_GPU u32 blocks() { return blockPlace().count; }
   static DCGN_GPU u32 block() { return blockPlace().index; }
   static DCGN_GPU int threadRank(const GroupState&) { return block() * threadsPerBlock() + threadInBlock(); }

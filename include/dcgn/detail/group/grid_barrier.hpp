@@ -37,11 +37,14 @@ __device__ __forceinline__ volatile BlockPlace& blockPlace() {
   return place;
 }
 
-static inline __device__ __noinline__ void locateBlock(u32 slots) {
+/// The compiler can move this form's divisions out of a program's loop, for two registers.
+__device__ __forceinline__ void locateBlockInline(u32 slots) {
   const BlockPlace place = BlockPlace::among(slots);
   blockPlace().index = place.index;
   blockPlace().count = place.count;
 }
+
+static inline __device__ __noinline__ void locateBlock(u32 slots) { locateBlockInline(slots); }
 
 __device__ __forceinline__ u32 meetingIn(u64 arrivals) {
   return static_cast<u32>(arrivals >> GridMeeting::numberShift) & GridMeeting::numberMask;

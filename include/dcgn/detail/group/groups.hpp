@@ -1,6 +1,6 @@
 // A group is the threads that act as one rank. It supplies:
 //
-//   locate(slots)                what each thread of a kernel must do before it uses the rest
+//   locate(slots, isShortCall)   what each thread of a kernel must do before it uses the rest
 //   threadRank, threadCount      the caller's place in it
 //   sync                         a barrier that also orders memory
 //   syncBlocks                   the same within each block, if it spansBlocks; else nothing
@@ -41,7 +41,7 @@ struct LoneThread {
   using Warp = SerialWarp<1>;
   static DCGN_INLINE Warp warpOf(const GroupState&) { return Warp(); }
   static DCGN_INLINE Warp ownWarp(const GroupState&) { return Warp(); }
-  static DCGN_INLINE void locate(u32) {}
+  static DCGN_INLINE void locate(u32, bool = false) {}
   static DCGN_INLINE bool inWarp(const GroupState&) { return true; }
   static DCGN_INLINE int threadRank(const GroupState&) { return 0; }
   static DCGN_INLINE int threadCount(const GroupState&) { return 1; }

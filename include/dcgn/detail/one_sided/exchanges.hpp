@@ -160,7 +160,7 @@ class ExchangeCalls {
       else if (part.buffer.layout == nullptr)
         tilePack(share.tile, staging, inGlobalMemory(part.buffer.data), part.bytes, run);
       else
-        tilePackLaidOut<4>(share.tile, staging, part.buffer, part.bytes, run);
+        tilePackLaidOut(share.tile, staging, part.buffer, part.bytes, run);
     }
     if (hasFlags) {
       Group::sync(self);
@@ -221,10 +221,8 @@ class ExchangeCalls {
         copy(self, share.tile, part.buffer, {staging}, part.bytes);
       } else if (part.buffer.layout == nullptr) {
         tileUnpack(share.tile, inGlobalMemory(part.buffer.data), staging, part.bytes, run, pause);
-      } else if (const auto to = [&] { return part.buffer; }; to().alignment(part.bytes) % 4 == 0) {
-        tileUnpackLaidOut<true, 4>(share.tile, to, staging, part.bytes, run, pause);
       } else {
-        tileUnpackLaidOut<false, 1>(share.tile, to, staging, part.bytes, run, pause);
+        tileUnpackLaidOut(share.tile, part.buffer, staging, part.bytes, run, pause);
       }
       if (DCGN_RARELY(!goesOn)) return done;
     }

@@ -65,6 +65,7 @@ class WindowCalls {
     if (DCGN_RARELY(!isKnown)) return refuse(self, call, name, what);
     const Target target = inGlobalMemory(name.targets)[what.rank];
     const u64 bytes = what.count * what.elementBytes;
+    if (call != Call::get) warmSource(self, what.buffer, what.count, bytes);
     const bool isValid =
         allOf(name.isLive(), what.offset <= target.count, what.count <= target.count - what.offset,
               what.buffer != nullptr || what.count == 0,
@@ -154,9 +155,15 @@ class WindowCalls {
     return static_cast<Error>(why.what);
   }
 
+  /// A wait has emptied the L1 cache, so a put's first words are loaded in the same trip as its Target.
+  static DCGN_INLINE void warmSource(const Endpoint& self, const char* data, u64 count, u64 bytes) {
+    const u64 at = u64{Work<Group>::everyone(self).index} * sizeof(Packet);
+    if (allOf(data != nullptr, count >> 32 == 0, at < bytes)) warm(data + at);
+  }
+
   static DCGN_INLINE void copy(Endpoint& self, char* to, const char* from, u64 bytes) {
     const Tile tile = Group::tileOf(self, to, from);
-    if (tile.index < tile.size && !copiesWords(tile, to, from, bytes))
+    if (allOf(tile.index < tile.size, bytes != 0) && !copiesWords(tile, to, from, bytes))
       Work<Group>::copy(self, to, from, bytes, tile);
   }
 

@@ -17,7 +17,7 @@ struct LaidOutPayload {
 
   DCGN_INLINE const char* start(const Operation&) const { return buffer->data; }
   DCGN_INLINE void pack(Tile tile, char* packets, const Operation& send, u32 epoch) const {
-    tilePackLaidOut<4>(tile, packets, buffer->start(), static_cast<u32>(send.bytes), epoch);
+    tilePackLaidOut(tile, packets, buffer->start(), static_cast<u32>(send.bytes), epoch);
   }
   DCGN_INLINE void copy(Tile tile, char* to, const Operation& send) const {
     copyLaidOut<Group>(tile, {to}, buffer->start(), send.bytes);

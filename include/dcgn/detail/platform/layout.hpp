@@ -22,6 +22,12 @@ struct BufferLayout {
     u64 period;   ///< the bytes of the message from one gap to the next
     u64 inverse;  ///< (2^64 - 1) / period, since a GPU divides slowly
     u64 gap;      ///< modulo 2^64, as a send's blocks may overlap
+
+    /// Below 2^32 the product with the inverse needs no correction.
+    DCGN_INLINE u64 gapsBefore(u32 at) const {
+      const u64 next = at + 1U, carried = next * static_cast<u32>(inverse) >> 32;
+      return ((next * (inverse >> 32) + carried) >> 32) * gap;
+    }
   };
 
   u64 bytes = 0;
@@ -75,7 +81,7 @@ template <u32 count>
 struct Addresses {
   char* each[count];
 
-  /// Of the bytes `ahead(i)` from the cursor. Below 2^32 the product with an inverse needs no correction.
+  /// Of the bytes `ahead(i)` from the cursor.
   template <class Ahead>
   DCGN_INLINE Addresses(const Cursor& cursor, Ahead ahead) {
     const auto at = [&](u32 i) { return static_cast<u32>(cursor.at) + ahead(i); };
@@ -84,22 +90,42 @@ struct Addresses {
     if (cursor.layout == nullptr) return;
     DCGN_NO_UNROLL
     for (u32 level = cursor.layout->depth; level-- != 0;) {
-      const u64 inverse = cursor.layout->levels[level].inverse, gap = cursor.layout->levels[level].gap;
+      const BufferLayout::Level own = cursor.layout->levels[level];
       DCGN_UNROLL
-      for (u32 i = 0; i < count; ++i) {
-        const u64 next = at(i) + 1U, carried = next * static_cast<u32>(inverse) >> 32;
-        each[i] = toAddress(toWord(each[i]) + ((next * (inverse >> 32) + carried) >> 32) * gap);
-      }
+      for (u32 i = 0; i < count; ++i) each[i] = toAddress(toWord(each[i]) + own.gapsBefore(at(i)));
     }
   }
 
   DCGN_INLINE char* operator[](u32 i) const { return each[i]; }
 };
 
-/// Where a packet's words belong.
-DCGN_INLINE Addresses<3> thirdsAt(const Cursor& payload, u32 offset) {
-  return {payload, [offset](u32 word) { return offset + word * stripeThird; }};
-}
+/// The same as a pointer, in more registers but with no branch, for ll_packets.hpp.
+class LaidOutPointer {
+ public:
+  DCGN_INLINE explicit LaidOutPointer(const Cursor& cursor)
+      : data_(cursor.data), at_(static_cast<u32>(cursor.at)) {
+    DCGN_UNROLL
+    for (u32 i = 0; i < BufferLayout::mostLevels; ++i) levels_[i] = cursor.layout->levels[i];
+  }
+
+  DCGN_INLINE LaidOutPointer operator+(u32 ahead) const {
+    LaidOutPointer moved = *this;
+    moved.at_ += ahead;
+    return moved;
+  }
+
+  DCGN_INLINE operator char*() const {
+    u64 address = toWord(data_) + at_;
+    DCGN_UNROLL
+    for (const BufferLayout::Level& level : levels_) address += level.gapsBefore(at_);
+    return toAddress(address);
+  }
+
+ private:
+  char* data_;
+  u32 at_;
+  BufferLayout::Level levels_[BufferLayout::mostLevels];
+};
 
 /// For a CPU rank: either side may be device memory.
 void hostCopyLaidOut(const Cursor& to, const Cursor& from, u64 bytes);
@@ -167,82 +193,43 @@ DCGN_INLINE void forEachByteOf(u32 packet, const Cursor& payload, u32 bytes, Use
       use(payload.address(at), i / 4, i % 4 * 8);
 }
 
-// These two are tilePack and tileUnpack for a layout. A thread has `inFlight` packets at a time, and works
-// out their addresses one packet after another, to spare registers.
-
-template <u32 inFlight>
+/// As tilePack, for a cursor that has a layout.
 DCGN_INLINE void tilePackLaidOut(Tile tile, char* buffer, const Cursor& from, u32 bytes, u32 epoch) {
   auto* const packets = reinterpret_cast<Packet*>(buffer);
-  const u32 count = packetsIn(bytes);
-  if (DCGN_RARELY(from.alignment(bytes) % 4 != 0)) {
-    DCGN_NO_UNROLL
-    for (u32 index = tile.index; index < count; index += tile.size) {
-      Packet packet{{}, epoch};
-      forEachByteOf(index, from, bytes, [&](const char* byte, u32 word, u32 shift) {
-        DCGN_UNROLL
-        for (u32 i = 0; i < 3; ++i) packet.words[i] |= i == word ? u32{static_cast<u8>(*byte)} << shift : 0;
-      });
-      storePacket(packets + index, packet);
-    }
-    return;
-  }
+  if (DCGN_USUALLY(from.alignment(bytes) % 4 == 0))
+    return packWith<true, 4>(tile, packets, LaidOutPointer(from), 0, bytes, epoch);
   DCGN_NO_UNROLL
-  for (u32 first = tile.index; first < count; first += inFlight * tile.size) {
-    Packet held[inFlight];
-    DCGN_UNROLL
-    for (u32 i = 0; i < inFlight; ++i) {
-      const u32 offset = offsetOf(unhoisted(first) + i * tile.size);
-      held[i] = {{}, epoch};
-      if (offset >= bytes) continue;
-      const Addresses<3> thirds = thirdsAt(from, offset);
+  for (u32 index = tile.index; index < packetsIn(bytes); index += tile.size) {
+    Packet packet{{}, epoch};
+    forEachByteOf(index, from, bytes, [&](const char* byte, u32 word, u32 shift) {
       DCGN_UNROLL
-      for (u32 word = 0; word < 3; ++word)
-        held[i].words[word] =
-            readWord<true>(thirds[word], static_cast<int>(bytes - offset - word * stripeThird));
-    }
-    first = unhoisted(first);
-    DCGN_UNROLL
-    for (u32 i = 0; i < inFlight; ++i)
-      if (first + i * tile.size < count) storePacket(packets + (first + i * tile.size), held[i]);
+      for (u32 i = 0; i < 3; ++i) packet.words[i] |= i == word ? u32{static_cast<u8>(*byte)} << shift : 0;
+    });
+    storePacket(packets + index, packet);
   }
 }
 
-/// Unless the cursor is `aligned` to words, it writes single bytes.
-template <bool aligned, u32 inFlight, class To, class Pause>
-DCGN_INLINE void tileUnpackLaidOut(Tile tile, To to, const char* buffer, u32 bytes, u32 epoch, Pause pause) {
+/// The same for tileUnpack.
+template <class Pause>
+DCGN_INLINE void tileUnpackLaidOut(Tile tile, const Cursor& to, const char* buffer, u32 bytes, u32 epoch,
+                                   Pause pause) {
   const auto* const packets = reinterpret_cast<const Packet*>(buffer);
+  if (DCGN_USUALLY(to.alignment(bytes) % 4 == 0))
+    return unpackWith<true, 4>(tile, LaidOutPointer(to), packets, 0, bytes, epoch, pause);
   DCGN_NO_UNROLL
-  for (u32 first = tile.index; offsetOf(first = unhoisted(first)) < bytes;) {
-    // A thread with fewer packets left loads its first again, which costs less than a branch.
-    Packet held[inFlight];
-    u32 stale = 0;
-    DCGN_UNROLL
-    for (u32 i = 0; i < inFlight; ++i)
-      held[i] =
-          loadPacket(packets + (offsetOf(first + i * tile.size) < bytes ? first + i * tile.size : first));
-    DCGN_UNROLL
-    for (u32 i = inFlight; i != 0; --i) stale |= held[i - 1].epoch ^ epoch;
-    if (DCGN_RARELY(stale != 0)) {
+  for (u32 index = tile.index; index < packetsIn(bytes);) {
+    const Packet packet = loadPacket(packets + index);
+    if (packet.epoch != epoch) {
       if (!pause()) return;
       continue;
     }
-    DCGN_NO_UNROLL
-    for (u32 left = inFlight; left != 0 && offsetOf(first) < bytes; --left, first += tile.size) {
-      const u32* const words = held[0].words;
-      if constexpr (aligned) {
-        const u32 offset = offsetOf(first);
-        const Addresses<3> thirds = thirdsAt(to(), offset);
-        DCGN_UNROLL
-        for (u32 word = 0; word < 3; ++word)
-          writeWord<true>(thirds[word], static_cast<int>(bytes - offset - word * stripeThird), words[word]);
-      } else {
-        forEachByteOf(first, to(), bytes, [&](char* byte, u32 word, u32 shift) {
-          *byte = static_cast<char>((word == 0 ? +words[0] : word == 1 ? +words[1] : +words[2]) >> shift);
-        });
-      }
-      DCGN_UNROLL
-      for (u32 i = 1; i < inFlight; ++i) held[i - 1] = held[i];
-    }
+    forEachByteOf(index, to, bytes, [&](char* byte, u32 word, u32 shift) {
+      *byte = static_cast<char>((word == 0   ? +packet.words[0]
+                                 : word == 1 ? +packet.words[1]
+                                             : +packet.words[2]) >>
+                                shift);
+    });
+    index += tile.size;
   }
 }
 

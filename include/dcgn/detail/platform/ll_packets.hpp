@@ -39,8 +39,8 @@ struct Deal {
 };
 
 /// Stores the packets from `begin`, which starts a stripe, up to those of the payload's end.
-template <bool aligned, u32 inFlight>
-DCGN_INLINE void packWith(Tile tile, Packet* packets, const char* from, u32 begin, u32 bytes, u32 epoch) {
+template <bool aligned, u32 inFlight, class Pointer>
+DCGN_INLINE void packWith(Tile tile, Packet* packets, Pointer from, u32 begin, u32 bytes, u32 epoch) {
   const Deal<inFlight> deal(tile);
   const u32 count = packetsIn(bytes);
   DCGN_NO_UNROLL
@@ -61,8 +61,8 @@ DCGN_INLINE void packWith(Tile tile, Packet* packets, const char* from, u32 begi
   }
 }
 
-template <bool aligned, u32 inFlight, class Pause>
-DCGN_INLINE void unpackWith(Tile tile, char* to, const Packet* packets, u32 begin, u32 bytes, u32 epoch,
+template <bool aligned, u32 inFlight, class Pointer, class Pause>
+DCGN_INLINE void unpackWith(Tile tile, Pointer to, const Packet* packets, u32 begin, u32 bytes, u32 epoch,
                             Pause& pause) {
   const Deal<inFlight> deal(tile);
   const u32 count = packetsIn(bytes);
