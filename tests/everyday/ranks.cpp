@@ -377,7 +377,7 @@ EVERYDAY_CASE(growingBuffers) {
 
 // First there is no room to measure the mapping, and then none for the downlinks.
 EVERYDAY_CASE(fullBar) {
-  for (const std::size_t room : {1 << 20, 16 << 20}) {
+  for (const std::size_t room : {1 << 20, 15 << 20}) {
     dcgn::test::limitMappedMemory(room);
     Runtime runtime(layout(1, 1));
     dcgn::Gpu& gpu = runtime.gpus()[0];
