@@ -48,6 +48,12 @@ class CudaDevice final : public GpuDevice {
             }};
   }
 
+  // cudaMalloc explains a lack of room.
+  Allocation allocateWithoutWaiting(std::size_t bytes) override {
+    const Allocation memory = allocateVirtual(device_, bytes);
+    return memory ? memory : allocate(bytes);
+  }
+
   MappedMemory allocateMapped(std::size_t bytes) override {
     MappedMemory memory = allocateThroughVulkan(device_, bytes);
     memory.readsToFlush = !ordersWrites();

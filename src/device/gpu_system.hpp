@@ -74,6 +74,9 @@ class GpuDevice {
   virtual int number() const = 0;
   virtual CUstream_st* stream() const = 0;
   virtual Allocation allocate(std::size_t bytes) = 0;
+  /// The same, even while another thread waits for a kernel in cudaFree or cudaMemcpy. Only this device's
+  /// kernels can address it. The size is a multiple of 2 MiB.
+  virtual Allocation allocateWithoutWaiting(std::size_t bytes) { return allocate(bytes); }
   /// Memory that exportMemory takes.
   virtual Allocation allocateExportable(std::size_t bytes) { return allocate(bytes); }
   virtual MappedMemory allocateMapped(std::size_t bytes) = 0;

@@ -13,9 +13,9 @@ Heap::Slab hostSlab(std::size_t bytes, std::optional<int> pinnedFor) {
   return {memory, memory.get()};
 }
 
-Heap::Slab ownSlab(const DomainHeaps::Plan& plan, std::size_t bytes) {
+Heap::Slab ownSlab(const DomainHeaps::Plan& plan, std::size_t bytes, bool isFirst) {
   if (plan.gpu == nullptr) return hostSlab(bytes, std::nullopt);
-  if (!plan.exports) return {plan.gpu->allocate(bytes)};
+  if (!plan.exports) return {isFirst ? plan.gpu->allocate(bytes) : plan.gpu->allocateWithoutWaiting(bytes)};
   Heap::Slab slab{plan.gpu->allocateExportable(bytes)};
   // If this fails, a peer in another process says that it cannot map the slab. Any other needs no handle.
   plan.gpu->exportMemory(slab.device.get(), slab.handle);
@@ -41,7 +41,7 @@ bool grows(Heap& mapped, std::size_t bytes) {
 
 DomainHeaps::DomainHeaps(const Plan& plan)
     : usesBar_(plan.usesBar && plan.relays),
-      own_([plan](std::size_t bytes) { return ownSlab(plan, bytes); }),
+      own_([plan, slabs = 0](std::size_t bytes) mutable { return ownSlab(plan, bytes, slabs++ == 0); }),
       host_([plan](std::size_t bytes) { return hostSlab(bytes, plan.pinnedFor); }),
       mapped_([plan](std::size_t bytes) { return mappedSlab(*plan.gpu, bytes); }) {
   own_.grow(firstOwnBytes);

@@ -4,8 +4,9 @@
 
 namespace dcgn::detail {
 
-/// The memory that the comm thread hands to a domain's ranks. A new slab needs a CUDA call, which waits while
-/// the program is in cudaFree or in a copy to pageable memory. So the first slabs are made at start-up.
+/// The memory that the comm thread hands to a domain's ranks. A new slab of pinned memory, or one that peers
+/// map, waits while the program is in cudaFree or in a copy to pageable memory. So the first slabs are made
+/// at start-up.
 class DomainHeaps {
  public:
   struct Plan {

@@ -143,10 +143,12 @@ ExchangeState::Side ExchangePlan::divide(bool receives, u64 links, std::vector<E
     char* staging = way.staging;
     for (const Described* const message : way.messages) {
       const u64 bytes = message->layout.bytes;
-      for (u64 at = 0; at < bytes; at += most)
+      const u64 pieces = std::max<u64>(1, roundUp(bytes, most) / most),
+                each = roundUp(roundUp(bytes, pieces) / pieces, stripeBytes);
+      for (u64 at = 0; at < bytes; at += each)
         add(message->layout.isContiguous() ? Cursor{message->data + at}
                                            : Cursor{message->data, layoutOf(*message), at},
-            staging + stagedBytes(at, partner.isPacked), std::min(most, bytes - at));
+            staging + stagedBytes(at, partner.isPacked), std::min(each, bytes - at));
       staging += stagedBytes(bytes, partner.isPacked);
     }
     // A part is also what makes a wait look for its link.

@@ -60,7 +60,23 @@ TEST_CASE("a graph with an exchange replays with fresh data") {
   CUDA(cudaGraphDestroy(graph));
 }
 
-// The comm thread allocates the exchange while the program waits in cudaMemcpy.
+TEST_CASE("a kernel makes a large exchange while the program waits in cudaMemcpy") {
+  const Columns columns{5'000'000};
+  startMpi();
+  const DeviceArray<int> matrix(countingFrom(0, 3 * static_cast<std::size_t>(columns.rows)));
+  const DeviceArray<dcgn::Exchange<dcgn::BlockComm>> made(1);
+  dcgn::Runtime runtime(MPI_COMM_SELF, layout(0, 1));
+  dcgn::Gpu& gpu = runtime.gpus().front();
+  launchMakeExchange(gpu.slots(), nullptr, {0, matrix.data(), columns.at(0)},
+                     {0, matrix.data(), columns.at(2)}, made.data());
+  const auto halo = dcgn::StreamComm(gpu, nullptr).exchange(made.read().front());
+  halo.start();
+  halo.wait();
+  halo.release();
+  CHECK((matrix.read() == columns.after(0, 0)));
+}
+
+// The comm threads map one another's memory while the program waits in cudaMemcpy.
 TEST_CASE("a stream runs an exchange that a kernel has made") {
   const Columns columns{100};
   const int process = startMpi();

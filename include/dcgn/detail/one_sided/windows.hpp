@@ -65,7 +65,6 @@ class WindowCalls {
     if (DCGN_RARELY(!isKnown)) return refuse(self, call, name, what);
     const Target target = inGlobalMemory(name.targets)[what.rank];
     const u64 bytes = what.count * what.elementBytes;
-    if (call != Call::get) warmSource(self, what.buffer, what.count, bytes);
     const bool isValid =
         allOf(name.isLive(), what.offset <= target.count, what.count <= target.count - what.offset,
               what.buffer != nullptr || what.count == 0,
@@ -153,12 +152,6 @@ class WindowCalls {
     }
     Calls::run(self, call, [&] { reject(self, call, static_cast<Error>(why.what), why.a, why.b, why.c); });
     return static_cast<Error>(why.what);
-  }
-
-  /// A wait has emptied the L1 cache, so a put's first words are loaded in the same trip as its Target.
-  static DCGN_INLINE void warmSource(const Endpoint& self, const char* data, u64 count, u64 bytes) {
-    const u64 at = u64{Work<Group>::everyone(self).index} * sizeof(Packet);
-    if (allOf(data != nullptr, count >> 32 == 0, at < bytes)) warm(data + at);
   }
 
   static DCGN_INLINE void copy(Endpoint& self, char* to, const char* from, u64 bytes) {

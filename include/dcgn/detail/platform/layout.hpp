@@ -118,6 +118,10 @@ class LaidOutPointer {
     u64 address = toWord(data_) + at_;
     DCGN_UNROLL
     for (const BufferLayout::Level& level : levels_) address += level.gapsBefore(at_);
+#ifdef __CUDA_ARCH__
+    asm volatile(""
+                 : "+l"(address));  // or each would be worked out in a branch of its own, one after another
+#endif
     return toAddress(address);
   }
 
