@@ -33,7 +33,7 @@ class WindowRelay {
   /// A put or a flush from one of this process's ranks.
   void send(const Cell& envelope);
   /// A put for one of them. Only a bounced one has a payload.
-  void take(const Cell& envelope, const Payload& payload);
+  void take(const Cell& envelope, const Payload& sent);
   /// A Kind::flush.
   void handle(const Cell& cell);
   /// Goes on with the puts that have followed one in the pipeline.
