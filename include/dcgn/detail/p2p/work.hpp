@@ -30,6 +30,35 @@ DCGN_INLINE void copyLaidOut(Tile tile, Cursor to, Cursor from, u64 bytes) {
     tileCopyLaidOut<4>(tile, FixedCursor{to}, FixedCursor{from}, bytes);
 }
 
+/// As tileUnpackLaidOut, but with one packet and one address at a time.
+template <class Word>
+DCGN_OUTLINE void unpackLaidOut(const Endpoint& self, u32 index, char* own, Tile tile) {
+  // Many seconds, by which the sender must have died; see Backoff::pauseForPacket.
+  constexpr u32 mostSpins = 1 << 26;
+  const WorkItem& item = self.work[index];
+  DCGN_NO_UNROLL
+  for (u32 next = tile.index, spins = 0; offsetOf(next) < static_cast<u32>(item.bytes);) {
+    Packet packet = loadPacket(reinterpret_cast<const Packet*>(item.from) + next);
+    if (DCGN_RARELY(packet.epoch != item.epoch)) {
+      if (!onGpu) sleepAfter(self.domain, spins);
+      if (++spins == mostSpins) stopKernel();
+      continue;
+    }
+    DCGN_NO_UNROLL
+    for (u32 i = 0; i < sizeof packet.words; i += sizeof(Word)) {
+      keepApart();
+      const u32 at = offsetOf(unhoisted(next)) + i / 4 * stripeThird + i % 4;
+      const auto word = static_cast<Word>(packet.words[0] >> i % 4 * 8);
+      const Cursor to{onGpu ? stageOf(item.to).data : own, &stageOf(item.to).layout};
+      if (at < static_cast<u32>(item.bytes))
+        memcpy(__builtin_assume_aligned(Addresses<1>(to, [at](u32) { return at; })[0], sizeof word), &word,
+               sizeof word);
+      if ((i + sizeof(Word)) % 4 == 0) packet = {{packet.words[1], packet.words[2]}, 0};
+    }
+    next += tile.size;
+  }
+}
+
 template <class Group>
 struct Work {
   static DCGN_INLINE Tile everyone(const Endpoint& self) {
@@ -74,35 +103,6 @@ struct Work {
     if (item->epoch == 0) return tileCopyLaidOut<2>(tile, to, from, item->bytes);
     to().alignment(item->bytes) % 4 == 0 ? unpackLaidOut<u32>(self, index, own, tile)
                                          : unpackLaidOut<u8>(self, index, own, tile);
-  }
-
-  /// As tileUnpackLaidOut, but with one packet and one address at a time.
-  template <class Word>
-  DCGN_OUTLINE void unpackLaidOut(const Endpoint& self, u32 index, char* own, Tile tile) {
-    // Many seconds, by which the sender must have died; see Backoff::pauseForPacket.
-    constexpr u32 mostSpins = 1 << 26;
-    const WorkItem& item = self.work[index];
-    DCGN_NO_UNROLL
-    for (u32 next = tile.index, spins = 0; offsetOf(next) < static_cast<u32>(item.bytes);) {
-      Packet packet = loadPacket(reinterpret_cast<const Packet*>(item.from) + next);
-      if (DCGN_RARELY(packet.epoch != item.epoch)) {
-        if (!onGpu) sleepAfter(self.domain, spins);
-        if (++spins == mostSpins) stopKernel();
-        continue;
-      }
-      DCGN_NO_UNROLL
-      for (u32 i = 0; i < sizeof packet.words; i += sizeof(Word)) {
-        keepApart();
-        const u32 at = offsetOf(unhoisted(next)) + i / 4 * stripeThird + i % 4;
-        const auto word = static_cast<Word>(packet.words[0] >> i % 4 * 8);
-        const Cursor to{onGpu ? stageOf(item.to).data : own, &stageOf(item.to).layout};
-        if (at < static_cast<u32>(item.bytes))
-          memcpy(__builtin_assume_aligned(Addresses<1>(to, [at](u32) { return at; })[0], sizeof word), &word,
-                 sizeof word);
-        if ((i + sizeof(Word)) % 4 == 0) packet = {{packet.words[1], packet.words[2]}, 0};
-      }
-      next += tile.size;
-    }
   }
 
   /// An item that is in registers, for a call that has only that one. It ends with a sync. A receipt with no
