@@ -38,7 +38,8 @@ class Failures {
 
   void check() const {
     CHECK(checks_ > 0);
-    CHECK(lines_ == std::vector<int>{});
+    CAPTURE(lines_);
+    CHECK(lines_.empty());
   }
 
  private:
@@ -142,8 +143,8 @@ TEST_CASE("the guide's halo fills the ghosts with the neighbours' columns") {
   runtime.launchCpu([&](dcgn::CpuComm& world) {
     constexpr int n = 5;
     const auto valueAt = [](int rank, int row, int x) { return 100.0 * rank + 10 * row + x; };
-    std::vector<double> values;
-    for (int i = 0; i < n * (n + 2); ++i) values.push_back(valueAt(world.rank(), i / (n + 2), i % (n + 2)));
+    std::vector<double> values(n * (n + 2));
+    for (int i = 0; i < n * (n + 2); ++i) values[i] = valueAt(world.rank(), i / (n + 2), i % (n + 2));
     double* const u = values.data();
     const auto column = [](int x) { return dcgn::Subarray<2>{{n, n + 2}, {n, 1}, {0, x}}; };
     const dcgn::Cartesian<1> ring = world.cartesian({true});
