@@ -13,6 +13,7 @@ from cuda import pathfinder
 from cuda.core import Program, ProgramOptions
 from dcgn._interchange import DeviceArray
 from dcgn.kernels.arrays import describe, streams_of
+from dcgn.kernels.parameters import Parameter, Unknown, probe
 from dcgn.kernels.raw import encode
 from dcgn.numba.cache import cached
 from dcgn.numba.launching import type_of
@@ -157,16 +158,167 @@ def test_arrays_are_described_and_placed():
             describe(gpu, array, "a")
 
 
-def test_raw_arguments_fit_their_parameters():
-    assert encode(-2, 4, "n") == struct.pack("i", -2) and encode(1.5, 4, "x") == struct.pack("f", 1.5)
-    assert encode(DeviceArray(64, np.dtype("f4"), (2, 1), (4, 99)), 8, "a") == struct.pack("P", 64)
-    for error, value, size in [
-        (OverflowError, 1 << 32, 4),
-        (TypeError, np.float64(1), 4),
-        (TypeError, 1.0, 2),
-        (TypeError, None, 4),
-        (TypeError, [1], 8),
-        (ValueError, DeviceArray(64, np.dtype("f4"), (2,), (8,)), 8),
-    ]:
-        with pytest.raises(error, match="^argument 1 is"):
-            encode(value, size, "argument 1")
+def errors_of(source):
+    with pytest.raises(Exception, match="NVRTC_ERROR_COMPILATION") as failure:
+        compile_as_cupy(source, ("REAL", "float"))
+    return str(failure.value)
+
+
+def parameter(text):
+    """From NumPy's name for a number or "struct", with a star for a pointer."""
+    name = text.rstrip("*")
+    return Parameter(name != text, None if name == "struct" else np.dtype(name))
+
+
+TYPES = {
+    "bool": "?",
+    "signed char": "i1",
+    "const unsigned short": "u2",
+    "int": "i4",
+    "size_t": "u8",
+    "long long": "i8",
+    "Real": "f4",
+    "double": "f8",
+    "__half": "f2",
+    "Small": "u1",
+    "Signed": "i4",
+    "float2": "c8",
+    "cuda::std::complex<float>": "c8",
+    "cuda::std::complex<double>": "c16",
+    "int2": "struct",
+    "Box<float>": "struct",
+    "const Real* __restrict__": "f4*",
+    "volatile int*": "i4*",
+    "void*": "struct*",
+    "Incomplete*": "struct*",
+    "float**": "struct*",
+    "Function*": "struct*",
+}
+
+
+def test_the_compiler_gives_the_types_of_parameters():
+    source = f"""
+        #include <cuda_fp16.h>
+        #include <cuda/std/complex>
+        typedef REAL Real;
+        enum class Small : unsigned char {{}};
+        enum Signed {{ below = -1 }};
+        template <class U> struct Box {{ U held; }};
+        struct Incomplete;
+        using Function = int(int);
+        extern "C" __global__ void f({", ".join(TYPES)}) {{}} // no newline"""
+    assert probe(source, "f", errors_of) == [*map(parameter, TYPES.values())]
+
+
+def test_the_types_of_the_manuals_kernel():
+    names = {"__name__": "ring"}
+    exec(manual_programs()["ring"], names)  # noqa: S102
+    assert probe(names["SOURCE"], "ring", errors_of) == [*map(parameter, ["struct", "f4*", "i4"])]
+
+
+@pytest.mark.parametrize(
+    "expression, expected",
+    [
+        ("a::plain", ["f4", "struct*", "i2"]),
+        ("a::generic<double, 3>", ["f8*", "f8"]),
+        ("a::variadic<int, float>", ["i4", "f4"]),
+        ("(void (*)(float))a::overloaded", ["f4"]),
+        ("hidden", ["u1"]),
+    ],
+)
+def test_the_types_of_a_mangled_kernel(expression, expected):
+    source = """
+        namespace a {
+        enum Mode : short {};
+        template <class U> struct Same { using type = U; };
+        __global__ void plain(float, int (*)(int), Mode) {}
+        template <class U, int n> __global__ void generic(U*, typename Same<U>::type) {}
+        template <class... U> __global__ void variadic(U...) {}
+        __global__ void overloaded(int) {}
+        __global__ void overloaded(float) {}
+        }
+        namespace { enum Hidden : unsigned char {}; }
+        __global__ void hidden(Hidden) {}"""
+    program = Program(source, "c++", ProgramOptions(arch="sm_90"))
+    name = program.compile("cubin", name_expressions=[expression]).symbol_mapping[expression].decode()
+    assert probe(source, name, errors_of) == [*map(parameter, expected)]
+
+
+def test_a_kernel_of_unknown_types_needs_numpy_scalars():
+    unknown = probe('namespace a { extern "C" __global__ void f(float) {} }', "f", errors_of)
+    assert isinstance(unknown, Unknown)
+    assert encode(np.float32(2), unknown, 4, "x") == struct.pack("f", 2)
+    assert encode(array_of("f4"), unknown, 8, "a") == struct.pack("P", 64)
+    for value in (2, 2.0, True, 2j):
+        with pytest.raises(TypeError, match="cannot name the kernel.*pass a NumPy scalar"):
+            encode(value, unknown, 4, "x")
+    with pytest.raises(TypeError, match="of 8 bytes, but the kernel's parameter has 4"):
+        encode(np.float64(2), unknown, 4, "x")
+
+
+def array_of(dtype, step=1):
+    return DeviceArray(64, np.dtype(dtype), (2, 1), (step * np.dtype(dtype).itemsize, 99))
+
+
+PAIR = np.array([(1, 2)], "f4, f4")[0]
+
+
+@pytest.mark.parametrize(
+    "value, to, expected",
+    [
+        (2, "f4", ("f", 2)),
+        (np.int32(2), "f4", ("f", 2)),
+        (np.float64(1.5), "f4", ("f", 1.5)),
+        (-np.inf, "f4", ("f", -np.inf)),
+        (1 << 70, "f8", ("d", 2.0**70)),
+        (1.5, "f2", ("e", 1.5)),
+        (-2, "i4", ("i", -2)),
+        (1e6, "i4", ("i", 1_000_000)),
+        (np.float32(3), "u1", ("B", 3)),
+        (np.int8(-1), "i8", ("q", -1)),
+        ((1 << 64) - 1, "u8", ("Q", (1 << 64) - 1)),
+        (np.True_, "i4", ("i", 1)),
+        (1, "?", ("?", True)),
+        (1 + 2j, "c8", ("ff", 1, 2)),
+        (np.complex64(1 + 2j), "c16", ("dd", 1, 2)),
+        (PAIR, "c8", ("ff", 1, 2)),
+        (PAIR, "struct", ("ff", 1, 2)),
+        (None, "f4*", ("P", 0)),
+        (64, "f4*", ("P", 64)),
+        (np.uint64(64), "f4*", ("P", 64)),
+        *((array_of(dtype), "f4*", ("P", 64)) for dtype in ("f4", "c8", "f4, f4")),
+        *((array_of("i4"), to, ("P", 64)) for to in ("u4*", "u1*", "struct*")),
+    ],
+)
+def test_a_raw_argument_takes_the_type_of_its_parameter(value, to, expected):
+    assert encode(value, parameter(to), struct.calcsize(expected[0]), "x") == struct.pack(*expected)
+
+
+@pytest.mark.parametrize(
+    "value, to, size, error, message",
+    [
+        (2.5, "i4", 4, ValueError, "round it first"),
+        (np.nan, "i4", 4, ValueError, "is an integer"),
+        (1 << 31, "i4", 4, OverflowError, "out of range"),
+        (2.0**63, "i8", 8, OverflowError, "out of range"),
+        (np.int32(-1), "u4", 4, OverflowError, "out of range"),
+        (2, "?", 1, OverflowError, "out of range"),
+        (1e39, "f4", 4, OverflowError, "out of range"),
+        (70_000, "f2", 2, OverflowError, "out of range"),
+        (1 << 1024, "f8", 8, OverflowError, "out of range"),
+        (1e39j, "c8", 8, OverflowError, "out of range"),
+        (-1, "f4*", 8, OverflowError, "out of range"),
+        *((value, "f8", 8, TypeError, "is a number") for value in (array_of("f8"), None, 2j, PAIR, [1])),
+        *((value, "f8*", 8, TypeError, "is a pointer") for value in (2.0, True, np.float64(2), PAIR)),
+        *((value, "struct", 8, TypeError, "is a struct") for value in (2, np.float64(2), array_of("f8"))),
+        (2.0, "c8", 8, TypeError, "is a pair of reals"),
+        (np.int32(0), "f4*", 8, TypeError, "a numpy.int32, of 4 bytes"),
+        (PAIR, "struct", 16, TypeError, "of 8 bytes"),
+        (array_of("f8"), "f4*", 8, TypeError, "array of float64, but .* points to float32"),
+        (array_of("i4"), "f4*", 8, TypeError, "array of int32"),
+        (array_of("f4", step=2), "f4*", 8, ValueError, "not contiguous"),
+    ],
+)
+def test_a_raw_argument_that_does_not_fit_is_refused(value, to, size, error, message):
+    with pytest.raises(error, match=f"^argument 1 is.*{message}"):
+        encode(value, parameter(to), size, "argument 1")

@@ -28,6 +28,9 @@ extern "C" __global__ void copy(dcgn::Slots, const int* from, int* to) {
   *shared = *from;
   *to = *shared;
 }
+namespace inner {
+template <class T> __global__ void store(dcgn::Slots, T* to, T value) { *to = value; }
+}
 extern "C" __global__ void awaitFlag(dcgn::Slots, volatile int* flag) { while (*flag == 0) {} }
 extern "C" __global__ void storeLate(int* to) {
   for (const long long start = clock64(); clock64() - start < 200000000;) {}
@@ -61,12 +64,25 @@ def test_a_raw_kernel_is_a_rank(runtime, gpu, comm, count):
     assert (got.get() == given[::-1]).all()
 
 
-def test_numbers_take_the_size_of_their_parameter(runtime, gpu):
+def test_numbers_take_the_type_of_their_parameter(runtime, gpu):
     out = cupy.zeros(8)
     pair = np.array([(5, 6.5)], np.dtype([("a", "i4"), ("b", "f8")], align=True))[0]
     gpu.launch(NUMBERS, ONE, out, -1, np.int64(1 << 40), 2.5, 3.5, True, pair, None)
     runtime.wait()
     assert out.get().tolist() == [-1, 1 << 40, 2.5, 3.5, 1, 5, 6.5, 1]
+    gpu.launch(NUMBERS, ONE, out, 1e6, np.int8(-2), 2, np.int32(3), 0, pair, None)
+    runtime.wait()
+    assert out.get().tolist() == [1e6, -2, 2, 3, 0, 5, 6.5, 1]
+
+
+def test_kernels_of_a_module_take_the_types_too(runtime, gpu):
+    names = ["inner::store<float>", "inner::store<int>"]
+    module = cupy.RawModule(code=SOURCE, options=NUMBERS.options, name_expressions=names)
+    real, integer = cupy.zeros(1, np.float32), cupy.zeros(1, np.int32)
+    gpu.launch(module.get_function(names[0]), ONE, real, 2)
+    gpu.launch(module.get_function(names[1]), ONE, integer, 3.0)
+    runtime.wait()
+    assert (real.get()[0], integer.get()[0]) == (2, 3)
 
 
 def test_numba_takes_strided_arrays_tuples_and_numbers(runtime, gpu):
@@ -112,6 +128,8 @@ def test_bad_launches_raise(gpu):
     for error, message, arguments in [
         (TypeError, "takes 2 arguments after the slots, but got 1", (COPY, ONE, (array, array))),
         (TypeError, "argument 2 of copy is a numpy.int32, of 4 bytes", (COPY, ONE, array, np.int32(0))),
+        (TypeError, "argument 2 of copy is a Python float, but .* a pointer", (COPY, ONE, array, 2.0)),
+        (TypeError, "argument 2 of copy is an array of float32", (COPY, ONE, array, array.view("f4"))),
         (TypeError, "argument 1 is in host memory", (COPY, ONE, np.zeros(4, np.int32), array)),
         (ValueError, "argument 1 of copy is not contiguous", (COPY, ONE, array[::2], array)),
         (TypeError, "first parameter of storeLate must be a dcgn::Slots", (STORE_LATE, ONE)),
