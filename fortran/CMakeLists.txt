@@ -25,11 +25,12 @@ endforeach()
 file(CONFIGURE OUTPUT dcgn_constants.inc CONTENT "${constants}")
 
 set(modules ${CMAKE_CURRENT_BINARY_DIR}/modules)
-add_library(dcgn_fortran STATIC dcgn_types.f90 dcgn_calls.f90 dcgn_blocking.f90 dcgn_logicals.f90 dcgn.f90
-                                arguments.cpp calls.cpp buffer_calls.cpp)
+add_library(dcgn_fortran STATIC dcgn_types.f90 dcgn_calls.f90 dcgn_flaws.f90 dcgn_blocking.f90 dcgn_nonblocking.f90
+                                dcgn_logicals.f90 dcgn.f90 arguments.cpp calls.cpp buffer_calls.cpp flaws.cpp)
 add_library(dcgn::fortran ALIAS dcgn_fortran)
 target_include_directories(dcgn_fortran PUBLIC $<BUILD_INTERFACE:${modules}> PRIVATE ${PROJECT_SOURCE_DIR}/src)
 target_include_directories(dcgn_fortran SYSTEM PRIVATE ${CMAKE_CURRENT_BINARY_DIR})
+set_property(SOURCE flaws.cpp PROPERTY COMPILE_DEFINITIONS DCGN_GFORTRAN=$<Fortran_COMPILER_ID:GNU>)
 target_link_libraries(dcgn_fortran PUBLIC dcgn::dcgn PRIVATE $<BUILD_INTERFACE:fmt::fmt-header-only>)
 set_target_properties(dcgn_fortran PROPERTIES
   EXPORT_NAME fortran POSITION_INDEPENDENT_CODE ON Fortran_MODULE_DIRECTORY ${modules})

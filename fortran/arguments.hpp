@@ -1,4 +1,4 @@
-// Fortran's arguments as C's. The compiler describes a buffer, so it never copies one behind a call's back.
+// Fortran's arguments as C's. The compiler describes a buffer, so it need not copy a section.
 #pragma once
 
 #include <ISO_Fortran_binding.h>

@@ -1,5 +1,6 @@
 // The Fortran module's calls that have a buffer.
 #include "arguments.hpp"
+#include "flaws.hpp"
 
 namespace dcgn::fortran {
 
@@ -11,6 +12,7 @@ struct HeldMessage {
   Section section;
   dcgn_count count;
   dcgn_datatype datatype;
+  Flaw flaw;
 };
 static_assert(sizeof(HeldMessage) == 36 * sizeof(std::int64_t));
 
@@ -25,6 +27,7 @@ std::vector<dcgn_message> messagesOf(const HeldMessage* given, int count, std::d
       messages.push_back({nullptr, 0, DCGN_BYTE, DCGN_PROC_NULL, 0});
       continue;
     }
+    check(each.flaw);
     const Described& side =
         described.emplace_back(each.section, each.count, each.datatype, Packed::read, nullptr);
     messages.push_back({side.data, side.count, side.datatype, each.peer, each.tag});
@@ -38,8 +41,8 @@ extern "C" {
 
 /// A count that is no integer becomes a negative one, which the exchange refuses.
 HeldMessage dcgnFortranMessage(Any buf, Any count, const dcgn_datatype& datatype, const int& peer,
-                               const int& tag) {
-  HeldMessage message{peer, tag, Section::of(buf), -1, datatype};
+                               const int& tag, const Flaw& flaw) {
+  HeldMessage message{peer, tag, Section::of(buf), -1, datatype, flaw};
   c::guarded("dcgn_message", [&] { message.count = integerOf(count, "count"); });
   return message;
 }

@@ -6,6 +6,7 @@ module dcgn
   use dcgn_types
   use dcgn_calls
   use dcgn_blocking
+  use dcgn_nonblocking
   use dcgn_logicals
   implicit none
   private :: c_char, c_int, c_null_char, start, described

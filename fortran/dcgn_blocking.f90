@@ -1,10 +1,11 @@
-! The blocking calls that have a buffer. They only pass on their arguments, so that a program calls a procedure
+! The blocking calls that have a buffer. They check it and pass it on, so that a program calls a procedure
 ! without bind(c). Given one with it, gfortran moves an allocatable array `p` whose component `p%x` is the buffer,
 ! and cannot compile a vector subscript. Here it makes a copy of those, and still of no plain section.
 module dcgn_blocking
   use, intrinsic :: iso_c_binding, only: c_int
   use dcgn_types
   use dcgn_calls
+  use dcgn_flaws
   implicit none
   private
   public :: dcgn_send, dcgn_ssend, dcgn_recv, dcgn_sendrecv, dcgn_sendrecv_replace, dcgn_bcast, dcgn_reduce, &
@@ -21,6 +22,7 @@ contains
     type(dcgn_comm), intent(in) :: comm
     !dir$ ignore_tkr(d) buf
     integer(c_int), intent(out), optional :: ierror
+    if (refused('dcgn_send', [dcgn_flaw(buf)], ierror)) return
     call dcgn_send_cfi(buf, count, datatype, dest, tag, comm, ierror)
   end subroutine
 
@@ -32,6 +34,7 @@ contains
     type(dcgn_comm), intent(in) :: comm
     !dir$ ignore_tkr(d) buf
     integer(c_int), intent(out), optional :: ierror
+    if (refused('dcgn_ssend', [dcgn_flaw(buf)], ierror)) return
     call dcgn_ssend_cfi(buf, count, datatype, dest, tag, comm, ierror)
   end subroutine
 
@@ -44,6 +47,7 @@ contains
     type(dcgn_status), target :: status
     !dir$ ignore_tkr(d) buf
     integer(c_int), intent(out), optional :: ierror
+    if (refused('dcgn_recv', [dcgn_flaw(buf)], ierror)) return
     call dcgn_recv_cfi(buf, count, datatype, source, tag, comm, status, ierror)
   end subroutine
 
@@ -58,6 +62,7 @@ contains
     type(dcgn_status), target :: status
     !dir$ ignore_tkr(d) sendbuf, (d) recvbuf
     integer(c_int), intent(out), optional :: ierror
+    if (refused('dcgn_sendrecv', [dcgn_flaw(sendbuf), dcgn_flaw(recvbuf)], ierror)) return
     call dcgn_sendrecv_cfi(sendbuf, sendcount, sendtype, dest, sendtag, recvbuf, recvcount, recvtype, &
         source, recvtag, comm, status, ierror)
   end subroutine
@@ -72,6 +77,7 @@ contains
     type(dcgn_status), target :: status
     !dir$ ignore_tkr(d) buf
     integer(c_int), intent(out), optional :: ierror
+    if (refused('dcgn_sendrecv_replace', [dcgn_flaw(buf)], ierror)) return
     call dcgn_sendrecv_replace_cfi(buf, count, datatype, dest, sendtag, source, recvtag, comm, status, &
         ierror)
   end subroutine
@@ -84,6 +90,7 @@ contains
     type(dcgn_comm), intent(in) :: comm
     !dir$ ignore_tkr(d) buffer
     integer(c_int), intent(out), optional :: ierror
+    if (refused('dcgn_bcast', [dcgn_flaw(buffer)], ierror)) return
     call dcgn_bcast_cfi(buffer, count, datatype, root, comm, ierror)
   end subroutine
 
@@ -97,6 +104,8 @@ contains
     type(dcgn_comm), intent(in) :: comm
     !dir$ ignore_tkr(d) sendbuf, (d) recvbuf
     integer(c_int), intent(out), optional :: ierror
+    if (refused('dcgn_reduce', [dcgn_flaw(sendbuf), at_root(dcgn_flaw(recvbuf), root, comm)], &
+        ierror)) return
     call dcgn_reduce_cfi(sendbuf, recvbuf, count, datatype, op, root, comm, ierror)
   end subroutine
 
@@ -109,6 +118,7 @@ contains
     type(dcgn_comm), intent(in) :: comm
     !dir$ ignore_tkr(d) sendbuf, (d) recvbuf
     integer(c_int), intent(out), optional :: ierror
+    if (refused('dcgn_allreduce', [dcgn_flaw(sendbuf), dcgn_flaw(recvbuf)], ierror)) return
     call dcgn_allreduce_cfi(sendbuf, recvbuf, count, datatype, op, comm, ierror)
   end subroutine
 
@@ -121,6 +131,7 @@ contains
     type(dcgn_comm), intent(in) :: comm
     !dir$ ignore_tkr(d) sendbuf, (d) recvbuf
     integer(c_int), intent(out), optional :: ierror
+    if (refused('dcgn_scan', [dcgn_flaw(sendbuf), dcgn_flaw(recvbuf)], ierror)) return
     call dcgn_scan_cfi(sendbuf, recvbuf, count, datatype, op, comm, ierror)
   end subroutine
 
@@ -133,6 +144,7 @@ contains
     type(dcgn_comm), intent(in) :: comm
     !dir$ ignore_tkr(d) sendbuf, (d) recvbuf
     integer(c_int), intent(out), optional :: ierror
+    if (refused('dcgn_exscan', [dcgn_flaw(sendbuf), dcgn_flaw(recvbuf)], ierror)) return
     call dcgn_exscan_cfi(sendbuf, recvbuf, count, datatype, op, comm, ierror)
   end subroutine
 
@@ -145,6 +157,7 @@ contains
     type(dcgn_comm), intent(in) :: comm
     !dir$ ignore_tkr(d) sendbuf, (d) recvbuf
     integer(c_int), intent(out), optional :: ierror
+    if (refused('dcgn_reduce_scatter_block', [dcgn_flaw(sendbuf), dcgn_flaw(recvbuf)], ierror)) return
     call dcgn_reduce_scatter_block_cfi(sendbuf, recvbuf, recvcount, datatype, op, comm, ierror)
   end subroutine
 
@@ -157,6 +170,8 @@ contains
     type(dcgn_comm), intent(in) :: comm
     !dir$ ignore_tkr(d) sendbuf, (d) recvbuf
     integer(c_int), intent(out), optional :: ierror
+    if (refused('dcgn_gather', [dcgn_flaw(sendbuf), at_root(dcgn_flaw(recvbuf), root, comm)], &
+        ierror)) return
     call dcgn_gather_cfi(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, ierror)
   end subroutine
 
@@ -169,6 +184,8 @@ contains
     type(dcgn_comm), intent(in) :: comm
     !dir$ ignore_tkr(d) sendbuf, (d) recvbuf
     integer(c_int), intent(out), optional :: ierror
+    if (refused('dcgn_scatter', [at_root(dcgn_flaw(sendbuf), root, comm), dcgn_flaw(recvbuf)], &
+        ierror)) return
     call dcgn_scatter_cfi(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, ierror)
   end subroutine
 
@@ -180,6 +197,7 @@ contains
     type(dcgn_comm), intent(in) :: comm
     !dir$ ignore_tkr(d) sendbuf, (d) recvbuf
     integer(c_int), intent(out), optional :: ierror
+    if (refused('dcgn_allgather', [dcgn_flaw(sendbuf), dcgn_flaw(recvbuf)], ierror)) return
     call dcgn_allgather_cfi(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, ierror)
   end subroutine
 
@@ -191,6 +209,7 @@ contains
     type(dcgn_comm), intent(in) :: comm
     !dir$ ignore_tkr(d) sendbuf, (d) recvbuf
     integer(c_int), intent(out), optional :: ierror
+    if (refused('dcgn_alltoall', [dcgn_flaw(sendbuf), dcgn_flaw(recvbuf)], ierror)) return
     call dcgn_alltoall_cfi(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, ierror)
   end subroutine
 
@@ -204,6 +223,8 @@ contains
     type(dcgn_comm), intent(in) :: comm
     !dir$ ignore_tkr(d) sendbuf, (d) recvbuf
     integer(c_int), intent(out), optional :: ierror
+    if (refused('dcgn_gatherv', [dcgn_flaw(sendbuf), at_root(dcgn_flaw(recvbuf), root, comm)], &
+        ierror)) return
     call dcgn_gatherv_cfi(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, root, comm, &
         ierror)
   end subroutine
@@ -218,6 +239,8 @@ contains
     type(dcgn_comm), intent(in) :: comm
     !dir$ ignore_tkr(d) sendbuf, (d) recvbuf
     integer(c_int), intent(out), optional :: ierror
+    if (refused('dcgn_scatterv', [at_root(dcgn_flaw(sendbuf), root, comm), dcgn_flaw(recvbuf)], &
+        ierror)) return
     call dcgn_scatterv_cfi(sendbuf, sendcounts, displs, sendtype, recvbuf, recvcount, recvtype, root, comm, &
         ierror)
   end subroutine
@@ -232,6 +255,7 @@ contains
     type(dcgn_comm), intent(in) :: comm
     !dir$ ignore_tkr(d) sendbuf, (d) recvbuf
     integer(c_int), intent(out), optional :: ierror
+    if (refused('dcgn_allgatherv', [dcgn_flaw(sendbuf), dcgn_flaw(recvbuf)], ierror)) return
     call dcgn_allgatherv_cfi(sendbuf, sendcount, sendtype, recvbuf, recvcounts, displs, recvtype, comm, &
         ierror)
   end subroutine
@@ -245,6 +269,7 @@ contains
     type(dcgn_comm), intent(in) :: comm
     !dir$ ignore_tkr(d) sendbuf, (d) recvbuf
     integer(c_int), intent(out), optional :: ierror
+    if (refused('dcgn_alltoallv', [dcgn_flaw(sendbuf), dcgn_flaw(recvbuf)], ierror)) return
     call dcgn_alltoallv_cfi(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, recvtype, &
         comm, ierror)
   end subroutine

@@ -8,19 +8,17 @@ module dcgn_calls
   implicit none
   private :: c_double, c_int, c_int64_t
 
-  interface dcgn_message
-    type(dcgn_message) function dcgn_message_of(buf, count, datatype, peer, tag) &
+  interface
+    type(dcgn_message) function dcgn_message_cfi(buf, count, datatype, peer, tag, flaw) &
         bind(c, name='dcgnFortranMessage')
       import
       type(*), dimension(..), target, asynchronous :: buf
       !dir$ ignore_tkr(d) buf
       type(*), dimension(..), intent(in) :: count
       type(dcgn_datatype), intent(in) :: datatype
-      integer(c_int), intent(in) :: peer, tag
+      integer(c_int), intent(in) :: peer, tag, flaw
     end function
-  end interface
 
-  interface
     real(c_double) function dcgn_wtime() bind(c, name='dcgn_wtime')
       import
     end function
@@ -320,7 +318,7 @@ module dcgn_calls
       integer(c_int), intent(out), optional :: ierror
     end subroutine
 
-    subroutine dcgn_isend(buf, count, datatype, dest, tag, comm, request, ierror) &
+    subroutine dcgn_isend_cfi(buf, count, datatype, dest, tag, comm, request, ierror) &
         bind(c, name='dcgnFortranIsend')
       import
       type(*), dimension(..), intent(in), target, asynchronous :: buf
@@ -333,7 +331,7 @@ module dcgn_calls
       integer(c_int), intent(out), optional :: ierror
     end subroutine
 
-    subroutine dcgn_irecv(buf, count, datatype, source, tag, comm, request, ierror) &
+    subroutine dcgn_irecv_cfi(buf, count, datatype, source, tag, comm, request, ierror) &
         bind(c, name='dcgnFortranIrecv')
       import
       type(*), dimension(..), intent(inout), target, asynchronous :: buf
@@ -581,7 +579,7 @@ module dcgn_calls
       integer(c_int), intent(out), optional :: ierror
     end subroutine
 
-    subroutine dcgn_ibcast(buffer, count, datatype, root, comm, request, ierror) &
+    subroutine dcgn_ibcast_cfi(buffer, count, datatype, root, comm, request, ierror) &
         bind(c, name='dcgnFortranIbcast')
       import
       type(*), dimension(..), intent(inout), target, asynchronous :: buffer
@@ -594,7 +592,7 @@ module dcgn_calls
       integer(c_int), intent(out), optional :: ierror
     end subroutine
 
-    subroutine dcgn_ireduce(sendbuf, recvbuf, count, datatype, op, root, comm, request, ierror) &
+    subroutine dcgn_ireduce_cfi(sendbuf, recvbuf, count, datatype, op, root, comm, request, ierror) &
         bind(c, name='dcgnFortranIreduce')
       import
       type(*), dimension(..), intent(in), target, asynchronous :: sendbuf
@@ -609,7 +607,7 @@ module dcgn_calls
       integer(c_int), intent(out), optional :: ierror
     end subroutine
 
-    subroutine dcgn_iallreduce(sendbuf, recvbuf, count, datatype, op, comm, request, ierror) &
+    subroutine dcgn_iallreduce_cfi(sendbuf, recvbuf, count, datatype, op, comm, request, ierror) &
         bind(c, name='dcgnFortranIallreduce')
       import
       type(*), dimension(..), intent(in), target, asynchronous :: sendbuf
@@ -623,7 +621,7 @@ module dcgn_calls
       integer(c_int), intent(out), optional :: ierror
     end subroutine
 
-    subroutine dcgn_igather(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, &
+    subroutine dcgn_igather_cfi(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, root, comm, &
         request, ierror) bind(c, name='dcgnFortranIgather')
       import
       type(*), dimension(..), intent(in), target, asynchronous :: sendbuf
@@ -637,8 +635,8 @@ module dcgn_calls
       integer(c_int), intent(out), optional :: ierror
     end subroutine
 
-    subroutine dcgn_iallgather(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, request, &
-        ierror) bind(c, name='dcgnFortranIallgather')
+    subroutine dcgn_iallgather_cfi(sendbuf, sendcount, sendtype, recvbuf, recvcount, recvtype, comm, &
+        request, ierror) bind(c, name='dcgnFortranIallgather')
       import
       type(*), dimension(..), intent(in), target, asynchronous :: sendbuf
       type(*), dimension(..), intent(in) :: sendcount, recvcount
@@ -650,7 +648,7 @@ module dcgn_calls
       integer(c_int), intent(out), optional :: ierror
     end subroutine
 
-    subroutine dcgn_ialltoallv(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, &
+    subroutine dcgn_ialltoallv_cfi(sendbuf, sendcounts, sdispls, sendtype, recvbuf, recvcounts, rdispls, &
         recvtype, comm, request, ierror) bind(c, name='dcgnFortranIalltoallv')
       import
       type(*), dimension(..), intent(in), target, asynchronous :: sendbuf
@@ -668,12 +666,12 @@ module dcgn_calls
   procedure(dcgn_runtime_cpu_ranks), bind(c, name='dcgnFortranRuntimeGpus') :: dcgn_runtime_gpus
   procedure(dcgn_type_commit), bind(c, name='dcgnFortranTypeFree') :: dcgn_type_free
   procedure(dcgn_send_cfi), bind(c, name='dcgnFortranSsend') :: dcgn_ssend_cfi
-  procedure(dcgn_isend), bind(c, name='dcgnFortranIssend') :: dcgn_issend
+  procedure(dcgn_isend_cfi), bind(c, name='dcgnFortranIssend') :: dcgn_issend_cfi
   procedure(dcgn_exchange_start), bind(c, name='dcgnFortranExchangeWait') :: dcgn_exchange_wait
   procedure(dcgn_allreduce_cfi), bind(c, name='dcgnFortranScan') :: dcgn_scan_cfi
   procedure(dcgn_allreduce_cfi), bind(c, name='dcgnFortranExscan') :: dcgn_exscan_cfi
   procedure(dcgn_gather_cfi), bind(c, name='dcgnFortranScatter') :: dcgn_scatter_cfi
   procedure(dcgn_allgather_cfi), bind(c, name='dcgnFortranAlltoall') :: dcgn_alltoall_cfi
-  procedure(dcgn_igather), bind(c, name='dcgnFortranIscatter') :: dcgn_iscatter
-  procedure(dcgn_iallgather), bind(c, name='dcgnFortranIalltoall') :: dcgn_ialltoall
+  procedure(dcgn_igather_cfi), bind(c, name='dcgnFortranIscatter') :: dcgn_iscatter_cfi
+  procedure(dcgn_iallgather_cfi), bind(c, name='dcgnFortranIalltoall') :: dcgn_ialltoall_cfi
 end module

@@ -1,9 +1,14 @@
 ! The Fortran module on CPU ranks: what it adds to the C interface. An argument makes it fail without ierror.
 program fortran_tests
-  use, intrinsic :: iso_c_binding, only: c_double, c_int, c_null_ptr
-  use, intrinsic :: iso_fortran_env, only: error_unit, int64
+  use, intrinsic :: iso_c_binding, only: c_double, c_int, c_loc, c_null_ptr
+  use, intrinsic :: iso_fortran_env, only: compiler_version, error_unit, int64
   use dcgn
   implicit none
+  type particle
+    integer :: id
+    real(c_double) :: mass
+  end type
+  logical, parameter :: is_gfortran = index(compiler_version(), 'GCC') > 0
   type(dcgn_runtime) :: runtime
   type(dcgn_comm) :: world
   integer :: rank, ranks, left, right, ierror
@@ -26,6 +31,8 @@ program fortran_tests
   call check_kinds_of_buffer()
   call check_sections()
   call check_components()
+  call check_lasting_components()
+  call check_bounds_from_zero()
   call check_requests()
   call check_collectives()
   call check_every_collective()
@@ -122,33 +129,142 @@ contains
   end subroutine
 
   subroutine check_components()
-    type particle
-      integer :: id
-      real(c_double) :: mass
-    end type
-    type(particle), target, asynchronous :: own(5), got(5)
-    type(particle), allocatable, target, asynchronous :: held(:)
+    type(particle), target :: own(5)
+    type(particle), allocatable, target :: held(:)
     real(c_double), pointer :: masses(:)
-    type(dcgn_request) :: request
     integer :: i
     own = [(particle(rank, i + rank), i = 1, 5)]
-    got = particle(-1, 0)
-    call dcgn_irecv(got%mass, 5, DCGN_DOUBLE_PRECISION, left, 0, world, request)
-    call dcgn_barrier(world)
-    call dcgn_send(own%mass, 5, DCGN_DOUBLE_PRECISION, right, 0, world)
-    call dcgn_wait(request, DCGN_STATUS_IGNORE)
-    call check(all(got%id == -1) .and. all(got%mass == [(i + left, i = 1, 5)]), 'a component of an array')
-
-    held = own
+    allocate (held, source=own)
     call dcgn_bcast(held%mass, 5, DCGN_DOUBLE_PRECISION, 0, world)
     call check(all(held%id == rank) .and. all(held%mass == [1, 2, 3, 4, 5]), 'a component of an allocatable array')
     masses => held%mass
     call dcgn_allreduce(own([5, 1])%mass, masses(2:3), 2, DCGN_DOUBLE_PRECISION, DCGN_MIN, world)
     call check(all(held%mass == [1, 5, 1, 4, 5]), 'a vector subscript, and a section of a pointer to a component')
-    call dcgn_irecv(held(:)%mass, 5, DCGN_DOUBLE_PRECISION, left, 0, world, request)
-    call dcgn_send(own%mass, 5, DCGN_DOUBLE_PRECISION, right, 0, world)
+    held(:) = own
+    call use_pointer(masses)
+    call check(all(held%id == rank) .and. all(held%mass == own%mass + merge(0, 1, is_gfortran) * &
+               [0, left - rank, left - rank, -rank, -rank]), 'a pointer to a component as an argument')
+  end subroutine
+
+  ! Here the compiler cannot see that the pointer is to a component.
+  subroutine use_pointer(masses)
+    real(c_double), pointer, asynchronous :: masses(:)
+    real(c_double) :: nothing(1)
+    type(dcgn_request) :: request
+    call dcgn_sendrecv_replace(masses(2:3), 2, DCGN_DOUBLE_PRECISION, right, 0, left, 0, world, DCGN_STATUS_IGNORE, &
+                               ierror)
+    if (.not. is_gfortran) then
+      call dcgn_bcast(masses(4:5), 2, DCGN_DOUBLE_PRECISION, 0, world)
+      return
+    end if
+    call check_refused('dcgn_sendrecv_replace', 'a wrong address')
+    call dcgn_irecv(masses(2:3), 2, DCGN_DOUBLE_PRECISION, left, 0, world, request, ierror)
+    call check_refused('dcgn_irecv', 'a wrong address')
+    nothing = 0
+    if (rank == 0) then
+      call dcgn_reduce(nothing, masses(2:2), 1, DCGN_DOUBLE_PRECISION, DCGN_SUM, 0, world, ierror)
+      call check_refused('dcgn_reduce', 'a wrong address')
+      call dcgn_reduce(DCGN_IN_PLACE, nothing, 1, DCGN_DOUBLE_PRECISION, DCGN_SUM, 0, world)
+    else  ! only the root's buffer counts
+      call dcgn_reduce(nothing, masses(2:2), 1, DCGN_DOUBLE_PRECISION, DCGN_SUM, 0, world)
+    end if
+  end subroutine
+
+  subroutine check_refused(name, cause)
+    character(*), intent(in) :: name, cause
+    character(:), allocatable :: text
+    text = dcgn_last_error()
+    call check(ierror == DCGN_ERR_BUFFER .and. index(text, name // ':') > 0 .and. index(text, cause) > 0 .and. &
+               index(text, 'dcgn_type_vector') > 0, 'a refusal by ' // name)
+  end subroutine
+
+  ! gfortran's are refused with the arrays unharmed, and other compilers' work.
+  subroutine check_lasting_components()
+    type(dcgn_datatype), parameter :: t = DCGN_DOUBLE_PRECISION
+    character(*), parameter :: gone = 'is gone when this call returns'
+    type(particle), asynchronous :: own(5)
+    type(particle), allocatable, asynchronous :: held(:)
+    type(particle), pointer, asynchronous :: grid(:, :)
+    real(c_double), asynchronous :: plain(5)
+    type(dcgn_datatype) :: masses
+    type(dcgn_request) :: request
+    type(dcgn_exchange) :: exchange
+    type(dcgn_message) :: messages(1)
+    integer :: zeros(ranks), i
+    own = [(particle(rank, i + rank), i = 1, 5)]
+    allocate (held(5), grid(2, 3), source=particle(-1, 0))
+    zeros = 0
+    plain = 0
+
+    call dcgn_irecv(held%mass, 5, t, left, 0, world, request, ierror)
+    if (is_gfortran) then
+      call check_refused('dcgn_irecv', gone)
+      call dcgn_irecv(held(2:2)%mass, 1, t, left, 0, world, request, ierror)
+      call check_refused('dcgn_irecv', gone)
+      call dcgn_isend(grid%mass, 6, t, right, 0, world, request, ierror)
+      call check_refused('dcgn_isend', gone)
+      call dcgn_isend(plain + rank, 5, t, right, 0, world, request, ierror)
+      call check_refused('dcgn_isend', gone)
+      call dcgn_issend(own%mass, 5, t, right, 0, world, request, ierror)
+      call check_refused('dcgn_issend', gone)
+      call dcgn_ibcast(held%mass, 5, t, 0, world, request, ierror)
+      call check_refused('dcgn_ibcast', gone)
+      call dcgn_ireduce(plain, held%mass, 5, t, DCGN_SUM, rank, world, request, ierror)
+      call check_refused('dcgn_ireduce', gone)
+      call dcgn_iallreduce(held%mass, plain, 5, t, DCGN_SUM, world, request, ierror)
+      call check_refused('dcgn_iallreduce', gone)
+      call dcgn_igather(plain, 1, t, held%mass, 1, t, rank, world, request, ierror)
+      call check_refused('dcgn_igather', gone)
+      call dcgn_iscatter(held%mass, 1, t, plain, 1, t, rank, world, request, ierror)
+      call check_refused('dcgn_iscatter', gone)
+      call dcgn_iallgather(plain, 1, t, held%mass, 1, t, world, request, ierror)
+      call check_refused('dcgn_iallgather', gone)
+      call dcgn_ialltoall(held%mass, 1, t, plain, 1, t, world, request, ierror)
+      call check_refused('dcgn_ialltoall', gone)
+      call dcgn_ialltoallv(plain, zeros, zeros, t, held%mass, zeros, zeros, t, world, request, ierror)
+      call check_refused('dcgn_ialltoallv', gone)
+      messages(1) = dcgn_message(held%mass, 5, t, left, 0)
+      call dcgn_exchange_create(0, messages, 1, messages, world, exchange, ierror)
+      call check_refused('dcgn_exchange_create', gone)
+      call check(all(held%id == -1) .and. all(held%mass == 0) .and. all(grid%id == -1), 'arrays after refusals')
+
+      ! [component]
+      call dcgn_type_vector(5, 1, storage_size(held) / storage_size(held%mass), DCGN_REAL8, masses)
+      call dcgn_type_commit(masses)
+      call dcgn_irecv(held(1)%mass, 1, masses, left, 0, world, request)
+      ! [end]
+      call dcgn_type_free(masses)
+    end if
+    call dcgn_send(own%mass, 5, t, right, 0, world)
     call dcgn_wait(request, DCGN_STATUS_IGNORE)
-    call check(all(held%id == rank) .and. all(held%mass == got%mass), 'a component with subscripts')
+    call check(all(held%id == -1) .and. all(held%mass == [(i + left, i = 1, 5)]), 'a component in a request')
+    deallocate (held, grid)
+  end subroutine
+
+  ! These start at 0, as gfortran's temporaries do.
+  subroutine check_bounds_from_zero()
+    integer, asynchronous :: fixed(0:1, 0:1), assumed(2)
+    integer, allocatable, asynchronous :: held(:)
+    integer, pointer, asynchronous :: pointed(:)
+    type(dcgn_request) :: requests(4)
+    integer :: i
+    allocate (held(0:1), pointed(0:1))
+    call dcgn_irecv(fixed, 2, DCGN_INTEGER, left, 1, world, requests(1))
+    call dcgn_irecv(held, 2, DCGN_INTEGER, left, 2, world, requests(2))
+    call dcgn_irecv(pointed, 2, DCGN_INTEGER, left, 3, world, requests(3))
+    call receive_assumed(assumed, requests(4))
+    do i = 1, 4
+      call dcgn_send([rank, i], 2, DCGN_INTEGER, right, i, world)
+    end do
+    call dcgn_waitall(4, requests, DCGN_STATUSES_IGNORE)
+    call check(all([fixed(:, 0), held, pointed, assumed] == [(left, i, i = 1, 4)]), 'bounds from 0')
+    deallocate (pointed)
+  end subroutine
+
+  subroutine receive_assumed(array, request)
+    integer, asynchronous :: array(0:*)
+    type(dcgn_request), intent(inout) :: request
+    call dcgn_irecv(array, 2, DCGN_INTEGER, left, 4, world, request)
   end subroutine
 
   subroutine check_requests()
@@ -272,7 +388,7 @@ contains
   end subroutine
 
   subroutine check_refusals()
-    integer :: u(4, 4)
+    integer, target :: u(4, 4)
     type(dcgn_comm) :: never_made
     type(dcgn_request) :: request
     u = 0
@@ -293,6 +409,10 @@ contains
     call check(ierror == DCGN_ERR_COUNT, 'a displacement beyond its section')
     call dcgn_ibcast(u(1, :), 4, DCGN_INTEGER, 0, world, request, ierror)
     call check(ierror == DCGN_ERR_BUFFER, 'a section in a nonblocking collective')
+    if (is_gfortran) then
+      call dcgn_isend(c_loc(u), 1, DCGN_INTEGER, 0, 0, world, request, ierror)
+      call check(ierror == DCGN_ERR_BUFFER .and. index(dcgn_last_error(), 'c_f_pointer') > 0, 'a c_ptr as a buffer')
+    end if
     call dcgn_stream_comm(runtime, 0, c_null_ptr, 0, never_made, ierror)
     call check(ierror == DCGN_ERR_ARG .and. index(dcgn_last_error(), 'no GPU 0') > 0, 'a stream with no GPU')
   end subroutine
