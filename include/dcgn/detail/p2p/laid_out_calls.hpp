@@ -67,6 +67,7 @@ class LaidOutCalls {
   enum class Way : u8 {
     refused,
     plain,     ///< it has no gaps
+    inlined,   ///< the leader has packed it for the envelope
     buffered,  ///< it is packed into bounce memory
     named,     ///< its stage describes it, and is all that the stage need hold
     staged     ///< its stage has room for all of its bytes
@@ -147,11 +148,15 @@ class LaidOutCalls {
     const bool replaces = call == Call::sendRecvReplace;
     if (anyOf(send.peer == noRank, allOf(!replaces, out.layout.isContiguous())))
       return {0, Way::plain, false, false};
+    if (send.bytes <= inlineBytes) {
+      copyLaidOut<Group>({0, 1}, {reinterpret_cast<char*>(self.packedBody.words)}, out.start(), send.bytes);
+      return {0, Way::inlined, false, false};
+    }
     if (willBeBuffered(self, call, send)) return {0, Way::buffered, false, false};
     // One that has found no bounce memory may yet get some, and must then have its bytes in one piece.
     const bool isReadInPlace = !replaces && !isBuffered(self, call, send, false, true) &&
                                self.domain.holds(send.peer) && !Group::isPrivate(out.data) &&
-                               send.bytes > inlineBytes && send.bytes < self.launch.helpedBytes;
+                               send.bytes < self.launch.helpedBytes;
     return describe(self, record != nil ? record : nextRecord(self), isReadInPlace ? Way::named : Way::staged,
                     out);
   }
@@ -194,6 +199,7 @@ class LaidOutCalls {
   static DCGN_INLINE u32 post(Endpoint& self, Call call, Operation send, Route route, u32 record) {
     if (DCGN_RARELY(route.way == Way::refused)) return route.handle;
     send.bytes = self.outgoing.layout.bytes;
+    if (route.way == Way::inlined) send.buffer = reinterpret_cast<char*>(self.packedBody.words);
     if (route.way >= Way::named) {
       Stage& stage = stageOfRecord(self, route.handle);
       send.buffer = route.way == Way::named ? stage.name(false) : stage.packed();

@@ -298,8 +298,9 @@ struct alignas(128) Endpoint : GroupState {
   u32 overflowed[ringCells];               ///< queue entries taken from Inbox::overflow
   u32 tagCounts[32];                       ///< of the unexpected envelopes, by their tags' low bits
   u32 unexpected[contextLists];            ///< see oldestUnexpected
-  Scratch stages;  ///< holds a Scratch for each record's Stage, once the rank has used a layout
-  u64 stageBytes;  ///< what the stage that has been found too small must hold
+  Scratch stages;   ///< holds a Scratch for each record's Stage, once the rank has used a layout
+  u64 stageBytes;   ///< what the stage that has been found too small must hold
+  Body packedBody;  ///< of a send with a layout that fits its envelope
   alignas(128) LaidOut outgoing;  ///< the buffers of the call in progress, if it has layouts
   alignas(128) LaidOut incoming;
 };
