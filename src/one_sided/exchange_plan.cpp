@@ -172,8 +172,8 @@ ExchangeState::Side ExchangePlan::divide(bool receives, u64 links, std::vector<E
   return {count, tileShiftFor(threads_, count, longest)};
 }
 
-std::vector<char> ExchangePlan::complete(const std::map<int, Site>& sites, PeerSlabs& slabs, Key traced,
-                                         Made& made) {
+std::vector<char> ExchangePlan::complete(const std::map<int, Site>& sites, PeerSlabs& slabs,
+                                         ExchangeRelay& relay, Key traced, Made& made) {
   std::vector<ExchangeLink> links;
   for (auto& [peer, partner] : partners_) connect(partner, sites.at(peer), slabs, links.emplace_back());
   // The parts name the tables behind them, so they are counted first.
@@ -198,7 +198,8 @@ std::vector<char> ExchangePlan::complete(const std::map<int, Site>& sites, PeerS
   for (const auto& [peer, partner] : partners_)
     if (!partner.out.isPacked) state.ending |= ExchangeState::raisesFlags;
   if (isInPlace(messages_)) state.ending |= ExchangeState::isInPlace;
-  state.relayed = outbound_.empty() ? 0 : toWord(&outbound_);
+  if (!outbound_.empty()) doorbell_ = relay.addDoorbell(memory_.heaps().host(), outbound_);
+  state.doorbell = doorbell_.get();
   state.traced = traced;
   for (const Described& message : messages_)
     if (!memory_.onGpu() && gpuSystem().locate(message.data).device >= 0) state.deviceBuffer = message.data;

@@ -17,7 +17,8 @@ class ExchangePlan {
                Offer& offer);
 
   /// Once it has the partners' sites, by their ranks. Fills in all of `made` but the image, which it returns.
-  std::vector<char> complete(const std::map<int, Site>& sites, PeerSlabs& slabs, Key traced, Made& made);
+  std::vector<char> complete(const std::map<int, Site>& sites, PeerSlabs& slabs, ExchangeRelay& relay,
+                             Key traced, Made& made);
 
  private:
   /// A link's messages lie one after another in its staging, by tag and then in the program's order.
@@ -49,6 +50,7 @@ class ExchangePlan {
   std::vector<Described> messages_;
   std::map<int, Partner> partners_;
   std::vector<ExchangeRelay::Outbound> outbound_;
+  std::shared_ptr<u32> doorbell_;
   Heap::Block near_, state_;
   u64 nearBytes_ = 0;
   u64 layouts_ = 0;  ///< where the rank has those of the messages

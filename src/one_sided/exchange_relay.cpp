@@ -22,12 +22,12 @@ void ExchangeRelay::store(const Cell& cell, const char* payload) {
 
 // The sender fills that staging again only after the receiver has unpacked this run, so MPI has read it by
 // then.
-void ExchangeRelay::send(const Cell& cell) {
-  for (const Outbound& link : *reinterpret_cast<const std::vector<Outbound>*>(toAddress(cell.body[2]))) {
-    const char* const payload = link.staging + cell.request % 2 * link.stride;
+void ExchangeRelay::send(const std::vector<Outbound>& links, u32 number) {
+  for (const Outbound& link : links) {
+    const char* const payload = link.staging + number % 2 * link.stride;
     Cell run = makeCell(Kind::run, link.sender, link.receiver);
     run.flags = link.bytes <= mostBatchedBytes ? bounced : 0;
-    run.request = cell.request;
+    run.request = number;
     run.body[0] = link.bytes;
     run.body[1] = toWord(payload);
     run.body[2] = link.inbound;

@@ -2,6 +2,8 @@
 
 #include <vector>
 
+#include "dcgn/detail/state/one_sided.hpp"
+#include "one_sided/doorbells.hpp"
 #include "one_sided/host_stores.hpp"
 #include "transport/router.hpp"
 
@@ -29,16 +31,25 @@ class ExchangeRelay {
 
   ExchangeRelay(Router& router, HostStores& stores) : router_(router), stores_(stores) {}
 
-  /// A rank's Kind::run, which names a vector of its Outbound links.
-  void send(const Cell& cell);
-  /// Another process's.
+  /// In which the rank is to store the number of each run that it has packed. The links outlive it.
+  std::shared_ptr<u32> addDoorbell(Heap& heap, const std::vector<Outbound>& links) {
+    return doorbells_.add(heap, links, firstRun - 1);
+  }
+  /// Returns how many there were, in that many pages of doorbells.
+  std::size_t sendStartedRuns(std::size_t mostPages) {
+    return doorbells_.poll(mostPages,
+                           [this](const std::vector<Outbound>& links, u32 run) { send(links, run); });
+  }
+  /// Another process's Kind::run.
   void receive(const Cell& cell, const char* payload, int process);
 
  private:
+  void send(const std::vector<Outbound>& links, u32 number);
   void store(const Cell& cell, const char* payload);
 
   Router& router_;
   HostStores& stores_;
+  Doorbells<std::vector<Outbound>> doorbells_;
 };
 
 }  // namespace dcgn::detail

@@ -133,7 +133,8 @@ void OneSided::completeExchanges(Parts& parts, const Answer& answer) {
     withMemory(router_.ranks(), part.request, [&] {
       Made made{};
       made.id = part.id;
-      const std::vector<char> image = part.exchange->complete(sites[each.first], slabs_, traced, made);
+      const std::vector<char> image =
+          part.exchange->complete(sites[each.first], slabs_, exchanges_, traced, made);
       made.imageBytes = image.size();
       reply(part, made, image.data());
     });
@@ -200,7 +201,6 @@ void OneSided::obey(const Answer& answer) {
 
 void OneSided::fromRank(const DomainChannel& channel, const Cell& cell) {
   switch (cell.kind) {
-    case Kind::run: return exchanges_.send(cell);
     case Kind::create: return create(channel.memory(), cell);
     case Kind::created: return void(staging_.give(replies_.extract(cell.source).mapped()));
     case Kind::dispose: {

@@ -21,6 +21,7 @@ class OneSided {
   /// A cell of one of the kinds from Kind::describe to Kind::flush.
   void fromRank(const DomainChannel& channel, const Cell& cell);
   void fromProcess(const Cell& cell, const char* payload, int process);
+  ExchangeRelay& exchanges() { return exchanges_; }
   WindowRelay& windows() { return windows_; }
   /// Ends a batch of cells: the flags and signals that they have brought are stored now.
   void flush();

@@ -127,13 +127,15 @@ void CommThread::scan() {
   watchdog_.check(now);
   if (closing_) watchdog_.checkEnding(now);
   stateDump_.step(now);
+  relay_.readDoorbells();  // all of them, so that no run is unseen in both of the detector's rounds
   deadlockDetector_.step(now, closing_, relay_.cellsRead());
 }
 
 void CommThread::relayUntilClosed() {
   bool hasStoodBy = false;
   for (u32 pass = 0, idle = 0;; ++pass) {
-    idle = relay_.poll() || hasStoodBy ? 0 : idle + 1;
+    idle = relay_.poll() || hasStoodBy || (idle >= passesBeforeSleeping && relay_.readDoorbells()) ? 0
+                                                                                                   : idle + 1;
     if (!relay_.aborters().empty()) endJob(relay_.abortStatus(), false);
     if (pass % passesPerScan == 0 || idle >= passesBeforeSleeping || hasStoodBy) {
       while (const auto command = commands_.take()) (*command)();

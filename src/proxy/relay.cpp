@@ -13,6 +13,7 @@ namespace {
 
 constexpr std::size_t stagingSlabBytes = 32 << 20;
 constexpr int uplinkCellsPerPass = 256;
+constexpr std::size_t doorbellPagesPerPass = 1;
 /// What a rank has written is not in this core's cache. Taking several cells first lets the misses overlap.
 constexpr int cellsAtOnce = 16;
 
@@ -170,6 +171,12 @@ bool Relay::readUplink(DomainChannel& channel, int most) {
   return count != 0;
 }
 
+bool Relay::readDoorbells(std::size_t mostPages) {
+  const std::size_t runs = oneSided_.exchanges().sendStartedRuns(mostPages);
+  cellsRead_ += runs;
+  return runs != 0;
+}
+
 void Relay::checkRefusals() {
   for (DomainChannel& channel : router_.channels())
     if (Cell cell; channel.memory().readRefusal(cell)) fromRank(channel, cell);
@@ -181,6 +188,7 @@ void Relay::drainUplinks() {
     channel.uplink().catchUp();
     readUplink(channel, uplinkCells);
   }
+  readDoorbells();
   releaseHeld();
 }
 
@@ -189,7 +197,9 @@ bool Relay::poll(int mostBatches) {
   for (DomainChannel& channel : router_.channels()) {
     moved |= readUplink(channel, uplinkCellsPerPass);
     moved |= channel.postBacklogs();
+    if (channel.memory().entryMemory().isAwaited()) growPool(channel.memory());
   }
+  moved |= readDoorbells(doorbellPagesPerPass);
   if (!held_.empty()) moved |= releaseHeld();
   if (!alone_) {
     router_.transport().flush();

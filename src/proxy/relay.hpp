@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <optional>
 
 #include "base/log.hpp"
@@ -22,13 +23,16 @@ class Relay {
   bool poll(int mostBatches = 8);
   /// Reads every uplink to its end.
   void drainUplinks();
+  /// Sends the runs that exchanges have started. Returns whether there were any.
+  bool readDoorbells(std::size_t mostPages = SIZE_MAX);
   /// Throws if a thread that has no slot has failed.
   void checkRefusals();
   bool transferring() { return pipeline_.busy() || !held_.empty() || router_.transport().movesPayloads(); }
   /// Takes what is still in flight, once no process posts any more.
   void close();
   const ChunkPipeline& pipeline() const { return pipeline_; }
-  /// The total number of cells read from the uplinks. One that is held counts again when it goes on.
+  /// The total number of cells read from the uplinks, and of exchanges' runs. One that is held counts again
+  /// when it goes on.
   u64 cellsRead() const { return cellsRead_; }
   /// The cells for DeadlockDetector and StateDump, each with the process that sent it.
   std::vector<std::pair<Cell, int>> takeMonitorCells() { return std::exchange(monitorCells_, {}); }

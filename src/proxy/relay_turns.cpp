@@ -51,7 +51,7 @@ bool RelayTurns::poll() {
 
 void RelayTurns::flush(const Endpoint& self, Call call) {
   // A program starts several requests in a row, which travel together if the comm thread has a core.
-  if (self.uplinkTail == flushedTail_ ||
+  if ((self.uplinkTail == flushedTail_ && call != Call::startExchange) ||
       (!crowded_ && (call == Call::isend || call == Call::issend || call == Call::irecv)))
     return;
   flushedTail_ = self.uplinkTail;

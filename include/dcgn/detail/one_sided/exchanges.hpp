@@ -1,5 +1,5 @@
 // An exchange's runs. A start packs all sends into staging, and a wait unpacks all receives from it. Neither
-// matches anything, and a start never waits.
+// matches anything or takes a ticket, and a start never waits.
 //
 // Two ranks that exchange anything have a link each way, if need be an empty one. A wait ends only when every
 // partner has started that run, and so has unpacked the last. The next start may therefore overwrite the last
@@ -228,14 +228,11 @@ class ExchangeCalls {
     Work<Group>::copy(self, to.data, from.data, bytes, tile);
   }
 
-  /// One cell tells the comm thread of all the links that it serves.
+  /// One store tells the comm thread of all the links that it serves.
   static DCGN_INLINE void raiseFlags(Endpoint& self, const ExchangeState& state, u32 run) {
-    // This pairs with the acquire in `unpack`, or in UplinkReader::take.
-    state.relayed != 0 ? detail::release<Scope::system>() : releaseToNeighbours(self.domain);
-    if (state.relayed != 0) {
-      composeCell(self, Kind::run, self.rank, run).body[2] = state.relayed;
-      postUp(self);
-    }
+    // This pairs with the acquire in `unpack`, or in Doorbells::poll.
+    state.doorbell != nullptr ? detail::release<Scope::system>() : releaseToNeighbours(self.domain);
+    if (state.doorbell != nullptr) store<Scope::system>(state.doorbell, run);
     const ExchangeLink* const end = state.links + state.linkCount;
     DCGN_NO_UNROLL
     for (const ExchangeLink* link = state.links; link != end; ++link)

@@ -27,7 +27,7 @@ enum class Kind : u8 {
   created,   ///< up: the Made is done with
   dispose,   ///< up: {the id of an exchange or a window}
   parcel,    ///< between processes: a piece of a Parcel, the last if `request` is 1; {bytes, address}
-  run,    ///< up, between processes: an exchange's run `request`; {bytes, address, the comm thread's links}
+  run,       ///< between processes: an exchange's run `request`; {bytes, address, the receiver's link}
   flush,  ///< between processes: asks whether the puts of `source` have arrived; with `request` 1, they have
   failure,        ///< up: end the job; the body is a FailureRecord
   chunk,          ///< between processes: send {bytes, address} under MPI tag `tag`, or copy it to a {stage}

@@ -77,7 +77,7 @@ struct alignas(128) ExchangeState {
   const ExchangeLink* links;
   u32 linkCount;
   u32 ending;
-  u64 relayed;               ///< what the comm thread calls its links, or 0 if it has none
+  u32* doorbell;             ///< takes each run's number, if the comm thread serves any of the links
   Key traced;                ///< stands for the context and tag of its messages
   const void* deviceBuffer;  ///< one of a CPU rank's that is a GPU's, if any is
 
