@@ -49,10 +49,9 @@ class CudaDevice final : public GpuDevice {
             }};
   }
 
-  // cudaMalloc explains a lack of room.
-  Allocation allocateWithoutWaiting(std::size_t bytes) override {
-    const Allocation memory = allocateVirtual(device_, bytes);
-    return memory ? memory : allocate(bytes);
+  GrowingMemory reserve(std::size_t bytes) override {
+    const std::optional<GrowingMemory> memory = reserveVirtual(device_, bytes);
+    return memory ? *memory : GrowingMemory{allocate(bytes), [](std::size_t) {}};
   }
 
   MappedMemory allocateMapped(std::size_t bytes) override {
@@ -225,8 +224,8 @@ class CudaDevice final : public GpuDevice {
 
   // CUDA reserves the addresses of device memory with pages that allow no access.
   Allocation allocateDecoy(std::size_t bytes) override {
-    constexpr std::size_t pageBytes = 2 << 20;  // the GPU's, so that no other allocation shares one
-    const std::size_t whole = (bytes + pageBytes - 1) / pageBytes * pageBytes;
+    // Whole pages, so that no other allocation shares one.
+    const std::size_t whole = (bytes + devicePageBytes - 1) / devicePageBytes * devicePageBytes;
     const Allocation memory = allocate(whole);
     if (mprotect(memory.get(), whole, PROT_READ) != 0)
       throw std::system_error(errno, std::generic_category(), "MPI cannot be tried safely: mprotect");

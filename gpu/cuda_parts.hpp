@@ -6,8 +6,8 @@ namespace dcgn::detail {
 
 std::unique_ptr<GpuDevice> openCudaDevice(int device);
 std::unique_ptr<Copier> makeCudaCopier();
-/// Null if the driver refuses.
-Allocation allocateVirtual(int device, std::size_t bytes);
+/// Empty if the device has no virtual memory calls.
+std::optional<GrowingMemory> reserveVirtual(int device, std::size_t bytes);
 // See GpuSystem's markDefaultStream, markAllStreams and streamBeingLaunchedOn.
 std::function<bool()> markCudaDefaultStream(int device);
 std::function<bool()> markAllCudaStreams(int device);

@@ -46,7 +46,7 @@ def pool_bytes(structures: Row, ranks: int) -> float:
 
 def memory_cells(measured: Row, structures: Row) -> list[str]:
     slots = measured["ranks"]
-    device = measured["device_bytes"] + pool_bytes(structures, NODES * slots) - pool_bytes(structures, slots)
+    device = measured["device_bytes"] + pool_bytes(structures, NODES * slots)
     host = measured["host_bytes"] + (NODES - 1) * BATCH_BYTES + NODES * slots * ROSTER_BYTES
     return [
         f"{slots:,}",

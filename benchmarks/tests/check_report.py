@@ -411,7 +411,7 @@ class Docs(WithFolder):
             lines_of(page, "Cannon"), [["`--size 9`", "2", "0.500 (`pinned`)", "1.000", "0.50×", "0.250"]]
         )
         self.assertIn("This is a model", page)
-        self.assertEqual(lines_of(page, "100"), [["100 + 50", "192 + 123"]])
+        self.assertEqual(lines_of(page, "100"), [["100 + 50", "196 + 123"]])
         self.assertIn("Not measured: these steps need `scripts/bench --cuda-mpi", page)
         self.assertTrue(page.endswith("The last words.\n"))
         self.assertIn("One GPU", ElementTree.parse(self.folder / "images/latency.svg").getroot().itertext())

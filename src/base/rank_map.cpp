@@ -22,6 +22,11 @@ std::vector<int> leastUsedFirst(const std::vector<int>& users) {
   return devices;
 }
 
+/// A rank has one route to each domain, and so uses one of its bounce pools for it.
+u64 mostInFlight(int ranks, int requests) {
+  return static_cast<u64>(ranks) * (1 + eagerCredits + bounceChunks + static_cast<u64>(requests));
+}
+
 }  // namespace
 
 RankMap::RankMap(std::vector<Layout> processes) : processes_(std::move(processes)) {
@@ -32,9 +37,7 @@ RankMap::RankMap(std::vector<Layout> processes) : processes_(std::move(processes
     domainStarts_.push_back(next);
     next += ranks;
     largestDomain_ = std::max(largestDomain_, ranks);
-    // A rank has one route to each domain, and so uses one of its bounce pools for it.
-    mostUnmatched_ +=
-        static_cast<u64>(ranks) * (1 + eagerCredits + bounceChunks + static_cast<u64>(requests));
+    mostUnmatched_ += mostInFlight(ranks, requests);
   };
   for (const Layout& process : processes_) {
     processStarts_.push_back(next);
@@ -46,6 +49,15 @@ RankMap::RankMap(std::vector<Layout> processes) : processes_(std::move(processes
         "the job has no ranks: it has no CPU ranks (--cpu-ranks) and uses no GPU (--gpus)");
   processStarts_.push_back(next);
   domainStarts_.push_back(next);
+}
+
+std::uint64_t RankMap::mostUnmatchedFromOtherGpus(int slot) const {
+  const Layout& own = processes_[processOf(slot)];
+  u64 most = 0;
+  for (const Layout& other : processes_)
+    if (other.node == own.node)
+      most += mostInFlight((other.gpus - (&other == &own ? 1 : 0)) * other.slotsPerGpu, other.slotRequests);
+  return most;
 }
 
 int RankMap::processOf(int rank) const { return ownerIn(processStarts_, rank); }

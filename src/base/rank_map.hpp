@@ -44,6 +44,8 @@ class RankMap {
   const std::vector<int>& domainStarts() const { return domainStarts_; }
   /// The most messages that the job's ranks can have sent and not had matched.
   std::uint64_t mostUnmatched() const { return mostUnmatched_; }
+  /// The same for the slots of that slot's node, but for those of its own GPU.
+  std::uint64_t mostUnmatchedFromOtherGpus(int slot) const;
   /// Such as "rank 5 (process 1, GPU 0, slot 3)".
   std::string describe(int rank) const { return describe(rank, rank); }
   /// The same for a range within one domain.

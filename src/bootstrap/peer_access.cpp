@@ -47,7 +47,7 @@ struct PeerAccess::Offer {
 };
 
 PeerAccess::Offer PeerAccess::offerOf(const DomainMemory& domain, Route route) const {
-  Offer offer{domain.peerMapping(),
+  Offer offer{domain.mappingForPeers(),
               toWord(domain.siteMemory()),
               gpuSystem().describe(domain.gpu()->number()).identity,
               node_.rank(),

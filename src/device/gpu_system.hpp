@@ -38,6 +38,17 @@ struct MappedMemory {
   bool readsToFlush = false;
 };
 
+/// CUDA maps device memory in such pages.
+inline constexpr std::size_t devicePageBytes = 2 << 20;
+
+/// Addresses on a device, which get their memory from the start on. Only that device's kernels can use them.
+struct GrowingMemory {
+  Allocation start;
+  /// To that many bytes in all, in whole pages. It goes on even while another thread waits for a kernel in
+  /// cudaFree or cudaMemcpy.
+  std::function<void(std::size_t bytes)> grow;
+};
+
 /// The GPU's BAR1 window is full.
 struct NoRoomToMap : std::runtime_error {
   using std::runtime_error::runtime_error;
@@ -79,9 +90,8 @@ class GpuDevice {
   virtual int number() const = 0;
   virtual CUstream_st* stream() const = 0;
   virtual Allocation allocate(std::size_t bytes) = 0;
-  /// The same, even while another thread waits for a kernel in cudaFree or cudaMemcpy. Only this device's
-  /// kernels can address it. The size is a multiple of 2 MiB.
-  virtual Allocation allocateWithoutWaiting(std::size_t bytes) { return allocate(bytes); }
+  /// The size is whole pages.
+  virtual GrowingMemory reserve(std::size_t bytes) = 0;
   /// Memory that exportMemory takes.
   virtual Allocation allocateExportable(std::size_t bytes) { return allocate(bytes); }
   virtual MappedMemory allocateMapped(std::size_t bytes) = 0;

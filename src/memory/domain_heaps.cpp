@@ -13,10 +13,16 @@ Heap::Slab hostSlab(std::size_t bytes, std::optional<int> pinnedFor) {
   return {memory, memory.get()};
 }
 
+Heap::Slab unsharedSlab(GpuDevice& gpu, std::size_t bytes) {
+  const GrowingMemory memory = gpu.reserve(bytes);
+  memory.grow(bytes);
+  return {memory.start};
+}
+
 Heap::Slab ownSlab(const DomainHeaps::Plan& plan, std::size_t bytes, bool isFirst) {
   if (plan.gpu == nullptr) return hostSlab(bytes, std::nullopt);
   if (isFirst && plan.firstOwn != nullptr) return {Allocation(Allocation(), plan.firstOwn)};
-  if (!plan.exports) return {isFirst ? plan.gpu->allocate(bytes) : plan.gpu->allocateWithoutWaiting(bytes)};
+  if (!plan.exports) return isFirst ? Heap::Slab{plan.gpu->allocate(bytes)} : unsharedSlab(*plan.gpu, bytes);
   Heap::Slab slab{plan.gpu->allocateExportable(bytes)};
   // If this fails, a peer in another process says that it cannot map the slab. Any other needs no handle.
   plan.gpu->exportMemory(slab.device.get(), slab.handle);
@@ -42,12 +48,19 @@ bool grows(Heap& mapped, std::size_t bytes) {
 
 DomainHeaps::DomainHeaps(const Plan& plan)
     : usesBar_(plan.usesBar && plan.relays),
+      exports_(plan.exports),
       own_([plan, slabs = 0](std::size_t bytes) mutable { return ownSlab(plan, bytes, slabs++ == 0); }),
+      unshared_([plan](std::size_t bytes) { return unsharedSlab(*plan.gpu, bytes); }),
       host_([plan](std::size_t bytes) { return hostSlab(bytes, plan.pinnedFor); }),
       mapped_([plan](std::size_t bytes) { return mappedSlab(*plan.gpu, bytes); }) {
-  own_.grow(firstOwnBytes);
+  own_.grow(firstOwnBytes(plan.firstOwn != nullptr));
   if (plan.relays) host_.grow(firstHostBytes);
   usesBar_ = usesBar_ && grows(mapped_, firstMappedBytes);
+}
+
+Heap::Block DomainHeaps::takeScratch(std::size_t bytes) {
+  if (Heap::Block block = own_.tryTake(bytes)) return block;
+  return (exports_ ? unshared_ : own_).take(bytes);
 }
 
 Heap::Block DomainHeaps::takeMappedOr(Heap& other, std::size_t bytes) {

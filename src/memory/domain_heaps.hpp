@@ -9,7 +9,8 @@ namespace dcgn::detail {
 /// mapped at start-up.
 class DomainHeaps {
  public:
-  static constexpr std::size_t firstOwnBytes = 32 << 20;
+  /// Where there may be peers, it also has room for the messages that collectives lend them.
+  static constexpr std::size_t firstOwnBytes(bool mayHavePeers) { return (mayHavePeers ? 96 : 32) << 20; }
 
   struct Plan {
     GpuDevice* gpu;  ///< null for CPU ranks
@@ -24,6 +25,8 @@ class DomainHeaps {
 
   /// Of the ranks' own kind.
   Heap& own() { return own_; }
+  /// The same for memory that peers need not map, which so grows without waiting.
+  Heap::Block takeScratch(std::size_t bytes);
   /// Host memory that all ranks of the process can address.
   Heap& host() { return host_; }
   /// Device memory that the CPU writes through BAR1, or else a block of the `other` heap. Either one's free
@@ -33,8 +36,8 @@ class DomainHeaps {
   Heap::Block takeWritable(std::size_t bytes) { return takeMappedOr(host_, bytes); }
 
  private:
-  bool usesBar_;
-  Heap own_, host_, mapped_;
+  bool usesBar_, exports_;
+  Heap own_, unshared_, host_, mapped_;
 };
 
 }  // namespace dcgn::detail

@@ -24,8 +24,8 @@ u32 bounceSize(std::size_t budget, int ranks, std::size_t most) {
   return shareOf(budget / bounceGroups, ranks, 256, most);
 }
 
-// A slot's rings, requests and queue entries take more than its 64 KiB of device memory. So where slots are
-// many, the two budgets below shrink, to keep a job's only GPU within that for each slot and 256 MiB.
+// Where slots are many, the two budgets below shrink, to keep a job's only GPU within 64 KiB of device memory
+// for each slot and 256 MiB, also once its pool of queue entries has grown.
 
 u32 nearBounceSize(int ranks, bool onGpu) {
   if (!onGpu) return bounceSize(72 * mib, ranks, 16 * kib);
@@ -135,6 +135,8 @@ void DomainMemory::layOutPeerMapping(const RankMap& ranks) {
   mapping.inboxStride = static_cast<u32>(sizeof(Inbox) + (domain_.recordsEach + 1023) / 1024 * 128);
   mapping.maxUnmatched = static_cast<u32>(std::min<u64>(ranks.mostUnmatched(), plan_.maxUnmatched));
   mapping.entryCount = static_cast<u32>(1 + mapping.maxUnmatched + (count - 1) * cachedEntries);
+  entryMemory_ = std::make_unique<EntryMemory>(gpu(), mapping.entryCount, *shared<PoolGrowth>(1));
+  mapping.entries = entryMemory_->entries();
 
   std::size_t end = 0;
   const auto reserve = [&](std::size_t bytes) { return std::exchange(end, (end + bytes + 255) / 256 * 256); };
@@ -150,12 +152,19 @@ void DomainMemory::layOutPeerMapping(const RankMap& ranks) {
   if (onGpu()) gpu()->zero(start, zeroed);
   mapping.inboxes = start + inboxes;
   mapping.counters = reinterpret_cast<Counters*>(start + counters);
-  mapping.entries = reinterpret_cast<QueueEntry*>(start + entries);
+  entriesForPeers_ = reinterpret_cast<QueueEntry*>(start + entries);
   mapping.table = reinterpret_cast<TableStart*>(start + table);
   nearBounces_ = start + bounces;
   if (!exported) return;
   peerStaging_ = start + staging;
   firstHeap_ = start + heap;
+}
+
+PeerMapping DomainMemory::mappingForPeers() const {
+  PeerMapping mapping = peerMapping();
+  mapping.entries = entriesForPeers_;
+  mapping.entryCount = 1 + mostLeftByPeers_;
+  return mapping;
 }
 
 void DomainMemory::startCounters() {

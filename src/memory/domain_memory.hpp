@@ -9,6 +9,7 @@
 #include "dcgn/slots.hpp"
 #include "memory/communicator_table.hpp"
 #include "memory/domain_heaps.hpp"
+#include "memory/entry_memory.hpp"
 #include "memory/mapped_buffer.hpp"
 #include "memory/transfer_method.hpp"
 
@@ -91,6 +92,8 @@ class DomainMemory {
   Endpoint* endpoints() const { return endpoints_; }
   const TraceBuffer* traceBuffers() const { return traceBuffers_; }
   const PeerMapping& peerMapping() const { return domain_; }
+  /// The same as peers are to have it.
+  PeerMapping mappingForPeers() const;
   /// The one allocation that holds all that peers address.
   char* siteMemory() const { return siteMemory_.get(); }
   /// Null unless the direct route reaches the rank.
@@ -104,6 +107,7 @@ class DomainMemory {
   bool isInProcess(int rank) const { return domain_.inProcess(rank); }
   /// For the comm thread. They outlive the peers' mappings of them.
   DomainHeaps& heaps() const { return *heaps_; }
+  EntryMemory& entryMemory() const { return *entryMemory_; }
   /// In the memory that peers map, or null if there can be no peers.
   char* peerStaging() const { return peerStaging_; }
 
@@ -161,10 +165,14 @@ class DomainMemory {
   std::vector<PeerMapping> peers_;
   std::vector<u64> peerStarts_;
   Allocation siteMemory_;
+  std::size_t siteBytes_ = 0;
+  QueueEntry* entriesForPeers_ = nullptr;
+  u32 mostLeftByPeers_ = 0;
   char *nearBounces_ = nullptr, *peerStaging_ = nullptr, *firstHeap_ = nullptr;
   u32 nearBounceBytes_, nearBounceStride_;
   std::vector<Allocation> allocations_;
   std::unique_ptr<DomainHeaps> heaps_;
+  std::unique_ptr<EntryMemory> entryMemory_;
   std::vector<Member> world_;
   Endpoint* endpoints_ = nullptr;
   MappedBuffer uplink_, downlinks_, barStaging_, landing_;

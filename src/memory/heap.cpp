@@ -6,17 +6,15 @@ namespace dcgn::detail {
 namespace {
 
 constexpr std::size_t mib = 1 << 20;
-/// CUDA maps device memory in such pages.
-constexpr std::size_t pageBytes = 2 * mib;
 /// A slab has half as much as all before it, within these, so that requests which grow leave few unused.
 constexpr std::size_t leastSlabBytes = 4 * mib, mostSpareBytes = 1024 * mib;
 
 }  // namespace
 
 void Heap::grow(std::size_t bytes) {
-  const std::size_t needed = roundUp(bytes, pageBytes);
+  const std::size_t needed = roundUp(bytes, devicePageBytes);
   std::size_t size =
-      std::max(needed, roundUp(std::clamp(total_ / 2, leastSlabBytes, mostSpareBytes), pageBytes));
+      std::max(needed, roundUp(std::clamp(total_ / 2, leastSlabBytes, mostSpareBytes), devicePageBytes));
   try {
     slabs_.push_back(allocate_(size));
   } catch (const std::runtime_error&) {

@@ -93,6 +93,20 @@ void Relay::grantScratch(DomainChannel& channel, const Cell& cell) {
   }
 }
 
+void Relay::growPool(const DomainMemory& memory) {
+  try {
+    memory.entryMemory().grow();
+  } catch (const std::runtime_error& error) {
+    throw JobFailure(
+        fmt::format("{}: no room for more than {} messages that no receive has matched: {}; post the "
+                    "receives sooner, "
+                    "or leave more of the GPU's memory free",
+                    router_.ranks().describe(memory.firstRank(), memory.firstRank() + memory.rankCount() - 1),
+                    memory.entryMemory().ready(), error.what()),
+        1);
+  }
+}
+
 void Relay::fromRank(DomainChannel& channel, const Cell& cell) {
   switch (cell.kind) {
     case Kind::message: return held_.holds(cell) ? void() : passOn(cell);

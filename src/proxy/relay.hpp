@@ -49,6 +49,7 @@ class Relay {
   void deliver(DomainChannel& to, const Cell& envelope);
   void deliverStaged();
   void grantScratch(DomainChannel& channel, const Cell& cell);
+  void growPool(const DomainMemory& memory);
   void fromRank(DomainChannel& channel, const Cell& cell);
   void fromProcess(Cell cell, const char* payload, int process);
 

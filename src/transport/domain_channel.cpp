@@ -113,7 +113,7 @@ void DomainChannel::returnBounce(int rank, u32 chunks) {
 
 char* DomainChannel::takeScratch(u64 bytes) {
   bytes = scratchSize(bytes);
-  const Heap::Block block = memory_.heaps().own().take(bytes);
+  const Heap::Block block = memory_.heaps().takeScratch(bytes);
   scratch_[block.device()] = {block, bytes};
   if (Tally* tally = memory_.tally()) tally->scratch += bytes;
   return block.device();

@@ -89,6 +89,35 @@ EVERYDAY_CASE(windowBehindCopy) {
   REQUIRE(fetch(got) == (gpu.firstRank() + runtime.size() - 1) % runtime.size());
 }
 
+/// Rank 0 receives nothing until all have sent their last message, by when the host has begun to wait.
+__global__ void flood(Slots slots, int* inOrder) {
+  constexpr int count = 300;
+  const BlockComm world(slots);
+  spinMicroseconds(20'000);
+  if (world.rank() != 0) {
+    dcgn::Request requests[count];
+    for (int tag = 0; tag < count; ++tag) requests[tag] = world.isend(0, &tag, 1, tag);
+    world.waitAll(requests, count);
+    return;
+  }
+  for (int source = 1; source < world.size(); ++source) world.probe(source, count - 1);
+  int right = 0;
+  for (int source = 1; source < world.size(); ++source)
+    for (int tag = 0, got = -1; tag < count; ++tag)
+      right += world.recv(source, &got, 1).tag == tag && got == tag;
+  *inOrder = right;
+}
+
+// The pool of unexpected messages starts with 26,214 entries.
+EVERYDAY_CASE(floodBehindCopy) {
+  Runtime runtime(layout(0, 100));
+  dcgn::Gpu& gpu = runtime.gpus()[0];
+  int* const inOrder = onDevice<int>(1);
+  flood<<<gpu.slotCount(), 32>>>(gpu.slots(), inOrder);
+  const int got = fetch(inOrder);
+  REQUIRE(gpu.firstRank() != 0 || got == 300 * (runtime.size() - 1));
+}
+
 // Kernels, events and copies are queued behind the first kernel before its CPU rank starts.
 EVERYDAY_CASE(queuedBehind) {
   constexpr int rounds = 24;

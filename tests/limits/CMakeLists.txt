@@ -36,6 +36,9 @@ foreach(kind cpu slot)
   dcgn_add_test(NAME limits.unmatched-${kind}.raised PROCESSES 0
                 COMMAND test_limits unmatched 300 ${${kind}} --dcgn-max-unmatched 300)
 endforeach()
+dcgn_add_test(NAME limits.unmatched-slot.no-room PROCESSES 0 TIMEOUT 25 ENVIRONMENT FULL_DEVICES=1
+              FAILS_WITH "^dcgn: .*no room for more than 26214 messages that no receive has matched: out of memory"
+              COMMAND test_limits unmatched 30000 ${slot} --dcgn-slot-requests 30000)
 
 # How far each setting goes.
 foreach(ceiling cpu-ranks=4096 dcgn-slot-requests=1000000 dcgn-cpu-requests=1000000 dcgn-collectives=1000000

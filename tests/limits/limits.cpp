@@ -1,6 +1,8 @@
 // Uses so many of something that has a limit, on CPU ranks and on the mock GPU's slots.
 // Usage: test_limits requests|unmatched|communicators|collectives|bytes COUNT [the library's flags]
+// With FULL_DEVICES set, no memory grows once the runtime has started.
 #include <cstdio>
+#include <cstdlib>
 #include <dcgn/dcgn.hpp>
 #include <map>
 #include <string>
@@ -91,6 +93,7 @@ int main(int argc, char** argv) {
   const auto body = [resource = resources.at(argv[1]), count = std::stoull(argv[2])](auto& world) {
     use(world, resource, count);
   };
+  if (std::getenv("FULL_DEVICES") != nullptr) dcgn::test::fillDevices();
   runtime.launchCpu(body);
   for (dcgn::Gpu& gpu : runtime.gpus()) dcgn::test::launchTeams(gpu, 1, body);
   runtime.wait();

@@ -27,6 +27,8 @@ using detail::Allocation;
 
 constexpr int mostBlocks = 256, mostThreads = 64;
 
+std::atomic<bool> isFull{false};
+
 class Registry {
  public:
   char* add(Memory kind, std::size_t bytes) {
@@ -36,6 +38,11 @@ class Registry {
   char* add(Memory kind, std::size_t bytes, const Allocation& memory) {
     const std::lock_guard lock(mutex_);
     return ranges_.emplace(memory.get(), Range{memory, bytes, kind}).first->second.memory.get();
+  }
+
+  void resize(const char* start, std::size_t bytes) {
+    const std::lock_guard lock(mutex_);
+    ranges_.at(start).bytes = bytes;
   }
 
   void remove(const char* start) {
@@ -154,6 +161,19 @@ class FakeDevice final : public detail::GpuDevice {
   int number() const override { return number_; }
   CUstream_st* stream() const override { return nullptr; }
   Allocation allocate(std::size_t bytes) override { return owned(Memory::device, bytes); }
+  // An address that has no memory yet faults.
+  detail::GrowingMemory reserve(std::size_t bytes) override {
+    const Allocation pages = detail::allocateHost(bytes);
+    const auto protect = [pages](std::size_t first, int access) {
+      if (mprotect(pages.get(), first, access) != 0) throw std::runtime_error("mprotect failed");
+    };
+    protect(bytes, PROT_NONE);
+    return {{registry().add(Memory::device, 0, pages), release}, [=](std::size_t total) {
+              if (isFull) throw std::runtime_error("out of memory");
+              protect(total, PROT_READ | PROT_WRITE);
+              registry().resize(pages.get(), total);
+            }};
+  }
   detail::MappedMemory allocateMapped(std::size_t bytes) override {
     if (bytes > mappable) throw detail::NoRoomToMap("no room in the fake BAR1 window");
     const Allocation memory = allocate(bytes);
@@ -366,6 +386,8 @@ class FakeSystem final : public detail::GpuSystem {
 void* allocate(Memory kind, std::size_t bytes) { return registry().add(kind, bytes); }
 
 void release(void* memory) { registry().remove(static_cast<char*>(memory)); }
+
+void fillDevices() { isFull = true; }
 
 std::size_t allocatedBytes(Memory kind) { return registry().bytesOf(kind); }
 

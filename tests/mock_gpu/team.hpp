@@ -15,6 +15,8 @@ void* allocate(Memory kind, std::size_t bytes);
 void release(void* memory);
 /// Of that kind, by the library and by the test.
 std::size_t allocatedBytes(Memory kind);
+/// From now on, no device has room for memory that grows.
+void fillDevices();
 
 /// While this is set, a call that starts a copy does not return and no helper starts, as during a cudaFree.
 void blockQueues(bool blocked);

@@ -107,6 +107,7 @@ class BareDomain {
     char* const bounces =
         reinterpret_cast<char*>(own.bounces.data() + (plan.packets ? 0 : own.bounces.size()));
     self.bounces[1] = {0, 0, chunkBytes, plan.packets ? stride : 0, bounces, groupBytes, 0};
+    self.entriesSeen = domain.entryCount;
     self.threads = 1;
     self.credits = eagerCredits;
     self.launch.helpedBytes = impossibleBytes;

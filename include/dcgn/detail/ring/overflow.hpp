@@ -26,7 +26,7 @@ DCGN_OUTLINE void overflow(Endpoint& self, int destination, u32 ticket) {
   for (u64 top = nil;;) {
     entry.next = static_cast<u32>(top);
     releaseToNeighbours(self.domain);  // pairs with the acquire in claimOverflow
-    const u64 seen = compareExchange(stack, top, index);
+    const u64 seen = compareExchange(stack, top, owner == self.rank ? index : index | peersEntry);
     if (seen == top) return;
     top = seen;
   }
@@ -62,14 +62,13 @@ DCGN_INLINE void postTo(Endpoint& self, Inbox& inbox, Claim claim, const Cell& c
 
 /// Waits for the ticket's holder, which is between two stores. Nil if the job is ending.
 DCGN_INLINE u32 claimOverflow(Endpoint& self, u32 ticket) {
-  QueueEntry* entries = self.domain.entries;
   u32& claimed = self.overflowed[ticket % ringCells];
   DCGN_NO_UNROLL
   for (Backoff backoff;;) {
-    for (u32* link = &claimed; *link != nil; link = &entries[*link].next) {
+    for (u32* link = &claimed; *link != nil; link = &entryAt(self, *link).next) {
       const u32 entry = *link;
-      if (entries[entry].parking.ticket != ticket) continue;
-      *link = entries[entry].next;
+      if (entryAt(self, entry).parking.ticket != ticket) continue;
+      *link = entryAt(self, entry).next;
       return entry;
     }
     auto entry = static_cast<u32>(exchange(&self.inbox->overflow[ticket % ringCells], nil));
@@ -77,8 +76,8 @@ DCGN_INLINE u32 claimOverflow(Endpoint& self, u32 ticket) {
     if (entry == nil && !backoff.pause(self)) return nil;
     // Reversing the stack puts the oldest first.
     while (entry != nil) {
-      const u32 below = entries[entry].next;
-      entries[entry].next = claimed;
+      const u32 below = entryAt(self, entry).next;
+      entryAt(self, entry).next = claimed;
       claimed = entry;
       entry = below;
     }
@@ -89,12 +88,12 @@ DCGN_INLINE u32 claimOverflow(Endpoint& self, u32 ticket) {
 DCGN_INLINE void moveIn(Endpoint& self, u32 ticket) {
   const u32 entry = claimOverflow(self, ticket);
   if (entry == nil) return;
-  const u64* stored = self.domain.entries[entry].stored;
+  const u64* stored = entryAt(self, entry).stored;
   u64* cell = placeIn(*self.inbox, ticket).words;
   DCGN_NO_UNROLL
   for (u32 i = 0; i < 8; i += 2) storePair<Scope::system>(cell + i, stored[i], stored[i + 1]);
   // Back to where it came from, or a flood would drain its senders of queue entries.
-  pushSpare(self.domain, self.domain.inboxOf(self.domain.entries[entry].parking.owner), entry);
+  pushSpare(self, self.domain.inboxOf(entryAt(self, entry).parking.owner), entry);
 }
 
 /// Gives back the batches of cells that have been read. For the leader's warp.

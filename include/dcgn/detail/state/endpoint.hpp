@@ -274,7 +274,10 @@ struct alignas(128) Endpoint : GroupState {
   void* answer;                       ///< of the last Kind::answer
   Member world;
   u32 freeEntries, freeEntryCount;
-  u32 lender;  ///< the slot that last had a spare queue entry
+  u32 lender;       ///< the slot that last had a spare queue entry
+  u32 entriesSeen;  ///< the last PoolGrowth::ready
+  PoolGrowth* poolGrowth;
+  QueueEntry* entriesForPeers;
   u32 streak, roundSeen, roundEchoed, fruitlessTests, polls;
   Call collective;    ///< the blocking one that the calls in progress serve, or Call::communicator
   int collectiveTag;  ///< its sequence number

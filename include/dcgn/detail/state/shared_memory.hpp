@@ -31,7 +31,9 @@ struct alignas(128) Inbox {
   u64 headAndTail;  ///< high half: the next ticket; low half: the oldest cell not given back
   alignas(64) u32 creditsReturned;
   u32 bouncesReturned;
-  u64 spareEntries;  ///< high half: version, against ABA; low half: top of a stack
+  /// Of the domain's own pool, and of that for peers. High half: version, against ABA; low half: top of a
+  /// stack.
+  u64 spareEntries[2];
   alignas(128) StoredCell cells[ringCells];
   u64 overflow[ringCells];  ///< for each cell, a stack of the queue entries that await it
 
@@ -72,8 +74,14 @@ struct alignas(128) Uplink {
 /// Words that the domain's ranks update atomically.
 struct alignas(128) Counters {
   u64 uplinkTail;
-  u64 refused;  ///< 1 once a thread has taken Domain::refusal
-  alignas(128) u64 freshEntries;
+  u64 refused;                       ///< 1 once a thread has taken Domain::refusal
+  alignas(128) u64 freshEntries[2];  ///< as in Inbox::spareEntries
+};
+
+/// How far a GPU's pool of queue entries has memory, in entries. It lies in host memory.
+struct PoolGrowth {
+  alignas(64) u32 wanted;  ///< one that a rank waits for
+  alignas(64) u32 ready;
 };
 
 /// Of an envelope that found no room.
@@ -111,7 +119,7 @@ struct alignas(16) PeerMapping {
   char* inboxes;
   u32 inboxStride;
   u32 maxUnmatched, entryCount;  ///< the queue entries also fill the ranks' caches
-  QueueEntry* entries;
+  QueueEntry* entries;           ///< a peer sees the pool for peers here
   Counters* counters;
   TableStart* table;  ///< of the world's first rank in each domain, where all domains are one another's peers
   u64 shift;          ///< turns an address in the viewer's own mapping into the one that these ranks use
