@@ -142,12 +142,16 @@ void DomainMemory::layOutPeerMapping(const RankMap& ranks) {
   const auto reserve = [&](std::size_t bytes) { return std::exchange(end, (end + bytes + 255) / 256 * 256); };
   const bool exported = onGpu() && !plan_.gpu->aloneOnNode;
   const std::size_t inboxes = reserve(count * mapping.inboxStride), counters = reserve(sizeof(Counters));
-  const std::size_t table = reserve(tableBytes(mostInTable) + wideShotWords * sizeof(Packet));
+  const std::size_t table = reserve(outboxOffset + (exported ? 2 * outboxBytes : 0));
   const std::size_t bounces = reserve(count * bounceGroups * nearBounceStride_), zeroed = end;
-  const std::size_t entries = reserve(mapping.entryCount * sizeof(QueueEntry));
+  if (exported)
+    mostLeftByPeers_ = static_cast<u32>(
+        std::min<u64>(ranks.mostUnmatchedFromOtherGpus(plan_.firstRank), mapping.maxUnmatched));
+  const std::size_t entries = reserve((1 + mostLeftByPeers_) * sizeof(QueueEntry));
   const std::size_t staging = reserve(exported ? peerStagingBytes : 0);
-  const std::size_t heap = reserve(exported ? DomainHeaps::firstOwnBytes : 0);
+  const std::size_t heap = reserve(exported ? DomainHeaps::firstOwnBytes(true) : 0);
   siteMemory_ = exported ? gpu()->allocateExportable(end) : allocate(end);
+  siteBytes_ = end;
   char* const start = siteMemory_.get();
   if (onGpu()) gpu()->zero(start, zeroed);
   mapping.inboxes = start + inboxes;
@@ -266,6 +270,9 @@ void DomainMemory::joinTableOfPeers() {
   std::vector<int> heads{plan_.firstRank};
   for (const PeerMapping& peer : peers_) heads.push_back(peer.firstRank);
   std::sort(heads.begin(), heads.end());
+  int most = plan_.rankCount;
+  for (const PeerMapping& peer : peers_) most = std::max(most, peer.rankCount);
+  for (Member& member : world_) member.mostOnOutbox = most;
   Member& head = world_.front();
   u32 level = 0;
   while (head.tables[level].count != 0) ++level;
@@ -334,6 +341,10 @@ void DomainMemory::makeEndpoints(bool allPeers) {
         onGpu() ? packedPool(near, nearBounceBytes_, nearBounceStride_) : plainPool(near, nearBounceBytes_);
     endpoint.bounces[0] = plainPool(farBounces + slot * farEach, farBytes);
     endpoint.bounces[0].packetStride = farPacketStride;
+    endpoint.entriesSeen = entryMemory_->ready();
+    endpoint.poolGrowth = &entryMemory_->growth();
+    endpoint.entriesForPeers = entriesForPeers_;
+    endpoint.siteBytes = siteBytes_;
     endpoint.threads = 1;
     endpoint.privateRequests.call = privateCalls_ + slot;
     endpoint.privateRequests.tellHost = hadPrivate_;

@@ -148,8 +148,8 @@ TEST_CASE("every root", "[.][roots]") {
   run(job, Case::everyRoot, sized(moderateBytes));
 }
 
-TEST_CASE("batches of several messages", "[.][batches]") {
-  const std::size_t maxBytes = givenLayout().size() * std::size_t{9'000};
+TEST_CASE("full batches", "[.][batches]") {
+  const std::size_t ranks = givenLayout().size(), maxBytes = ranks * (ranks <= 16 ? 360'000 : 18'000);
   Job job(optionsFor(givenLayout(), maxBytes));
   run(job, Case::fullBatches, sized(maxBytes));
 }

@@ -95,6 +95,8 @@ add_mistake_tests(cpu   1 2+0x0 2 elementSize elementType operation order ibroad
 add_mistake_tests(team  2 2+1x2,1+0x0 5 iallToAllVZero iallGatherCount allToAllVLong iallToAllVLong)
 # Only the heads' greetings can tell, and the first two heads pair up.
 add_mistake_tests(team  1 1+2x1 3 allAreRoot allGatherLong barrierAllReduce scatterGather ibroadcastRoot iallGatherCount)
+add_mistake_tests(team  1 0+2x2 4 allAreRoot allGatherLong allToAllCount scatterGather allToAllVLong
+                  gatherVZero scatterVCount allGatherVCount)
 add_mistake_tests(team  1 0+1x2 2 tooManyInProgress barrierAllReduce order elementType iallGatherCount)
 add_mistake_tests(cpu   1 170+0x0 170 reduceRoot)
 add_mistake_tests(block 0 0+1x2 2 iallGatherCount noneIsRoot barrierAllReduce order elementType)

@@ -156,32 +156,61 @@ TEST_CASE("the two flows between segments have each pair once, under the same nu
   CHECK(pairs.size() == 3 * 5);
 }
 
-TEST_CASE("batches cover a flow, and one that must be a single message fits its room") {
+TEST_CASE("batches deal each pair to one rank of either segment, and those two name each other") {
   std::mt19937 random(7);
-  for (int trial = 0; trial < 20'000; ++trial) {
-    const auto upTo = [&](u32 bits) { return 1 + random() % (1U << random() % bits); };
-    const u32 ours = upTo(14), theirs = upTo(14), pieceBytes = 8 * 1024 + upTo(21);
-    const u64 flow = trial % 2 == 0 ? u64{ours} * theirs : ours, longest = upTo(16);
-    const Lengths lengths{longest, random() % 2 == 0 ? longest : 0, random() % 2 == 0};
-    const Batches batches = Batches::of(pieceBytes, lengths, flow, ours, theirs);
-    CAPTURE(trial);
-    REQUIRE((batches.pairs == 0) == (ours * theirs == 1));
-    if (batches.pairs == 0) continue;
-    REQUIRE(batches.count == (flow - 1) / batches.pairs + 1);
-    REQUIRE(batches.pairs == Batches::of(pieceBytes, lengths, flow, theirs, ours).pairs);
-    REQUIRE(batches.room <= pieceBytes);
-    if (batches.room == 0) continue;
-    const u64 parts = lengths.vary && lengths.longestInPlace == 0 ? 1 : batches.pairs;
-    REQUIRE(padded(lengths.vary ? batches.pairs * sizeof(u64) : 0) +
-                parts * padded(lesser<u64>(longest, batches.mostPacked)) <=
-            batches.room);
-  }
-}
+  for (int trial = 0; trial < 200; ++trial) {
+    std::vector<Segment> segments{{0, 0}};
+    for (int count = 2 + static_cast<int>(random() % 11); count != 0; --count) {
+      const int end = segments.back().firstPlace + 1 + static_cast<int>(random() % (1U << random() % 4));
+      segments.push_back({end, end});
+    }
+    const int size = segments.back().firstPlace, root = static_cast<int>(random() % size);
+    const Range all{0, size}, one{root, root + 1};
+    const Pattern pattern{trial % 3 == 1 ? one : all, trial % 3 == 2 ? one : all, false};
+    const RankRun run{0, 0, 1};
+    const std::vector<Posted> posted(size);
+    Endpoint self{};
+    self.domain.pieceBytes = 8 * 1024;
 
-TEST_CASE("long parts for one root are spread over the agents, and short ones share a message") {
-  CHECK(Batches::of(1U << 20, {16'384, 0, false}, 64, 64, 64).count == 64);
-  CHECK(Batches::of(1U << 20, {16'384, 0, true}, 64, 64, 64).count == 64);
-  CHECK(Batches::of(1U << 20, {100, 0, true}, 64, 64, 64).count == 1);
+    // By sender and receiver: the rank that gives the part, and the one that takes it.
+    std::map<std::pair<int, int>, std::pair<int, int>> movers[2];
+    Member member{};
+    member.size = size;
+    member.segments = segments.data();
+    member.segmentCount = static_cast<int>(segments.size()) - 1;
+    member.runs = &run;
+    member.runCount = 1;
+    for (; member.place < size; ++member.place) {
+      member.segment = segmentOf(member, member.place);
+      member.firstPlace = segments[member.segment].firstPlace;
+      member.segmentSize = placesOf(member, member.segment).size();
+      Batch batch{&member, posted.data(), pattern,
+                  BatchSizes::of(self, member, false, false, 1'000, trial % 2 == 0)};
+      const auto deal = [&] {
+        for (u32 index = 0; index < 2 * batch.dealtCount(); ++index) {
+          const bool gives = index % 2 != 0;
+          const DealtPart part = batch.dealt(index / 2, gives);
+          if (!part.exists()) continue;
+          const int partner = batch.partnerFor(index / 2 / batch.turns, part.number);
+          REQUIRE(movers[gives]
+                      .try_emplace({part.pair.sender, part.pair.receiver}, gives ? member.place : partner,
+                                   gives ? partner : member.place)
+                      .second);
+        }
+      };
+      batch.forEach([&] {
+        do deal();
+        while (batch.goOn());
+      });
+    }
+    CAPTURE(trial);
+    std::size_t crossing = 0;
+    for (int sender = pattern.senders.first; sender < pattern.senders.end; ++sender)
+      for (int receiver = pattern.receivers.first; receiver < pattern.receivers.end; ++receiver)
+        crossing += segmentOf(member, sender) != segmentOf(member, receiver) ? 1 : 0;
+    REQUIRE(movers[0].size() == crossing);
+    REQUIRE(movers[0] == movers[1]);
+  }
 }
 
 }  // namespace

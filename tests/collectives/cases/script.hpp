@@ -152,20 +152,26 @@ RANK_FUNCTION void everyRoot(Rank<Comm>& r) {
   }
 }
 
-// Between segments of a dozen ranks, a batch of these parts takes several messages, and some are too long to
-// pack. No part may be replaced before it has left. A note is the index.
+// Between segments these parts fill several batches, and the longest travel alone. No part may be replaced
+// before it has left. A note is 100 times the index plus the Call.
 template <class Comm>
 RANK_FUNCTION void fullBatches(Rank<Comm>& r) {
   const Workspace space = takeWorkspace(r, r.params.maxBytes);
-  for (int index = 0; index < 12; ++index) {
-    const Call call = index % 3 == 0 ? Call::iallToAllV : Call::allToAllV;
-    Step step{call, draw(r.params.seed, index), r.world.rank(), r.size};
-    step.count = r.params.maxBytes / r.size - 1;
-    step.sparse = index >= 6;
-    step.evenInPlace = index % 2 == 0;
-    step.inPlace = step.evenInPlace && step.me % 2 == 0;
-    r.note = index;
-    play(r, r.world, step, space);
+  const Call calls[] = {Call::allToAllV, Call::iallToAllV, Call::allToAll,  Call::iallToAll,
+                        Call::gatherV,   Call::scatterV,   Call::allGatherV};
+  for (int index = 0; index < 8; ++index) {
+    for (const Call call : calls) {
+      r.note = 100 * index + static_cast<int>(call);
+      Step step{call, draw(r.params.seed, r.note), r.world.rank(), r.size};
+      step.root = static_cast<int>(step.seed % r.size);
+      step.count = (r.params.maxBytes / r.size - 1) / (index >= 4 ? (isNonblocking(call) ? 12 : 6)
+                                                       : isV(call) || index < 2 ? 1
+                                                                                : 2);
+      step.sparse = index % 4 >= 2;
+      step.evenInPlace = isAllToAll(call) && index % 2 == 0;
+      step.inPlace = step.evenInPlace && step.me % 2 == 0;
+      play(r, r.world, step, space);
+    }
   }
 }
 

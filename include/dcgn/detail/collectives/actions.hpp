@@ -5,8 +5,8 @@
 // meeting. That has only the counters.
 #pragma once
 
-#include "dcgn/detail/collectives/agent.hpp"
 #include "dcgn/detail/collectives/ordered_fold.hpp"
+#include "dcgn/detail/collectives/part_list.hpp"
 
 namespace dcgn::detail {
 
@@ -15,10 +15,13 @@ struct alignas(16) Action {
   enum Kind : u32 {
     // For all of the rank's threads.
     copy,
-    combine,   ///< reduces `from` into `to`; `peer` is 1 if `from` is the left operand
-    fold,      ///< `from` is an OrderedFold
-    move,      ///< `from` is a PartList; `to` is null, or the Agent whose message that unpacks
-    plan,      ///< `to` is an Agent, whose next messages become the actions that follow
+    combine,  ///< reduces `from` into `to`; `peer` is 1 if `from` is the left operand
+    fold,     ///< `from` is an OrderedFold
+    move,     ///< `from` is a PartList
+    list,  ///< the copies that unpack the Batch at `to`, or pack it if `peer` is 1, for the move that follows
+    seal,  ///< the messages of its link `peer` become the swap that follows, or their answers if `bytes` is 1
+    plan,  ///< its next long parts become the actions that follow
+    hear,
     help,      ///< copy number `peer` of the PartList becomes the swap that follows, if it is long enough
     compare,   ///< `from` is the Header that `peer` has sent
     disagree,  ///< what `meet` becomes if the ranks' headers differ
@@ -30,9 +33,10 @@ struct alignas(16) Action {
     checkHash,    ///< or, if it is a greeting, has the schedule's hash; `from` is room for a Header
     locate,  ///< the pointer `peer` bytes after this action becomes `bytes` into the output that `from` has
              ///< posted
-    meet,    ///< with the segment; `peer` becomes 1 once the rank has come
+    meet,    ///< with the segment; `peer` is 1 while the rank waits there
     order,   ///< the fences of a barrier
     store,   ///< a short copy of whole words in global memory
+    repeat,  ///< a jump, if the Batch at `to` goes on
     jump,    ///< over `peer` actions
     end
   };
@@ -44,8 +48,8 @@ struct alignas(16) Action {
   u64 bytes;
 };
 
-/// By an Action::plan: a move, a swap, its send, its check, and a move.
-inline constexpr int plannedActions = 5;
+/// By an Action::plan: a swap, its send, and its check.
+inline constexpr int plannedActions = 3;
 
 /// Schedules are numbered from 1.
 DCGN_INLINE Schedule& scheduleOf(const Endpoint& self, u32 number) { return self.schedules[number - 1]; }
@@ -86,6 +90,7 @@ class Schedules {
 
  private:
   using Copies = ListedCopies<Group, false>;
+  using Batches = BatchMessages<Group>;
 
   /// The leader takes its own actions. Returns whether it has come to one for all threads.
   static DCGN_INLINE bool takeAlone(Endpoint& self) {
@@ -118,6 +123,7 @@ class Schedules {
           for (u32 at = 0; at < action.bytes; at += sizeof(u64))
             storeBits(action.to + at, sizeof(u64), loadBits(action.from + at, sizeof(u64)));
           break;
+        case Action::repeat: schedule.action += batchOf(action).goOn() ? action.peer : 0; break;
         case Action::jump: schedule.action += action.peer; break;
         case Action::end: end(self, schedule); break;
         default: return true;
@@ -137,10 +143,21 @@ class Schedules {
       const auto& fold = argumentOf<OrderedFold>(action);
       fold.hasReals() ? foldInOrder<Group, true>(self, fold) : foldInOrder<Group, false>(self, fold);
     } else if (action.kind == Action::move) {
-      if (action.to != nullptr && Group::inWarp(self)) Agents<Group>::compareLengths(self, agentOf(action));
-      Copies::run(self, argumentOf<PartList>(last(self)));
+      Copies::run(self, argumentOf<PartList>(action));
+    } else if (action.kind == Action::list) {
+      const auto extent = Batches::list(self, batchOf(action), action.peer != 0);
+      if (Calls<Group>::leads(self)) {
+        auto& parts = const_cast<PartList&>(argumentOf<PartList>(*self.scheduled->action));
+        parts.count = extent.count;
+        parts.usual = extent.usual();
+      }
+    } else if (action.kind == Action::seal) {
+      if (Calls<Group>::leads(self)) planMessages(self);
     } else if (action.kind == Action::plan) {
-      if (Group::inWarp(self)) planMessages(self, Agents<Group>::plan(self, agentOf(action)));
+      if (Group::inWarp(self))
+        planLongParts(self, Batches::findLong(self, batchOf(action), batchOf(action).nextLong));
+    } else if (action.kind == Action::hear) {
+      Batches::hear(self);
     } else if (action.kind == Action::help) {
       if (Calls<Group>::leads(self)) planHelp(self);
     } else if (action.kind == Action::disagree) {
@@ -164,7 +181,7 @@ class Schedules {
     return *reinterpret_cast<const T*>(action.from);
   }
 
-  static DCGN_INLINE Agent& agentOf(const Action& action) { return *reinterpret_cast<Agent*>(action.to); }
+  static DCGN_INLINE Batch& batchOf(const Action& action) { return *reinterpret_cast<Batch*>(action.to); }
 
   static DCGN_INLINE Operation messageOf(const Endpoint& self, int peer, const void* data, u64 bytes) {
     const Schedule& schedule = *self.scheduled;
@@ -191,25 +208,40 @@ class Schedules {
     check.kind = Action::compare;
   }
 
+  static DCGN_INLINE void planSwap(Endpoint& self, const Sides& sides) {
+    Action* const next = self.scheduled->action;
+    next[0] = {Action::swap, sides.in.peer, writable(sides.in.data), nullptr, sides.in.bytes};
+    next[1] = {Action::send, sides.out.peer, nullptr, writable(sides.out.data), sides.out.bytes};
+  }
+
   static DCGN_INLINE void planHelp(Endpoint& self) {
     const PartCopy copy = Copies::at(self, argumentOf<PartList>(last(self)), last(self).peer);
     const int peer = copy.isHelped(argumentOf<PartList>(last(self)).leastHelped) ? self.rank : noRank;
-    self.scheduled->action[0] = {Action::swap, peer, copy.to, nullptr, copy.bytes};
-    self.scheduled->action[1] = {Action::send, peer, nullptr, copy.from, copy.bytes};
+    planSwap(self, {{peer, copy.from, copy.bytes}, {peer, copy.to, copy.bytes}});
   }
 
-  static DCGN_INLINE void planMessages(Endpoint& self, bool hasMore) {
+  static DCGN_INLINE void planMessages(Endpoint& self) {
+    last(self).bytes != 0 ? release<Scope::system>()
+                          : Batches::seal(self, batchOf(last(self)), last(self).peer);
+    planSwap(self, Batches::sidesOf(batchOf(last(self)), last(self).peer, last(self).bytes != 0));
+  }
+
+  /// For the leader's warp. After the last, it finds out whether the batch is to be repeated.
+  static DCGN_INLINE void planLongParts(Endpoint& self, u32 index) {
+    Group::warpOf(self).sync();
     if (!Calls<Group>::leads(self)) return;
-    const Agent& agent = agentOf(last(self));
-    const Side &out = agent.out.message, &in = agent.in.message;
-    Action* const next = self.scheduled->action;
-    next[0] = {hasMore && agent.out.copies.count != 0 ? Action::move : Action::jump,
-               hasMore ? 0 : plannedActions, nullptr, writable(&agent.out.copies), 0};
-    next[1] = {Action::swap, in.peer, writable(in.data), nullptr, in.bytes};
-    next[2] = {Action::send, out.peer, nullptr, writable(out.data), out.bytes};
-    next[3] = {Action::checkLength, in.peer, nullptr, nullptr, agent.isPacked != 0 ? 0 : in.bytes};
-    next[4] = {agent.unpacks() ? Action::move : Action::jump, 0, writable(&agent), writable(&agent.in.copies),
-               0};
+    Batch& batch = batchOf(last(self));
+    if (index == batch.dealtCount()) {
+      batch.nextLong = 0;
+      batch.isRepeat = (Batches::flagsOf(batch) & BatchHeader::isFull) != 0;
+      self.scheduled->action[0] = {Action::jump, plannedActions, nullptr, nullptr, 0};
+      return;
+    }
+    batch.nextLong = index + 1;
+    const Sides sides = Batches::longParts(batch, index);
+    planSwap(self, sides);
+    self.scheduled->action[2] = {Action::checkLength, sides.in.peer, nullptr, nullptr,
+                                 sides.in.peer != noRank ? sides.in.bytes : 0};
   }
 
   static DCGN_INLINE TableSlot slotIn(const Member& member) {
@@ -248,6 +280,7 @@ class Schedules {
       difference = load<Scope::system>(counterOf(slot)) ^ total;
     if (difference == 0) {
       member.scheduleRound = slot.round + 1;
+      action.peer = 0;
       const RequestRecord *const first = self.records + schedule.record, *const request =
                                                                              self.records + schedule.request;
       acquire<Scope::domain>();

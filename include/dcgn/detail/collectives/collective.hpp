@@ -81,11 +81,25 @@ struct Blocking {
 
   DCGN_INLINE void sync() const { Group::sync(self); }
 
+  /// Where later steps find the value.
+  template <class T>
+  static DCGN_INLINE T* keep(T& value) {
+    return &value;
+  }
+
+  /// Takes the steps for a batch, and for each that it goes on to.
+  template <class Batch, class Steps>
+  static DCGN_INLINE void repeat(Batch* batch, Steps steps) {
+    DCGN_NO_UNROLL
+    do steps();
+    while (batch->goOn());
+  }
+
   /// Compares the headers of the segment's ranks, and orders memory among them. The heads compare theirs too
   /// if they share a table. Else that is left to their greetings, and until those are over the ranks may
   /// touch only the memory of their own segment.
   DCGN_INLINE void meetFirst(const Header& own) const {
-    if (DCGN_USUALLY(member.segmentCount == 1)) return meetAsSoleSegment(own);
+    if (DCGN_USUALLY(member.segmentCount == 1)) return meetAtTables(own);
     if (member.segmentSize != 1) callTogether<Group, holdPlain>(self, &member, own, u32{ordersMemory});
     if (member.meetsPeers) {
       if (!Group::isWholeBlocks) sync();
@@ -96,7 +110,8 @@ struct Blocking {
     if (member.segmentSize == 1) sync();
   }
 
-  DCGN_INLINE void meetAsSoleSegment(const Header& own) const {
+  /// The same for all ranks, where their tables span them.
+  DCGN_INLINE void meetAtTables(const Header& own) const {
     callTogether<Group, holdPlain>(self, &member, own, u32{ofAllRanks | ordersMemory});
   }
 

@@ -42,10 +42,6 @@ struct Exchange {
   DCGN_INLINE bool scatters() const { return kind == Call::scatter || kind == Call::scatterV; }
   DCGN_INLINE bool hasOneSender() const { return scatters() || kind == Call::broadcast; }
 
-  DCGN_INLINE Lengths ownLengths() const {
-    return {longest, isInPlace && isAllToAll() ? longest : 0, isVarying()};
-  }
-
   /// What all ranks get from other segments enters by the head, and the others then copy everything from it.
   DCGN_INLINE bool entersByHead(const Member& member) const {
     return member.segmentCount != 1 && pattern.isShared;

@@ -1,37 +1,41 @@
 // The steps of a collective that moves bytes, blocking or not.
 //
-// Each rank posts its buffers, and after a meeting copies its parts within the segment, all at once.
-// Agents move those of other segments (agent.hpp). A last meeting frees the buffers. What others cannot
+// Each rank posts its buffers, and after a meeting copies its parts within the segment, all at once. Those of
+// other segments travel in batches (batches.hpp). A last meeting frees the buffers. What others cannot
 // address goes through the scratch.
 #pragma once
 
-#include "dcgn/detail/collectives/agent.hpp"
 #include "dcgn/detail/collectives/exchange_plan.hpp"
+#include "dcgn/detail/collectives/part_list.hpp"
 
 namespace dcgn::detail {
 
 /// It lies in memory, since nested calls add up their registers.
 struct StagedExchange : Exchange {
-  Lengths lengths = {};  ///< of all ranks' parts, if there are other segments
-  bool hasMetAll = false;
-  Posted shown = {};      ///< the buffers, or their copies
-  char* spare = nullptr;  ///< room for an Agent, and then for its scratch
-};
+  Posted shown = {};  ///< the buffers, or their copies
+  Batch batch = {};   ///< the current one
 
-template <class Group>
-DCGN_OUTLINE u64 spareBytesOf(Blocking<Group> c, const StagedExchange& x) {
-  u64 bytes = 0;
-  const auto widen = [&](const Round& round) {
-    bytes = greater(bytes, sizeof(Agent) + Agent::scratchBytes(round.batches, x.lengths));
-  };
-  Round::forEach(c.self, c.member, x.pattern, x.lengths, widen, [] {});
-  return bytes;
-}
+  /// Ranks that are alone in their segments just swap their own parts, unless they pass on others'.
+  DCGN_INLINE bool hasBatches(const Member& member) const {
+    return member.segmentCount != 1 && (pattern.isShared || member.size != member.segmentCount) &&
+           (isVarying() || header.bytes != 0);
+  }
+};
 
 /// For all of the rank's threads, which copy to the scratch what they must. It leaves the part that is in
 /// place in `out`.
 template <class Group>
-DCGN_OUTLINE void stage(Blocking<Group> c, StagedExchange& x, Scratch& scratch, bool copiesInput) {
+DCGN_OUTLINE void stage(Blocking<Group> c, StagedExchange& x, Scratch& scratch, bool blocks) {
+  u64 listBytes = 0, batchBytes = 0;
+  if (x.hasBatches(c.member)) {
+    x.batch = {&c.member, nullptr, x.pattern,
+               BatchSizes::of(c.self, c.member, x.pattern.isShared, x.isVarying(), x.header.bytes, blocks)};
+    listBytes = BatchMessages<Group>::listBytes(x.batch);
+    batchBytes = BatchMessages<Group>::measure(x.batch);
+    if (c.member.index() != 0) batchBytes = 0;
+  }
+  // A varying part may find room in a message only after the one that replaces it has come.
+  const bool copiesInput = x.isInPlace && x.isAllToAll() && (!blocks || x.batch.sizes.vary);
   Parts &in = x.in, &out = x.out;
   const u64 arrayBytes = c.member.size * sizeof(std::size_t);
   const auto isHidden = [](const Parts& parts, const std::size_t* array) {
@@ -42,9 +46,8 @@ DCGN_OUTLINE void stage(Blocking<Group> c, StagedExchange& x, Scratch& scratch, 
   };
   const u64 inRoom = copiesInput || Group::isPrivate(in.data) ? padded(x.inExtent) : 0,
             outRoom = Group::isPrivate(out.data) ? padded(x.outExtent) : 0;
-  const u64 spareBytes = c.member.segmentCount != 1 ? spareBytesOf(c, x) : 0;
   char* next = c.reserve(x.header.call, scratch,
-                         roomForArrays(in) + roomForArrays(out) + inRoom + outRoom + spareBytes);
+                         roomForArrays(in) + roomForArrays(out) + inRoom + outRoom + listBytes + batchBytes);
   const auto replace = [&](auto*& data, u64 bytes) {
     c.copy(next, data, bytes);
     data = reinterpret_cast<std::remove_reference_t<decltype(data)>>(next);
@@ -60,40 +63,48 @@ DCGN_OUTLINE void stage(Blocking<Group> c, StagedExchange& x, Scratch& scratch, 
   if (inRoom != 0) replace(in.data, in.step == 0 ? in.bytes : x.inExtent);
   x.shown = {in, out};
   if (outRoom != 0) x.shown.out.data = next;
-  x.spare = next + outRoom;
+  x.batch.copies = reinterpret_cast<ListedCopy*>(next + outRoom);
+  x.shown.batches = next + outRoom + listBytes;
+  if (batchBytes != 0 && c.leads()) BatchMessages<Group>::open(x.shown.batches);
 }
 
 template <class Runner>
 class ExchangeSteps {
   using Group = typename Runner::Group;
   using Copies = ListedCopies<Group, true>;
+  using Batches = BatchMessages<Group>;
 
  public:
-  DCGN_OUTLINE void run(Runner c, const StagedExchange& x) {
+  DCGN_OUTLINE void run(Runner c, StagedExchange& x) {
     const Member& member = c.member;
     c.post(c.posted()[member.index()], x.shown);
-    x.hasMetAll ? c.meetSegment() : meetAll(c, x.header);
+    meetAll(c, x.header);
 
     if (!x.entersByHead(member) || member.index() == 0) pull(c, x, false);
-    if (member.segmentCount != 1) swapWithOthers(c, x);
-    if (member.segmentSize != 1) {
-      if (x.entersByHead(member)) {
-        c.meetSegment();
-        if (member.index() != 0) pull(c, x, true);
-      }
-      c.meetSegment();
+    x.batch.posted = c.posted();
+    if (x.hasBatches(member))
+      x.batch.forEach([&] { play(c, x); });
+    else if (member.size == member.segmentCount && !x.pattern.isShared)
+      swapOwn(c, x);
+    else
+      meet(c);
+    if (x.entersByHead(member)) {
+      if (member.index() != 0) pull(c, x, true);
+      meet(c);
     }
     if (x.shown.out.data != x.out.data) unstage(c, x);
   }
 
  private:
-  DCGN_OUTLINE void move(Runner c, const PartList& list) {
-    if constexpr (Runner::blocks) {
-      if (!Copies::run(c.self, list)) Calls<Group>::await(c.self, list.call);
-      c.sync();
-    } else {
+  static DCGN_INLINE void meet(Runner c) {
+    if (c.member.segmentSize != 1) c.meetSegment();
+  }
+
+  static DCGN_INLINE void move(Runner c, const PartList& list) {
+    if constexpr (Runner::blocks)
+      moveParts(c, list);
+    else
       c.move(list);
-    }
   }
 
   DCGN_OUTLINE void pull(Runner c, const StagedExchange& x, bool isFromHead) {
@@ -117,76 +128,116 @@ class ExchangeSteps {
     }
   }
 
-  DCGN_OUTLINE void swapWithOthers(Runner c, const StagedExchange& x) {
-    const auto take = [&](const Round& round) {
-      if (round.batches.pairs == 0) return swapOwn(c, x, round);
-      const auto agent = [&] {
-        return Agent::of(c.member, c.posted(), x.header.call, round, x.lengths, x.spare + sizeof(Agent));
+  /// An empty part is sent too, so that a count of 0 against another is noticed.
+  DCGN_OUTLINE void swapOwn(Runner c, const StagedExchange& x) {
+    const Member& member = c.member;
+    const Range rounds = roundsOf(member, x.pattern);
+    DCGN_NO_UNROLL
+    for (int round = rounds.first; round < rounds.end; ++round) {
+      const int place = opposite(member.place, round, member.size), rank = member.rankAt(place);
+      const auto sideOf = [&](const Parts& parts, int sender, int receiver) {
+        if (!x.pattern.senders.holds(sender) || !x.pattern.receivers.holds(receiver)) return Side{};
+        const Part part = partOf(parts, rank);
+        return Side{member.segments[place].head, part.data, part.bytes};
       };
-      if constexpr (Runner::blocks) {
-        if (c.leads()) *reinterpret_cast<Agent*>(x.spare) = agent();
-        serve(c, x.header, *reinterpret_cast<Agent*>(x.spare));
-      } else {
-        c.serve(agent());
+      if (place != member.place)
+        swapParts(c, x.header.call,
+                  {sideOf(x.shown.in, member.place, place), sideOf(x.shown.out, place, member.place)});
+    }
+  }
+
+  /// It ends with a meeting.
+  DCGN_OUTLINE void play(Runner c, StagedExchange& x) {
+    Batch* const batch = c.keep(x.batch);
+    const BatchSizes& sizes = x.batch.sizes;
+    c.repeat(batch, [&] {
+      if (sizes.packs) {
+        movePacked(c, x, batch, true);
+        meet(c);
+        swapAsAgent(c, x, batch, false);
+        meet(c);
+        movePacked(c, x, batch, false);
       }
-    };
-    Round::forEach(c.self, c.member, x.pattern, x.lengths, take, [&] {
-      if (c.member.segmentSize != 1) c.meetSegment();
+      if (sizes.vary || !sizes.packs) swapLongParts(c, x, batch);
+      if (sizes.packs && c.self.domain.peerCount != 0) {
+        meet(c);
+        swapAsAgent(c, x, batch, true);
+      }
+      meet(c);
     });
   }
 
-  /// An empty part is sent too, so that a count of 0 against another is noticed.
-  static DCGN_INLINE void swapOwn(Runner c, const StagedExchange& x, const Round& round) {
-    const int rank = c.member.rankAt(round.theirs.first), peer = worldRankOf(c.member, rank);
-    const auto sideOf = [&](const Flow& flow, const Parts& parts) {
-      const Part part = flow.size() != 0 ? partOf(parts, rank) : Part{};
-      return Side{flow.size() != 0 ? peer : noRank, part.data, part.bytes};
-    };
-    swapParts(c, sideOf(round.out, x.shown.in), sideOf(round.in, x.shown.out),
-              x.lengths.longestInPlace != 0 ? x.spare + sizeof(Agent) : nullptr);
+  DCGN_OUTLINE void movePacked(Runner c, const StagedExchange& x, const Batch* batch, bool packs) {
+    typename CopyList<Group>::Extent extent{};
+    if constexpr (Runner::blocks)
+      extent = Batches::list(c.self, *batch, packs);
+    else
+      c.listCopies(batch, packs);
+    const BatchSizes& sizes = x.batch.sizes;
+    move(c, listedParts(x.header.call, c.member, x.batch.copies, extent,
+                        sizes.vary ? sizes.mostPacked : sizes.partBytes));
   }
 
-  /// `aside` has room for a part that is replaced as it leaves, or is null if there is none.
-  static DCGN_INLINE void swapParts(Runner c, Side out, const Side& in, char* aside) {
-    if (aside != nullptr && out.data == in.data && out.bytes != 0 && in.bytes != 0) {
-      c.copy(aside, out.data, out.bytes);
-      out.data = aside;
+  /// The batch's messages go as greetings, which may be shorter than their buffer. The `answers` follow the
+  /// unpacking, and free the messages that peers have lent.
+  DCGN_OUTLINE void swapAsAgent(Runner c, const StagedExchange& x, const Batch* batch, bool answers) {
+    DCGN_NO_UNROLL
+    for (u32 index = 0; index < x.batch.links; ++index) {
+      if (!x.batch.isAgent(index)) continue;
+      if constexpr (Runner::blocks) {
+        if (c.leads()) answers ? release<Scope::system>() : Batches::seal(c.self, *batch, index);
+        c.sync();
+        const Sides sides = Batches::sidesOf(*batch, index, answers);
+        if (sides.out.peer != noRank || sides.in.peer != noRank)
+          Messages<Group>::greet(c.self, x.header, sides.out, sides.in);
+        Batches::hear(c.self);
+      } else {
+        c.swapAsAgent(batch, index, answers);
+      }
     }
+    c.sync();
+  }
+
+  /// It also finds out whether the batch is to be repeated.
+  DCGN_OUTLINE void swapLongParts(Runner c, const StagedExchange& x, Batch* batch) {
+    if constexpr (Runner::blocks) {
+      const u32 flags = Batches::flagsOf(*batch);
+      DCGN_NO_UNROLL
+      for (u32 index = 0; (flags & BatchHeader::hasLongParts) && index < batch->dealtCount(); ++index) {
+        if (batch->sizes.packs) {
+          index = Group::announce(c.self, [&] { return Batches::findLong(c.self, *batch, index); });
+          if (index == batch->dealtCount()) break;
+        }
+        swapParts(c, x.header.call, Batches::longParts(*batch, index));
+      }
+      batch->isRepeat = (flags & BatchHeader::isFull) != 0;
+      c.sync();
+    } else {
+      c.swapLongParts(batch);
+    }
+  }
+
+  /// A part that is replaced as it leaves waits in a scratch of its own.
+  static DCGN_INLINE void swapParts(Runner c, [[maybe_unused]] Call call, Sides sides) {
+    Side &out = sides.out, &in = sides.in;
+    if constexpr (Runner::blocks)
+      if (out.peer != noRank && in.peer != noRank && out.data == in.data && out.bytes != 0 && in.bytes != 0) {
+        char* const aside = c.reserve(call, c.self.aside, out.bytes);
+        c.copy(aside, out.data, out.bytes);
+        out.data = aside;
+      }
     c.swap(out, in);
   }
 
-  /// Packed parts go as greetings, which may be shorter than their buffer.
-  DCGN_OUTLINE void serve(Runner c, const Header& header, Agent& agent) {
-    DCGN_NO_UNROLL
-    while (Group::announce(c.self, [&] { return u32{Agents<Group>::plan(c.self, agent)}; }) != 0) {
-      if (agent.out.copies.count != 0) move(c, agent.out.copies);
-      const Side out = agent.out.message, in = agent.in.message;
-      // After the sync that ends the swap, the leader may be planning again.
-      const bool isPacked = agent.isPacked != 0, unpacks = agent.unpacks();
-      isPacked ? c.greet(header, out, in)
-               : swapParts(c, out, in, agent.isInPlace ? agent.out.buffer : nullptr);
-      if (!unpacks) continue;
-      if (Group::inWarp(c.self)) Agents<Group>::compareLengths(c.self, agent);
-      move(c, agent.in.copies);
-    }
-    c.sync();  // all have heard that, before the next round's first plan is announced
-  }
-
-  /// It leaves the gaps between varying parts alone. Parts that touch are one copy.
+  /// It leaves the gaps between varying parts alone.
   static DCGN_INLINE void unstage(Runner c, const StagedExchange& x) {
     const Parts& staged = x.shown.out;
-    const int count = varies(staged) ? c.member.size : 0;
-    Part run{staged.data, varies(staged) ? 0 : staged.step == 0 ? staged.bytes : x.outExtent};
-    DCGN_NO_UNROLL
-    for (int rank = 0; rank <= count; ++rank) {
-      const Part part = rank < count ? partOf(staged, rank) : Part{};
-      if (rank < count && (part.bytes == 0 || part.data == run.data + run.bytes)) {
-        run.bytes += part.bytes;
-        continue;
-      }
-      if (run.bytes != 0) c.copy(x.out.data + (run.data - staged.data), run.data, run.bytes);
-      run = part;
-    }
+    if (!varies(staged))
+      return c.copy(x.out.data, staged.data, staged.step == 0 ? staged.bytes : x.outExtent);
+    PartList list{PartWay::unstage, x.header.call, static_cast<u32>(c.member.size), &c.member, c.posted(),
+                  x.usual,          x.longest};
+    list.output = x.out.data;
+    move(c, list);
   }
 };
 

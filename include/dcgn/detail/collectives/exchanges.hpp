@@ -1,11 +1,13 @@
 // What the blocking collectives that move bytes and compute nothing have in common; calls/ has each one.
 //
 // exchange_steps.hpp has their steps, and joint_exchange.hpp those of the ones that the heads pass on. An
-// input that fits a table is one meeting, where that table is the whole communicator.
+// input that fits a table is one meeting, where that table is the whole communicator, and so is one that
+// fits an outbox (outbox.hpp).
 #pragma once
 
 #include "dcgn/detail/collectives/exchange_steps.hpp"
 #include "dcgn/detail/collectives/joint_exchange.hpp"
+#include "dcgn/detail/collectives/outbox.hpp"
 
 namespace dcgn::detail {
 
@@ -40,9 +42,11 @@ class Exchanges {
     if (c.refused()) return c.argumentError.error;
     if constexpr (!Group::onHost && known < Call::gatherV && known != Call::broadcast)
       if (!x.isVarying() && call != Call::broadcast && fitsTable(member, x)) return readTable(c, x);
+    if constexpr (!Group::onHost && known < Call::gatherV)
+      if (Outboxes<Group>::take(member, x)) return Outboxes<Group>::run(c.runner(), x), Error::none;
     c.begin();
     const Range others = x.nearOthers(member);
-    const typename Copies::Tiling tiling(self, others.size(), x.usual);
+    const typename Copies::Tiling tiling(self, others.size(), x.usual, Work<Group>::everyone(self));
     if (DCGN_RARELY(member.segmentCount != 1 || !x.isOpen<Group>() || x.longest > tiling.most())) {
       if (JointExchange::suits(self, member, x)) {
         JointSteps<Blocking<Group>>::run(c.runner(), JointExchange::of(c.runner(), x, self.scratch));
@@ -51,16 +55,15 @@ class Exchanges {
       // Copied as a whole, `x` would lie in memory too.
       StagedExchange kept{{x.header, x.kind, x.in, x.out, x.inExtent, x.outExtent, x.longest, x.usual,
                            x.isInPlace, x.pattern}};
-      kept.lengths = kept.ownLengths();
-      if ((mayVary || mayRotate) && member.segmentCount != 1 && (kept.isVarying() || kept.isAllToAll()))
-        agreeOnLengths(c.runner(), kept);
+      if constexpr (!Group::onHost && mayVary)
+        if (kept.isVarying() && Outboxes<Group>::runVarying(c.runner(), kept)) return c.finish();
       runSteps(c.runner(), kept);
       return c.finish();
     }
     x.findOwnPart(member);
     if (c.leads()) member.posted[member.index()] = {x.in, x.out};
     const Pull<Group, mayVary, mayRotate> pull(member, member.posted, others, x.nearWay(), x.isAllToAll());
-    c.meetAsSoleSegment(x.header);
+    c.meetAtTables(x.header);
     tiling.prefetch([&](u32 part) { return pull.at(self, part); });
     const Tile tile = tiling.tile();
     DCGN_NO_UNROLL
@@ -77,16 +80,8 @@ class Exchanges {
   }
 
   DCGN_OUTLINE void runSteps(Blocking<Group> c, StagedExchange& x) {
-    stage(c, x, c.self.scratch, false);
+    stage(c, x, c.self.scratch, true);
     ExchangeSteps<Blocking<Group>>::run(c, x);
-  }
-
-  /// How the parts travel between segments depends on all ranks' arguments, so they meet once more.
-  DCGN_OUTLINE void agreeOnLengths(Blocking<Group> c, StagedExchange& x) {
-    char* const at = reinterpret_cast<char*>(&x.lengths);
-    x.hasMetAll = true;
-    c.template carry<ValueUse::reduced>(x.header, {at, at, true, offsetof(Lengths, vary), 0},
-                                        KnownCode<u64, Max>{});
   }
 
   /// CPU ranks meet so quickly that they gain nothing by it.

@@ -20,8 +20,8 @@ struct JointExchange {
   SharedCopy given, taken;
 
   /// All ranks that agree come to the same answer. A head's scratch holds at most a piece. An allToAll takes
-  /// all inputs to all heads, which pays only while they are short. Where a segment has more than a message
-  /// of parts, agents move them side by side.
+  /// all inputs to all heads, which pays only while they are short. Longer parts go straight to their
+  /// segments, in batches.
   static DCGN_INLINE bool suits(const Endpoint& self, const Member& member, const Exchange& x) {
     if (member.segmentCount == 1 || x.isVarying()) return false;
     if (x.kind == Call::broadcast) return true;

@@ -57,7 +57,7 @@ class Meeting : MeetingStages {
     return (slot.spans & ((state.mode & ofAllRanks) ? TableSlot::all : TableSlot::segment)) != 0;
   }
   static DCGN_INLINE bool crossesGpus(const State& state, const TableSlot& slot) {
-    return allOf(state.header.call == Call::barrier, slot.isAmongPeers());
+    return allOf((state.mode & ordersMemory) != 0, slot.isAmongPeers());
   }
 
   /// The first step of `climb`, for a rank that goes no higher than its first table. It is part of each

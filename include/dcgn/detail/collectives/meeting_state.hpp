@@ -9,7 +9,7 @@ namespace dcgn::detail {
 /// As bits of a set.
 enum MeetingMode : u32 {
   ofAllRanks = 1,    ///< and not of the segment's alone
-  ordersMemory = 2,  ///< within the segment; for a barrier, among all ranks
+  ordersMemory = 2,  ///< among the ranks that meet at tables; for a barrier, among all ranks
   lowestShift = 2    ///< of the level at which the rank starts, which is 0 unless the heads meet alone
 };
 

@@ -42,9 +42,7 @@ class Nonblocking {
       return queue(c.runner(), schedule,
                    [&](Recorder recorder) { JointSteps<Recorder>::run(recorder, joint); });
     }
-    // The ranks cannot agree beforehand on the longest of varying parts, and none replaces its input.
-    x.lengths = {x.isVarying() ? impossibleBytes : x.longest, 0, x.isVarying()};
-    stage(c.runner(), x, schedule.scratch, x.isInPlace && x.isAllToAll());
+    stage(c.runner(), x, schedule.scratch, false);
     return queue(c.runner(), schedule, [&](Recorder recorder) { ExchangeSteps<Recorder>::run(recorder, x); });
   }
 

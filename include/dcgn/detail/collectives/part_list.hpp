@@ -1,15 +1,11 @@
-// The copies that a rank's threads make at once: within the segment, or between a message and the buffers of
-// the segment's ranks.
+// The copies that a rank's threads make at once: within the segment, between a batch's messages and the
+// buffers of the segment's ranks, or out of the scratch.
 #pragma once
 
+#include "dcgn/detail/collectives/batch_messages.hpp"
 #include "dcgn/detail/collectives/pull.hpp"
 
 namespace dcgn::detail {
-
-/// A part that goes to another segment, or comes from one.
-struct ListedPart : Part {
-  u32 at;  ///< where it starts among the packed parts; of a long one, its pair's number in the batch
-};
 
 struct PartList {
   PartWay way;
@@ -18,16 +14,24 @@ struct PartList {
   const Member* member;
   const Posted* posted;
   u64 usual, longest;
-  u64 leastHelped;  ///< longer copies are left to messages
+  u64 leastHelped = impossibleBytes;  ///< longer copies are left to messages
 
   // Within the segment, for the Pull.
   Range others = {};
   bool rotates = false;
 
-  // For a message.
-  const ListedPart* listed = nullptr;
-  u64 origin = 0;  ///< the address from which their `at` counts
+  const ListedCopy* listed = nullptr;
+  char* output = nullptr;  ///< to unstage
 };
+
+/// Of the copies that a CopyList has, none of which is longer than `longest`.
+template <class Extent>
+DCGN_INLINE PartList listedParts(Call call, const Member& member, const ListedCopy* copies,
+                                 const Extent& extent, u64 longest) {
+  PartList list{PartWay::listed, call, extent.count, &member, nullptr, extent.usual(), longest};
+  list.listed = copies;
+  return list;
+}
 
 /// A nonblocking collective never rotates, since that code would be in every kernel.
 template <class Group, bool mayRotate>
@@ -35,57 +39,82 @@ struct ListedCopies {
   using Copies = PartCopies<Group>;
 
   DCGN_OUTLINE PartCopy at(Endpoint& self, const PartList& list, u32 index) {
-    if (list.way < PartWay::pack)
+    if (list.way < PartWay::listed)
       return Pull<Group, true, mayRotate>(*list.member, list.posted, list.others, list.way, list.rotates)
           .at(self, index);
-    const ListedPart& part = list.listed[index];
-    char* const packed = toAddress(list.origin + part.at);
-    const bool packs = list.way == PartWay::pack;
-    return {packs ? packed : part.data, packs ? part.data : packed, part.bytes, nullptr};
+    if (list.way == PartWay::listed) {
+      const ListedCopy& copy = inGlobalMemory(list.listed)[index];
+      return {copy.to, copy.from, copy.bytes, nullptr};
+    }
+    const Parts& staged = list.posted[list.member->index()].out;
+    const Part part = partOf(staged, static_cast<int>(index));
+    char* own = list.output;
+    Group::tileOf(self, own, staged.data);
+    return {own + (part.data - staged.data), part.data, part.bytes, nullptr};
   }
 
   /// For all of the rank's threads. A sync must follow. Returns false if the job is ending.
+  ///
+  /// Tiles share out the copies that suit them, and mark the longer ones, which all threads then make
+  /// together.
   static DCGN_INLINE bool run(Endpoint& self, const PartList& list) {
     DCGN_NO_UNROLL
-    for (u32 turn = begin(self, list); turn != noTurn;) turn = make(self, list, turn);
-    return !Copies::failsOnMismatch(self, *list.member, list.call);
+    for (u32 index = begin(self, list); index < list.count;) index = make(self, list, index, false);
+    DCGN_NO_UNROLL
+    for (u32 index = beginMarked(self, list); index < list.count;) index = make(self, list, index, true);
+    const bool fails = Copies::failsOnMismatch(self, *list.member, list.call);
+    if (Calls<Group>::leads(self)) store<Scope::domain>(&self.markedCopies, 0U);
+    return !fails;
   }
 
  private:
-  static constexpr u32 noTurn = ~0U;
-
   static DCGN_INLINE typename Copies::Tiling tilingOf(const Endpoint& self, const PartList& list) {
-    return {self, list.count, list.usual};
+    char* output = list.output;
+    return {self, list.count, list.usual,
+            list.way == PartWay::unstage ? Group::tileOf(self, output, self.scratch.data)
+                                         : Work<Group>::everyone(self)};
   }
 
-  /// The tiles share out the turns below `count`, for the copies that suit them. If there are longer ones,
-  /// all threads then take as many turns again.
-  static DCGN_INLINE u32 turnFrom(u32 turn, bool isForAll, const PartList& list, u64 mostOfTile) {
-    if (isForAll) return turn < 2 * list.count ? turn : noTurn;
-    return turn < list.count ? turn : list.longest > mostOfTile ? list.count : noTurn;
+  /// From that one on. Every 32nd copy has the same mark.
+  static DCGN_INLINE u32 nextMarked(const Endpoint& self, u32 index) {
+    const u64 marks = load<Scope::domain>(&self.markedCopies);
+    return marks == 0 ? ~0U : index + lowestBit(static_cast<u32>((marks << 32 | marks) >> index % 32));
   }
 
-  // These are calls, so that the loop above holds few registers while they copy.
+  // These are calls, so that the loops above hold few registers while they copy. Each returns the caller's
+  // next copy.
 
-  /// Returns the caller's first turn.
   DCGN_OUTLINE u32 begin(Endpoint& self, const PartList& list) {
     const auto tiling = tilingOf(self, list);
-    const u32 first = unhoisted(turnFrom(tiling.firstCopy(), false, list, tiling.most()));
+    const u32 first = unhoisted(tiling.firstCopy());
     tiling.prefetch([&](u32 index) { return at(self, list, index); });
     return first;
   }
 
-  /// Returns the caller's next turn.
-  DCGN_OUTLINE u32 make(Endpoint& self, const PartList& list, u32 turn) {
-    const PartCopy copy = at(self, list, turn < list.count ? turn : turn - list.count);
-    const bool isForAll = turn >= list.count;
+  DCGN_OUTLINE u32 beginMarked(Endpoint& self, const PartList& list) {
+    if (list.longest <= tilingOf(self, list).most()) return ~0U;
+    Group::sync(self);
+    return nextMarked(self, 0);
+  }
+
+  DCGN_OUTLINE u32 make(Endpoint& self, const PartList& list, u32 index, bool isForAll) {
+    const PartCopy copy = at(self, list, index);
     const auto tiling = tilingOf(self, list);
-    const u32 next =
-        unhoisted(turnFrom(turn + (isForAll ? 1 : tiling.tiles()), isForAll, list, tiling.most()));
-    if (copy.bytes != 0 && (copy.bytes > tiling.most()) == isForAll && !copy.isHelped(list.leastHelped))
-      Copies::template make<mayRotate>(self, copy, isForAll ? Work<Group>::everyone(self) : tiling.tile());
+    const u32 next = unhoisted(isForAll ? nextMarked(self, index + 1) : index + tiling.tiles());
+    if (copy.bytes == 0 || copy.isHelped(list.leastHelped)) return next;
+    if ((copy.bytes > tiling.most()) == isForAll)
+      Copies::template make<mayRotate>(self, copy, isForAll ? tiling.all() : tiling.tile());
+    else if (!isForAll && tiling.tile().index == 0)
+      setBits(&self.markedCopies, 1U << index % 32);
     return next;
   }
 };
+
+/// The same as a step of a blocking collective.
+template <class Group>
+DCGN_OUTLINE void moveParts(Blocking<Group> c, const PartList& list) {
+  if (!ListedCopies<Group, true>::run(c.self, list)) Calls<Group>::await(c.self, list.call);
+  c.sync();
+}
 
 }  // namespace dcgn::detail

@@ -86,8 +86,7 @@ class PartCopies {
   /// Tiles of threads that suit `count` copies of the `usual` length. They take the copies in turn.
   class Tiling {
    public:
-    DCGN_INLINE Tiling(const Endpoint& self, u32 count, u64 usual)
-        : all_(Work<Group>::everyone(self)), count_(count) {
+    DCGN_INLINE Tiling(const Endpoint& self, u32 count, u64 usual, Tile all) : all_(all), count_(count) {
       constexpr u32 bytesInFlight = 64, mostTrips = 16;
       const auto wanted = static_cast<u32>(lesser<u64>(usual / bytesInFlight, all_.size));
       shift_ = highestBit(greater(wanted, all_.size / greater(count, 1U)) | 1);
@@ -95,6 +94,7 @@ class PartCopies {
       if (tiles() != 1) most_ = lesser(most_, u64{bytesInFlight * mostTrips} << shift_);
     }
 
+    DCGN_INLINE Tile all() const { return all_; }
     DCGN_INLINE u32 tiles() const { return all_.size >> shift_; }
     /// The caller's.
     DCGN_INLINE Tile tile() const {

@@ -9,8 +9,8 @@ enum class PartWay : u8 {
   fromSenders,
   toRoot,    ///< of a gather, so that all ranks share the work
   fromHead,  ///< which has got all of them
-  pack,      ///< into a message; see agent.hpp
-  unpack
+  listed,    ///< in a CopyList
+  unstage    ///< from the scratch to an output that the segment cannot address
 };
 
 /// `mayVary` and `mayRotate` are false where the compiler need not allow for varying parts, or for an

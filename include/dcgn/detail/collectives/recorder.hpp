@@ -75,9 +75,34 @@ struct Recorder {
     }
   }
 
+  template <class T>
+  DCGN_INLINE T* keep(const T& value) const {
+    auto* const copy = reinterpret_cast<T*>(room(sizeof(T)));
+    if (copy != nullptr) *copy = value;
+    return copy;
+  }
+
+  template <class Steps>
+  DCGN_INLINE void repeat(const Batch* batch, Steps steps) const {
+    const u64 start = list.front;
+    steps();
+    add(Action::repeat, -1 - static_cast<int>((list.front - start) / sizeof(Action)), batch);
+  }
+
+  DCGN_INLINE void listCopies(const Batch* batch, bool packs) const {
+    add(Action::list, packs ? 1 : 0, batch);
+  }
+
+  DCGN_INLINE void swapAsAgent(const Batch* batch, u32 link, bool answers) const {
+    add(Action::seal, static_cast<int>(link), batch, nullptr, answers ? 1 : 0);
+    add(Action::swap);
+    add(Action::send);
+    if (self.domain.peerCount != 0) add(Action::hear);
+  }
+
   /// A loop, in which the first action fills in all but the last.
-  DCGN_INLINE void serve(const Agent& agent) const {
-    add(Action::plan, 0, keep(agent));
+  DCGN_INLINE void swapLongParts(const Batch* batch) const {
+    add(Action::plan, 0, batch);
     DCGN_NO_UNROLL
     for (int i = 0; i <= plannedActions; ++i) add(Action::jump, -2 - plannedActions);
   }
@@ -139,13 +164,6 @@ struct Recorder {
     list.back += (bytes + alignof(Action) - 1) / alignof(Action) * alignof(Action);
     const Scratch& block = list.schedule.actions;
     return list.fits() ? block.data + (block.bytes - list.back) : nullptr;
-  }
-
-  template <class T>
-  DCGN_INLINE T* keep(const T& value) const {
-    auto* const copy = reinterpret_cast<T*>(room(sizeof(T)));
-    if (copy != nullptr) *copy = value;
-    return copy;
   }
 
   DCGN_INLINE void store(void* to, const void* from, u64 bytes) const {

@@ -219,7 +219,7 @@ struct StoredStatus {
 
 struct TraceBuffer;
 
-/// Only the leader's warp writes it, apart from the meeting of a grid's blocks. What a call reads together
+/// Only the leader's warp writes it, apart from a few atomics. What a call reads together
 /// lies together, so that it takes few loads.
 struct alignas(128) Endpoint : GroupState {
   alignas(128) u32 alerts;
@@ -283,6 +283,12 @@ struct alignas(128) Endpoint : GroupState {
   int collectiveTag;  ///< its sequence number
   u64 hasMismatch;    ///< see PartCopies::noteMismatch
   Mismatch mismatch;
+  u32 markedCopies;  ///< see ListedCopies::run
+  u32 outboxHalf;    ///< for the next collective
+  u64 listedCopies;  ///< see CopyList
+  u64 claimedBytes;  ///< in the messages of the current batch
+  u64 siteBytes;     ///< of the memory that peers map, from Domain::inboxes on
+  Scratch aside;     ///< for a long part of an allToAll in place
   u64 collectiveOn;  ///< its communicator's context
   FailureRecord failure;
   PrivateRequests privateRequests;

@@ -48,6 +48,10 @@ constexpr DCGN_INLINE u32 tableBytes(u32 count) {
   return line + (tableColumns(count) * column + line - 1) / line * line;
 }
 
+/// Each half of a GPU's outbox, and where the first starts behind the peers' table; see outbox.hpp.
+inline constexpr u32 outboxBytes = 16 << 20,
+                     outboxOffset = tableBytes(mostInTable) + wideShotWords * sizeof(Packet);
+
 /// A rank's position in a table. The first ranks of a domain's tables form the tables of the next level.
 struct alignas(16) TableSlot {
   /// With the tables below it, as bits of a set. One that spans all ranks and not the segment has a copy in
@@ -97,6 +101,7 @@ struct Parts {
 /// What a rank shows its segment during a collective.
 struct alignas(16) Posted {
   Parts in, out;
+  char* batches = nullptr;  ///< a head's room for the messages to and from other segments
 };
 
 static_assert(sizeof(Posted) >= oneShotBytes, "a nonblocking collective's small value takes its place");
@@ -117,6 +122,7 @@ struct alignas(32) Member {
   bool meetsPeers;  ///< it is a head, and its table at `peersLevel` has all of the heads
   u8 peersLevel;
   int rank, size, place;
+  int mostOnOutbox;  ///< the ranks of its largest segment, if its heads meet at a table; else 0
 
   int firstPlace, segmentSize;  ///< of its own segment
   int segment, segmentCount;

@@ -2,8 +2,8 @@
 // output. The two have one length, or the job ends. What lies between varying parts stays as it is. In place,
 // each part is replaced as it leaves, and the output's arrays serve for both.
 //
-// Every rank copies all of its parts within the segment at once, and those of other segments travel in
-// batches.
+// Every rank copies all of its parts within the segment at once, and those for another segment travel
+// together.
 #pragma once
 
 #include "dcgn/detail/collectives/buffers.hpp"
