@@ -76,7 +76,7 @@ TEST_CASE("a job of one GPU and one CPU rank stays within 64 KiB a slot and 256 
   const dcgn::Runtime runtime(config);
   const std::size_t kibibytes = deviceBytes() / 1024;
   CAPTURE(slots);
-  CHECK(kibibytes >= slots * 24U);
+  CHECK(kibibytes >= slots * 37U);
   constexpr std::size_t leftForDrivers = std::size_t{40} * 1024;
   CHECK(kibibytes + leftForDrivers <= limits::mostKibibytes(slots));
 }
