@@ -12,6 +12,7 @@
 #include "cuda_parts.hpp"
 #include "cuda_support.hpp"
 #include "mapped_memory.hpp"
+#include "memory/heap.hpp"
 #include "memory/mapped_buffer.hpp"
 
 namespace dcgn::detail {
@@ -225,7 +226,7 @@ class CudaDevice final : public GpuDevice {
   // CUDA reserves the addresses of device memory with pages that allow no access.
   Allocation allocateDecoy(std::size_t bytes) override {
     // Whole pages, so that no other allocation shares one.
-    const std::size_t whole = (bytes + devicePageBytes - 1) / devicePageBytes * devicePageBytes;
+    const std::size_t whole = roundUp(bytes, devicePageBytes);
     const Allocation memory = allocate(whole);
     if (mprotect(memory.get(), whole, PROT_READ) != 0)
       throw std::system_error(errno, std::generic_category(), "MPI cannot be tried safely: mprotect");

@@ -131,8 +131,7 @@ PeerAccess::PeerAccess(const MpiSession& mpi, Route route,
     }
     // Each GPU sees all but itself.
     const bool allSeen = static_cast<std::size_t>(std::count(views.begin(), views.end(), 0)) == offers.size();
-    for (const auto& domain : domains)
-      domain->makeEndpoints(allSeen && static_cast<int>(offers.size()) == domain->domainCount());
+    for (const auto& domain : domains) domain->makeEndpoints(allSeen);
   });
 }
 

@@ -139,7 +139,8 @@ T* CommunicatorTable::DomainTable::appendZeros(std::size_t bytes) {
   return reinterpret_cast<T*>(toAddress(offset));
 }
 
-CommunicatorTable::DomainTable CommunicatorTable::tableFor(int firstRank, int rankCount) const {
+CommunicatorTable::DomainTable CommunicatorTable::tableFor(int firstRank, int rankCount,
+                                                           int mostOnPeer) const {
   const std::vector<int>& places = byPlace_.world;
   const auto first = std::lower_bound(places.begin(), places.end(), firstRank);
   DomainTable table;
@@ -150,6 +151,7 @@ CommunicatorTable::DomainTable CommunicatorTable::tableFor(int firstRank, int ra
   Member member{};
   member.context = context_;
   member.users = 1;
+  member.mostOnPeer = mostOnPeer;
   member.sequence = 0U - 8;  // so that every test sees the counter wrap around
   member.size = static_cast<int>(places.size());
   member.firstPlace = static_cast<int>(first - places.begin());

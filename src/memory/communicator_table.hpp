@@ -41,7 +41,9 @@ class CommunicatorTable {
     std::vector<char> image_;      ///< room for those, and what they point to
   };
 
-  DomainTable tableFor(int firstRank, int rankCount) const;
+  DomainTable tableFor(int firstRank, int rankCount, int mostOnPeer = 0) const;
+  /// As in a Member.
+  const std::vector<Segment>& segments() const { return segments_; }
 
  private:
   /// Over a sequence of world ranks. Indices are places in that sequence.

@@ -142,8 +142,8 @@ void DomainMemory::layOutPeerMapping(const RankMap& ranks) {
   const auto reserve = [&](std::size_t bytes) { return std::exchange(end, (end + bytes + 255) / 256 * 256); };
   const bool exported = onGpu() && !plan_.gpu->aloneOnNode;
   const std::size_t inboxes = reserve(count * mapping.inboxStride), counters = reserve(sizeof(Counters));
-  const std::size_t table = reserve(outboxOffset + (exported ? 2 * outboxBytes : 0));
-  const std::size_t bounces = reserve(count * bounceGroups * nearBounceStride_), zeroed = end;
+  const std::size_t bounces = reserve(count * bounceGroups * nearBounceStride_);
+  const std::size_t table = reserve(outboxesOffset + (exported ? outboxesBytes : 0));
   if (exported)
     mostLeftByPeers_ = static_cast<u32>(
         std::min<u64>(ranks.mostUnmatchedFromOtherGpus(plan_.firstRank), mapping.maxUnmatched));
@@ -153,7 +153,7 @@ void DomainMemory::layOutPeerMapping(const RankMap& ranks) {
   siteMemory_ = exported ? gpu()->allocateExportable(end) : allocate(end);
   siteBytes_ = end;
   char* const start = siteMemory_.get();
-  if (onGpu()) gpu()->zero(start, zeroed);
+  if (onGpu()) gpu()->zero(start, table + outboxesOffset);
   mapping.inboxes = start + inboxes;
   mapping.counters = reinterpret_cast<Counters*>(start + counters);
   entriesForPeers_ = reinterpret_cast<QueueEntry*>(start + entries);
@@ -177,7 +177,7 @@ void DomainMemory::startCounters() {
   std::vector<char> inboxes(together * stride);
   const auto inbox = std::make_unique<Inbox>();
   inbox->headAndTail = u64{firstCount} << 32 | firstCount;
-  inbox->creditsReturned = firstCount;
+  inbox->creditsReturned = inbox->outboxReads = firstCount;
   for (std::size_t slot = 0; slot < together; ++slot)
     std::memcpy(&inboxes[slot * stride], inbox.get(), sizeof(Inbox));
   for (std::size_t first = 0; first < count; first += together)
@@ -215,7 +215,7 @@ DomainMemory::DomainMemory(const DomainPlan& plan, const RankMap& ranks, const C
   domain_.processEnd = ranks.firstRank(ranks.processOf(plan_.firstRank) + 1);
   domain_.bulkBytes = ranks.broadcastsByMpi() ? 256 * kib : impossibleBytes;
   domain_.pieceBytes = shareOf(64 * mib, ranks.largestDomain(), 8 * kib, mib);
-  const CommunicatorTable::DomainTable table = world.tableFor(plan_.firstRank, plan_.rankCount);
+  const CommunicatorTable::DomainTable table = partOf(world);
   char* const members = own<char>(table.bytes());
   std::vector<char> image(table.bytes());
   table.write(image.data(), members);
@@ -270,9 +270,6 @@ void DomainMemory::joinTableOfPeers() {
   std::vector<int> heads{plan_.firstRank};
   for (const PeerMapping& peer : peers_) heads.push_back(peer.firstRank);
   std::sort(heads.begin(), heads.end());
-  int most = plan_.rankCount;
-  for (const PeerMapping& peer : peers_) most = std::max(most, peer.rankCount);
-  for (Member& member : world_) member.mostOnOutbox = most;
   Member& head = world_.front();
   u32 level = 0;
   while (head.tables[level].count != 0) ++level;
@@ -298,8 +295,33 @@ void DomainMemory::listPeers() {
   domain_.peerInboxes = ownCopy(inboxes);
 }
 
-void DomainMemory::makeEndpoints(bool allPeers) {
-  if (allPeers && !peers_.empty() && peers_.size() < mostInTable) joinTableOfPeers();
+int DomainMemory::mostOnPeer(const CommunicatorTable& communicator) const {
+  const std::vector<Segment>& segments = communicator.segments();
+  if (outboxBytes_ == 0 || segments.size() == 2) return 0;
+  int most = 0;
+  for (auto segment = segments.begin(); segment + 1 != segments.end(); ++segment) {
+    if (!isNeighbour(segment->head)) return 0;
+    most = std::max(most, segment[1].firstPlace - segment->firstPlace);
+  }
+  return most;
+}
+
+CommunicatorTable::DomainTable DomainMemory::partOf(const CommunicatorTable& communicator) const {
+  return communicator.tableFor(plan_.firstRank, plan_.rankCount, mostOnPeer(communicator));
+}
+
+/// For a GPU whose peers are all one another's.
+void DomainMemory::openOutboxes() {
+  int mostSlots = plan_.rankCount;
+  for (const PeerMapping& peer : peers_) mostSlots = std::max(mostSlots, peer.rankCount);
+  outboxBytes_ = outboxesBytes / 2 / mostSlots / 256 * 256;
+  if (static_cast<int>(peers_.size()) + 1 != domain_.domainCount || peers_.size() >= mostInTable) return;
+  for (Member& member : world_) member.mostOnPeer = mostSlots;
+  joinTableOfPeers();
+}
+
+void DomainMemory::makeEndpoints(bool areAllPeers) {
+  if (areAllPeers && hasPeers()) openOutboxes();
   const auto count = static_cast<std::size_t>(plan_.rankCount);
   domain_.peerCount = static_cast<int>(peers_.size());
   if (!peers_.empty()) listPeers();
@@ -345,6 +367,7 @@ void DomainMemory::makeEndpoints(bool allPeers) {
     endpoint.poolGrowth = &entryMemory_->growth();
     endpoint.entriesForPeers = entriesForPeers_;
     endpoint.siteBytes = siteBytes_;
+    endpoint.outboxBytes = outboxBytes_;
     endpoint.threads = 1;
     endpoint.privateRequests.call = privateCalls_ + slot;
     endpoint.privateRequests.tellHost = hadPrivate_;
@@ -356,7 +379,7 @@ void DomainMemory::makeEndpoints(bool allPeers) {
     endpoint.uplinkTail = firstUplinkTicket;
     endpoint.uplinkRoom = firstUplinkTicket + uplinkCells;
     endpoint.inboxHead = endpoint.downlinkHead = endpoint.nearCreditsSeen = firstCount;
-    endpoint.inboxReleased = endpoint.downlinkReleased = firstCount;
+    endpoint.inboxReleased = endpoint.downlinkReleased = endpoint.outboxReadsSeen = firstCount;
     endpoint.freeInWindow = userRecordsInWindow(domain_.mostRequests);
     endpoint.meeting.arrivals = u64{firstCount & GridMeeting::numberMask} << GridMeeting::numberShift;
   }

@@ -62,8 +62,10 @@ class DomainMemory {
     peers_.push_back(peer);
     peerStarts_.push_back(start);
   }
-  /// Once all peers are added. `allPeers`: every domain of the job has every other as its peer.
-  void makeEndpoints(bool allPeers);
+  /// Once all peers are added. `areAllPeers`: each GPU domain of the node has every other as its peer.
+  void makeEndpoints(bool areAllPeers);
+  /// What its ranks need of a communicator.
+  CommunicatorTable::DomainTable partOf(const CommunicatorTable& communicator) const;
 
   int firstRank() const { return plan_.firstRank; }
   int worldSize() const { return domain_.worldSize; }
@@ -158,6 +160,9 @@ class DomainMemory {
   void listPeers();
   void makeTraceBuffers();
   void joinTableOfPeers();
+  void openOutboxes();
+  /// For Member::mostOnPeer.
+  int mostOnPeer(const CommunicatorTable& communicator) const;
 
   DomainPlan plan_;
   TransferMethods methods_;
@@ -168,6 +173,7 @@ class DomainMemory {
   std::size_t siteBytes_ = 0;
   QueueEntry* entriesForPeers_ = nullptr;
   u32 mostLeftByPeers_ = 0;
+  u32 outboxBytes_ = 0;
   char *nearBounces_ = nullptr, *peerStaging_ = nullptr, *firstHeap_ = nullptr;
   u32 nearBounceBytes_, nearBounceStride_;
   std::vector<Allocation> allocations_;

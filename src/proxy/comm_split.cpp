@@ -75,8 +75,7 @@ void CommSplit::handle(const Cell& cell, int process) {
     worldRanks.push_back(static_cast<int>(rank));
   if (worldRanks.size() != cell.body[3]) return;
   const CommunicatorTable commTable(cell.context, std::exchange(worldRanks, {}), router_.ranks());
-  for (DomainChannel& channel : router_.channels())
-    install(channel, commTable.tableFor(channel.memory().firstRank(), channel.memory().rankCount()));
+  for (DomainChannel& channel : router_.channels()) install(channel, channel.memory().partOf(commTable));
 }
 
 void CommSplit::install(DomainChannel& channel, const CommunicatorTable::DomainTable& table) {

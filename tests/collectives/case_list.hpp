@@ -13,7 +13,8 @@
   X(manyOutstanding, crowds) X(progressInsideRecv, crowds) X(ibarrierWaits, blocks)                \
   X(leaveCollective, blocks) X(finishCollective, blocks) X(mostOutstanding, blocks)                \
   X(ownOperatorKeepsOrder, blocks) X(releasedCopies, blocks) X(everyRoot, blocks)                  \
-  X(fullBatches, crowds) X(badArguments, blocks) X(makeMistake, blocks)
+  X(fullBatches, crowds) X(changingCompany, blocks) X(badArguments, blocks)                        \
+  X(makeMistake, blocks)
 
 // The ways in which `makeMistake` ends a job.
 #define COLLECTIVE_MISTAKES(X)                                                                     \

@@ -59,6 +59,35 @@ RANK_FUNCTION void outsidersNeedNotJoin(Rank<Comm>& r) {
   release(half);
 }
 
+// A sender goes straight on to a collective with other ranks, while those of the last may still be reading
+// its input. The communicators leave out rank 0, which may be a CPU rank, and overlap in the rest.
+template <class Comm>
+RANK_FUNCTION void changingCompany(Rank<Comm>& r) {
+  constexpr int inRow = 3;
+  const Call calls[] = {Call::scatter, Call::allToAllV, Call::gather, Call::allToAll, Call::allGatherV};
+  const int colors[] = {r.me == 0 ? 2 : r.me % 2, r.me == 0 ? 2 : (r.me + 1) / 2 % 2, 0};
+  Comm comms[] = {split(r.world, colors[0], -r.me), split(r.world, colors[1], -r.me), r.world};
+  Workspace spaces[inRow];
+  for (Workspace& space : spaces) space = takeWorkspace(r, r.params.maxBytes);
+  for (int round = 0; round < r.params.count; ++round) {
+    r.note = round;
+    Exercise exercises[inRow];
+    Arguments arguments[inRow];
+    for (int i = 0; i < inRow; ++i) {
+      const int which = (round + i) % inRow;
+      const Call call = calls[draw(round, i) % (sizeof calls / sizeof *calls)];
+      exercises[i] = {anyStep(comms[which], call, draw(inRow * round + i, colors[which]), r.params.maxBytes),
+                      spaces[i]};
+      arguments[i] = exercises[i].prepare(r);
+    }
+    for (int i = 0; i < inRow; ++i)
+      EXPECT_EQ(perform(r, comms[(round + i) % inRow], arguments[i]), dcgn::Error::none);
+    for (const Exercise& exercise : exercises) exercise.verify(r);
+  }
+  release(comms[0]);
+  release(comms[1]);
+}
+
 // Rank 0 releases a communicator on which it still has a receive. The next one must not take its place.
 template <class Comm>
 RANK_FUNCTION void releaseKeepsRequests(Rank<Comm>& r) {

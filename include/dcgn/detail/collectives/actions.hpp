@@ -21,8 +21,8 @@ struct alignas(16) Action {
     list,  ///< the copies that unpack the Batch at `to`, or pack it if `peer` is 1, for the move that follows
     seal,  ///< the messages of its link `peer` become the swap that follows, or their answers if `bytes` is 1
     plan,  ///< its next long parts become the actions that follow
-    hear,
-    help,      ///< copy number `peer` of the PartList becomes the swap that follows, if it is long enough
+    hear,  ///< the acquire after a greeting
+    help,  ///< copy number `peer` of the PartList becomes the swap that follows, if it is long enough
     compare,   ///< `from` is the Header that `peer` has sent
     disagree,  ///< what `meet` becomes if the ranks' headers differ
     swap,      ///< a receive, and at once the send that follows; either may be for noRank
@@ -31,13 +31,13 @@ struct alignas(16) Action {
     // For the leader.
     checkLength,  ///< the last message from `peer` has `bytes`
     checkHash,    ///< or, if it is a greeting, has the schedule's hash; `from` is room for a Header
-    locate,  ///< the pointer `peer` bytes after this action becomes `bytes` into the output that `from` has
-             ///< posted
-    meet,    ///< with the segment; `peer` is 1 while the rank waits there
-    order,   ///< the fences of a barrier
-    store,   ///< a short copy of whole words in global memory
-    repeat,  ///< a jump, if the Batch at `to` goes on
-    jump,    ///< over `peer` actions
+    locate,   ///< the pointer `peer` bytes after this action becomes `bytes` into the output that `from` has
+              ///< posted
+    meet,     ///< with the segment; `peer` is 1 while the rank waits there
+    release,  ///< the fence before a barrier's greeting
+    store,    ///< a short copy of whole words in global memory
+    repeat,   ///< a jump, if the Batch at `to` goes on
+    jump,     ///< over `peer` actions
     end
   };
 
@@ -117,7 +117,7 @@ class Schedules {
               argumentOf<Posted>(action).out.data + action.bytes;
           break;
         case Action::meet: meet(self, schedule, action); break;
-        case Action::order: orderBetweenHeads(); break;
+        case Action::release: release<Scope::system>(); break;
         case Action::store:
           DCGN_NO_UNROLL
           for (u32 at = 0; at < action.bytes; at += sizeof(u64))
@@ -157,7 +157,7 @@ class Schedules {
       if (Group::inWarp(self))
         planLongParts(self, Batches::findLong(self, batchOf(action), batchOf(action).nextLong));
     } else if (action.kind == Action::hear) {
-      Batches::hear(self);
+      acquireGreeting<Group>(self);
     } else if (action.kind == Action::help) {
       if (Calls<Group>::leads(self)) planHelp(self);
     } else if (action.kind == Action::disagree) {

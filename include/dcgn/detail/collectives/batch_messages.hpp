@@ -31,7 +31,7 @@ class BatchMessages {
   /// For the rank's list of copies.
   static DCGN_INLINE u64 listBytes(const Batch& batch) {
     if (!batch.sizes.packs) return 0;
-    return padded(sizeof(ListedCopy) * mostLinks(batch) *
+    return padded(sizeof(ListedCopy) * batch.sizes.mostLinks *
                   ((mostPairs(batch) - 1) / batch.member->segmentSize + 1));
   }
 
@@ -42,7 +42,7 @@ class BatchMessages {
     const u64 parts = u64{mostPairs(batch)} * (sizes.vary ? sizes.mostPacked : sizes.partBytes);
     batch.room =
         padded(startOfParts(batch, mostPairs(batch)) + static_cast<u32>(lesser<u64>(sizes.bytes, parts)));
-    return sizeof(AllClaims) + u64{2} * mostLinks(batch) * batch.room;
+    return sizeof(AllClaims) + u64{2} * batch.sizes.mostLinks * batch.room;
   }
 
   /// For the head's leader, before the first meeting.
@@ -79,7 +79,7 @@ class BatchMessages {
         toWord(&out) - toWord(self.domain.inboxes) >= self.siteBytes)
       return;
     out = {toWord(&out) + self.domain.mappingOf(claims.agent).shift, sizeof out, out.flags};
-    release<Scope::system>();  // pairs with the acquire in `hear`
+    release<Scope::system>();  // pairs with acquireGreeting
   }
 
   /// The agent's messages, once they are sealed. With `answers`, the empty ones that end a loan.
@@ -89,12 +89,6 @@ class BatchMessages {
     if (answers) return {{in.lent != 0 ? peer : noRank}, {out.lent != 0 ? peer : noRank}};
     return {{out.bytes != 0 ? peer : noRank, &out, out.bytes},
             {in.bytes != 0 ? peer : noRank, &in, in.bytes}};
-  }
-
-  /// For the agent's threads, after a swap that may have been with a peer. Any lane of the leader's warp may
-  /// have read its cell.
-  static DCGN_INLINE void hear(const Endpoint& self) {
-    if (self.domain.peerCount != 0 && Group::inWarp(self)) acquire<Scope::system>();
   }
 
   /// Those of all of the batch's messages, after the swaps and before the batch's last meeting.
@@ -162,9 +156,6 @@ class BatchMessages {
     }
   }
 
-  static DCGN_INLINE u32 mostLinks(const Batch& batch) {
-    return lesser<u32>(batch.sizes.rounds, batch.member->segmentCount - 1);
-  }
   static DCGN_INLINE u32 mostPairs(const Batch& batch) {
     const Member& member = *batch.member;
     const Pattern& pattern = batch.pattern;

@@ -70,6 +70,7 @@ inline constexpr u32 mostRoundsAtOnce = 8;
 /// All ranks that agree on the call work out the same.
 struct BatchSizes {
   u32 rounds;      ///< that are played at once
+  u32 mostLinks;   ///< in those
   u32 pairs;       ///< in one direction of a round
   u32 bytes;       ///< of the parts in a message
   u32 mostPacked;  ///< a longer part is a message of its own, from and to where it lies
@@ -84,12 +85,13 @@ struct BatchSizes {
     constexpr u32 mostEach = 256 * 1024, mostInAll = 16 << 20, leastPerPair = 64;
     const auto ranks = static_cast<u32>((member.size - 1) / member.segmentCount + 1);
     const u32 rounds = isShared ? 1 : lesser(ranks, mostRoundsAtOnce),
+              links = lesser<u32>(rounds, member.segmentCount - 1),
               inAll = lesser<u64>(mostInAll, u64{lesser(self.domain.pieceBytes, mostEach)} * ranks),
-              bytes = inAll / (blocks ? 1 : 2) / lesser<u32>(rounds, member.segmentCount - 1) / 256 * 256,
+              bytes = inAll / (blocks ? 1 : 2) / links / 256 * 256,
               mostPacked = lesser(mostGreetingBytes, bytes / 4);
     const bool packs = vary || partBytes <= mostPacked;
     const u32 each = vary || !packs ? 0 : static_cast<u32>(partBytes);
-    return {rounds, bytes / greater(each, leastPerPair), bytes, mostPacked, each, vary, packs};
+    return {rounds, links, bytes / greater(each, leastPerPair), bytes, mostPacked, each, vary, packs};
   }
 
   DCGN_INLINE bool isLong(u64 part) const { return anyOf(!packs, part > mostPacked); }

@@ -51,6 +51,7 @@ struct Blocking {
   Member& member;
 
   DCGN_INLINE bool leads() const { return Calls<Group>::leads(self); }
+  DCGN_INLINE bool isWorld() const { return &member == &self.world; }
   /// The segment's row.
   DCGN_INLINE Posted* posted() const { return member.posted; }
 
@@ -115,6 +116,11 @@ struct Blocking {
     callTogether<Group, holdPlain>(self, &member, own, u32{ofAllRanks | ordersMemory});
   }
 
+  /// The same where they do not.
+  DCGN_INLINE void meetByGreetings(const Header& own) const {
+    callTogether<Group, holdBarrier>(self, &member, own);
+  }
+
   /// A barrier of the segment. It needs no sync before it.
   DCGN_INLINE void meetSegment() const {
     if (!Group::isWholeBlocks || Group::spansBlocks) sync();  // callTogether syncs a block
@@ -140,9 +146,7 @@ struct Blocking {
   }
 
   /// MPI's collectives must start in the same order everywhere, which only the world's blocking ones ensure.
-  DCGN_INLINE bool spreadsByMpi(u64 bytes) const {
-    return bytes >= self.domain.bulkBytes && &member == &self.world;
-  }
+  DCGN_INLINE bool spreadsByMpi(u64 bytes) const { return bytes >= self.domain.bulkBytes && isWorld(); }
   DCGN_INLINE void broadcastByMpi(int source, const char* data, u64 bytes) const {
     Messages<Group>::broadcastByMpi(self, source, data, bytes);
   }
@@ -151,7 +155,11 @@ struct Blocking {
   // Each of these is compiled once, however many collectives a kernel calls.
 
   static DCGN_INLINE void holdPlain(Endpoint& self, Member* member, Header own, u32 mode) {
-    Meeting<Group>::template hold<false>(self, {own, member, mode});
+    Meeting<Group>::template hold<false>(self, {own, member, mode | precedesSteps});
+  }
+
+  static DCGN_INLINE void holdBarrier(Endpoint& self, Member* member, Header own) {
+    Meeting<Group>::hold(self, {own, member, ofAllRanks | ordersMemory | precedesSteps});
   }
 
   DCGN_OUTLINE void grow(Endpoint& self, Call call, Scratch& scratch, u64 bytes) {

@@ -41,6 +41,8 @@ struct Exchange {
   DCGN_INLINE bool gathers() const { return kind == Call::gather || kind == Call::gatherV; }
   DCGN_INLINE bool scatters() const { return kind == Call::scatter || kind == Call::scatterV; }
   DCGN_INLINE bool hasOneSender() const { return scatters() || kind == Call::broadcast; }
+  /// Whether an input has a part for each rank.
+  DCGN_INLINE bool isDealt() const { return scatters() || isAllToAll(); }
 
   /// What all ranks get from other segments enters by the head, and the others then copy everything from it.
   DCGN_INLINE bool entersByHead(const Member& member) const {
@@ -56,13 +58,14 @@ struct Exchange {
     if (hasOneSender() && c.member.rank != header.root) in = {};
     if (gathers() && c.member.rank != header.root) out = {};
     const Range all{0, c.member.size}, one{c.member.placeOf(header.root), c.member.placeOf(header.root) + 1};
-    pattern = {hasOneSender() ? one : all, gathers() ? one : all, !gathers() && !scatters() && !isAllToAll()};
+    pattern = {hasOneSender() ? one : all, gathers() ? one : all, !gathers() && !isDealt()};
     isInPlace = in.data == out.data && in.data != nullptr;
     if (isInPlace && isAllToAll()) in = out;
-    PartSizes given = measure(c, in), taken = measure(c, out);
+    PartSizes given = sizesOf(c.member, in), taken = sizesOf(c.member, out);
+    if (isVarying() && (varies(in) || varies(out))) measure(c, given, taken);
     // In place, the count of a rank's own part is the one that the whole has for it.
     if (isInPlace && scatters()) taken = {given.longest, given.longest, given.longest};
-    if (isInPlace && !scatters() && !isAllToAll()) given = {taken.longest, taken.longest, taken.longest};
+    if (isInPlace && !isDealt()) given = {taken.longest, taken.longest, taken.longest};
     c.argumentError.need(in.data, inExtent = given.extent);
     c.argumentError.need(out.data, outExtent = taken.extent);
     longest = isVarying() ? greater(given.longest, taken.longest) : header.bytes;
@@ -94,14 +97,26 @@ struct Exchange {
   }
 
  private:
+  /// Unless the parts vary.
+  static DCGN_INLINE PartSizes sizesOf(const Member& member, const Parts& parts) {
+    return {parts.step == 0 ? parts.bytes : bytesOf(static_cast<u64>(member.size), parts.bytes), parts.bytes,
+            parts.bytes};
+  }
+
+  /// Replaces the sizes of those that do.
   template <class Group>
-  DCGN_INLINE PartSizes measure(Collective<Group>& c, const Parts& parts) const {
-    if (!isVarying() || !varies(parts))
-      return {parts.step == 0 ? parts.bytes : bytesOf(static_cast<u64>(c.member.size), parts.bytes),
-              parts.bytes, parts.bytes};
-    c.argumentError.need(parts.offsets != nullptr ? parts.counts : nullptr, sizeof(std::size_t));
-    return c.argumentError.error == Error::none ? PartCopies<Group>::measure(c.runner(), c.call, parts)
-                                                : PartSizes{};
+  DCGN_INLINE void measure(Collective<Group>& c, PartSizes& given, PartSizes& taken) const {
+    const auto needArrays = [&](const Parts& parts) {
+      if (varies(parts))
+        c.argumentError.need(parts.offsets != nullptr ? parts.counts : nullptr, sizeof(std::size_t));
+    };
+    needArrays(in);
+    needArrays(out);
+    if (c.argumentError.error != Error::none) return;
+    const PartTally tally =
+        callTogether<Group, PartCopies<Group>::measure>(c.self, c.call, c.member.size, in, out);
+    if (varies(in)) given = {tally.inExtent, tally.longest, 0};
+    if (varies(out)) taken = {tally.outExtent, tally.longest, tally.usual()};
   }
 };
 

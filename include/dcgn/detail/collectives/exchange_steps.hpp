@@ -190,7 +190,7 @@ class ExchangeSteps {
         const Sides sides = Batches::sidesOf(*batch, index, answers);
         if (sides.out.peer != noRank || sides.in.peer != noRank)
           Messages<Group>::greet(c.self, x.header, sides.out, sides.in);
-        Batches::hear(c.self);
+        if (c.self.domain.peerCount != 0) acquireGreeting<Group>(c.self);  // the message may be lent
       } else {
         c.swapAsAgent(batch, index, answers);
       }

@@ -43,7 +43,8 @@ class Exchanges {
     if constexpr (!Group::onHost && known < Call::gatherV && known != Call::broadcast)
       if (!x.isVarying() && call != Call::broadcast && fitsTable(member, x)) return readTable(c, x);
     if constexpr (!Group::onHost && known < Call::gatherV)
-      if (Outboxes<Group>::take(member, x)) return Outboxes<Group>::run(c.runner(), x), Error::none;
+      if (c.isWorld() && Outboxes<Group>::take(self, member, x))
+        return Outboxes<Group>::template run<true>(c.runner(), x), Error::none;
     c.begin();
     const Range others = x.nearOthers(member);
     const typename Copies::Tiling tiling(self, others.size(), x.usual, Work<Group>::everyone(self));
@@ -52,6 +53,10 @@ class Exchanges {
         JointSteps<Blocking<Group>>::run(c.runner(), JointExchange::of(c.runner(), x, self.scratch));
         return c.finish();
       }
+      // Heads that have no table must greet in any case, so outboxes get only what they do not pass on.
+      if constexpr (!Group::onHost && known < Call::gatherV)
+        if (Outboxes<Group>::take(self, member, x))
+          return Outboxes<Group>::template run<false>(c.runner(), x), c.finish();
       // Copied as a whole, `x` would lie in memory too.
       StagedExchange kept{{x.header, x.kind, x.in, x.out, x.inExtent, x.outExtent, x.longest, x.usual,
                            x.isInPlace, x.pattern}};
@@ -87,9 +92,8 @@ class Exchanges {
   /// CPU ranks meet so quickly that they gain nothing by it.
   static DCGN_INLINE bool fitsTable(const Member& member, const Exchange& x) {
     constexpr u64 mostBytesRead = 2048;
-    return allOf(
-        member.isOneTable(), x.header.bytes <= oneShotBytes,
-        x.header.bytes * member.size <= (x.scatters() || x.isAllToAll() ? oneShotBytes : mostBytesRead));
+    return allOf(member.isOneTable(), x.header.bytes <= oneShotBytes,
+                 x.header.bytes * member.size <= (x.isDealt() ? oneShotBytes : mostBytesRead));
   }
 
   static DCGN_INLINE Error readTable(const Collective& c, Exchange& x) {
@@ -98,7 +102,7 @@ class Exchanges {
     const Tile tile = Group::tileOf(c.self, x.out.data, c.self.scratch.data);
     const u32 shift = lowestBit(each | static_cast<u32>(toWord(x.out.data)) | sizeof(u64)),
               units = static_cast<u32>(x.out.bytes) >> shift;
-    const u32 start = x.scatters() || x.isAllToAll() ? c.member.rank * each : 0;
+    const u32 start = x.isDealt() ? c.member.rank * each : 0;
     c.template carry<ValueUse::posted>(x.header,
                                        {x.in.data, nullptr, false, static_cast<u32>(x.inExtent), 0});
     TableSlot slot = c.member.tables[0];

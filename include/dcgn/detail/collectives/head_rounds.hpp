@@ -26,8 +26,6 @@ class HeadRounds : MeetingStages {
       merge(self, state, distanceOf(stage));
       stage |= carries;
     }
-    if (state.header.call == Call::barrier)
-      Group::warpOf(self).set([] { acquire<Scope::system>(); });  // pairs with orderBetweenHeads
     return (stage & (levels | needsEngine)) | descends;
   }
 
@@ -39,6 +37,7 @@ class HeadRounds : MeetingStages {
     const u64 heard = Messages<Group>::greet(
         self, state->header, (state->stage & hasSent) ? Side{} : out(self, *state, round, state->stage),
         in(self, *state, round));
+    if (state->mode & ordersMemory) acquireGreeting<Group>(self);
     state->stage |= hasSwapped | (heard != 0 ? u32{hasHeardValue} : 0);
   }
 
@@ -65,12 +64,13 @@ class HeadRounds : MeetingStages {
     const Operation send = operationOf(out(self, state, round, stage)),
                     receive = operationOf(in(self, state, round));
     const auto post = [&] {
-      if (state.header.call == Call::barrier) orderBetweenHeads();
+      if (state.mode & ordersMemory) release<Scope::system>();  // see acquireGreeting
       return u32{send.bytes <= inlineBytes && Sending<Group>::postOnCredit(self, send)};
     };
     if (send.peer != noRank && DCGN_RARELY(byLeader(warp, post) == 0)) return stage;
     const u32 heard = receive.peer != noRank ? BlockingReceive<Group>::takeGreeting(self, receive) : 0;
     if (DCGN_RARELY(heard == BlockingReceive<Group>::noGreeting)) return stage | hasSent;
+    if (state.mode & ordersMemory) acquireGreeting<Group>(self);
     return stage | hasSwapped | (heard != 0 ? u32{hasHeardValue} : 0);
   }
 

@@ -118,11 +118,14 @@ struct Doubling {
   }
 };
 
-/// Messages order no other memory, so a barrier fences between hearing and telling. The release pairs with
-/// the acquire in the rank that is told.
-DCGN_INLINE void orderBetweenHeads() {
+/// Messages order no other memory. So in a meeting that does, a head makes a release before each greeting
+/// that it sends, and this acquire after each that it hears. Any lane of the leader's warp may have read
+/// that.
+template <class Group>
+DCGN_INLINE void acquireGreeting(const Endpoint& self) {
+  if (!Group::inWarp(self)) return;
   acquire<Scope::system>();
-  release<Scope::system>();
+  Group::warpOf(self).sync();
 }
 
 /// The heads' part of the tree.

@@ -40,7 +40,7 @@ struct JointExchange {
   static DCGN_INLINE JointExchange of(Blocking<Group> c, Exchange& x, Scratch& scratch) {
     const Member& member = c.member;
     x.findOwnPart(member);
-    const bool isDealt = x.scatters() || x.isAllToAll(), isRoot = member.rank == x.header.root;
+    const bool isDealt = x.isDealt(), isRoot = member.rank == x.header.root;
     const u64 part = x.header.bytes, input = isDealt ? part * member.size : part,
               all = x.hasOneSender() ? input : input * member.size;
     const int root = member.placeOf(x.header.root);

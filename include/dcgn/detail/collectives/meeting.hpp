@@ -31,7 +31,7 @@ class Meeting : MeetingStages {
   template <bool greets = true, class Code = NoCode>
   static DCGN_INLINE void hold(Endpoint& self, const State& state, Code code = {}) {
     const u32 stage = Group::announce(self, [&] {
-      const u32 reached = start<greets>(self, state, code);
+      const u32 reached = start(self, state, code);
       // To tell a grid's blocks takes longer than a table does, so its warp goes on by itself.
       if constexpr (Group::spansBlocks)
         if (reached == 0) return outlined<Group, advanceFromStart<greets, Code>>(self, state, code);
@@ -62,7 +62,7 @@ class Meeting : MeetingStages {
 
   /// The first step of `climb`, for a rank that goes no higher than its first table. It is part of each
   /// meeting.
-  template <bool greets, class Code>
+  template <class Code>
   static DCGN_INLINE u32 start(Endpoint& self, const State& state, Code code) {
     const Warp warp = Group::warpOf(self);
     Member& member = *inGlobalMemory(state.member);
@@ -92,7 +92,7 @@ class Meeting : MeetingStages {
       if (!isDelivered) state.value.deliver(self);
     }
     pass(state, slot);
-    if (!greets) warmState(self, member);
+    if (state.mode & precedesSteps) warmState(self, member);
     warp.each(1, [&](u32) { member.tables[state.lowest()].round = slot.round + 1; });
     return end(self, state, sequence) | (stage & needsEngine);
   }

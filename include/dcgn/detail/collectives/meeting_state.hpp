@@ -8,9 +8,10 @@ namespace dcgn::detail {
 
 /// As bits of a set.
 enum MeetingMode : u32 {
-  ofAllRanks = 1,    ///< and not of the segment's alone
-  ordersMemory = 2,  ///< among the ranks that meet at tables; for a barrier, among all ranks
-  lowestShift = 2    ///< of the level at which the rank starts, which is 0 unless the heads meet alone
+  ofAllRanks = 1,     ///< and not of the segment's alone
+  ordersMemory = 2,   ///< among the ranks that meet
+  precedesSteps = 4,  ///< of the same call, which need the rank's state
+  lowestShift = 3     ///< of the level at which the rank starts, which is 0 unless the heads meet alone
 };
 
 struct MeetingStages {

@@ -40,6 +40,20 @@ struct PartSizes {
   u64 usual;  ///< the mean length, of those that are not empty
 };
 
+/// Of the buffers of a call whose parts vary.
+struct PartTally {
+  u64 inExtent, outExtent, longest;
+  float taken;  ///< the bytes of the output's parts
+  u32 filled;   ///< how many of those are not empty
+
+  DCGN_INLINE u64 usual() const { return static_cast<u64>(taken / static_cast<float>(greater(filled, 1U))); }
+
+  static DCGN_INLINE PartTally join(const PartTally& a, const PartTally& b) {
+    return {greater(a.inExtent, b.inExtent), greater(a.outExtent, b.outExtent), greater(a.longest, b.longest),
+            a.taken + b.taken, a.filled + b.filled};
+  }
+};
+
 /// A copy, which then refills its source from `refill`, if that is not null.
 struct PartCopy {
   char* to;
@@ -55,32 +69,18 @@ struct PartCopy {
 template <class Group>
 class PartCopies {
  public:
-  /// Of varying parts. All threads read the arrays, or those that see the leader's copy of them.
-  DCGN_OUTLINE PartSizes measure(Blocking<Group> c, Call call, Parts parts) {
-    Endpoint& self = c.self;
-    char* global = self.scratch.data;
-    const Tile counters = Group::tileOf(self, global, reinterpret_cast<const char*>(parts.counts)),
-               placers = Group::tileOf(self, global, reinterpret_cast<const char*>(parts.offsets));
-    const Tile tile = counters.size < placers.size ? counters : placers;
-    const auto read = [&](const std::size_t* at) {
-      std::size_t value = 0;
-      (Group::onHost && !onGpu) ? readOnHost(value, at) : void(value = *at);
-      return bytesOf(value, parts.bytes);
-    };
-    const auto join = [](const Tally& a, const Tally& b) {
-      return Tally{greater(a.extent, b.extent), greater(a.longest, b.longest), a.total + b.total,
-                   a.filled + b.filled};
-    };
-    Tally sizes{};
-    DCGN_NO_UNROLL
-    for (u32 rank = tile.index; tile.size != 0 && rank < static_cast<u32>(c.member.size); rank += tile.size) {
-      const u64 bytes = read(parts.counts + rank), offset = read(parts.offsets + rank);
-      sizes = join(sizes, {bytes == 0 ? 0 : offset + bytes, bytes, static_cast<float>(bytes), bytes != 0});
-    }
-    Group::spansBlocks ? Group::syncBlocks(self) : Group::sync(self);  // the call has just compared
-    sizes = combine<Group>(self, call, 0, sizes, join);
-    return {sizes.extent, sizes.longest,
-            static_cast<u64>(sizes.total / static_cast<float>(greater(sizes.filled, 1U)))};
+  /// For all of the rank's threads, which have just compared their arguments.
+  static DCGN_INLINE PartTally measure(Endpoint& self, Call call, int ranks, Parts in, Parts out) {
+    PartTally tally{};
+    forEachPart(self, ranks, in, [&](u64 end, u64 bytes) {
+      tally = PartTally::join(tally, {end, 0, bytes, 0, 0});
+    });
+    forEachPart(self, ranks, out, [&](u64 end, u64 bytes) {
+      tally = PartTally::join(tally, {0, end, bytes, static_cast<float>(bytes), 1});
+    });
+    syncEachBlock<Group>(self);
+    const auto join = [](const PartTally& a, const PartTally& b) { return PartTally::join(a, b); };
+    return combine<Group>(self, call, 0, tally, join);
   }
 
   /// Tiles of threads that suit `count` copies of the `usual` length. They take the copies in turn.
@@ -144,11 +144,27 @@ class PartCopies {
   }
 
  private:
-  struct Tally {
-    u64 extent, longest;
-    float total;
-    u32 filled;
-  };
+  /// Calls `visit(end, bytes)` for the caller's share of the varying parts that are not empty. All threads
+  /// read the arrays, or those that see the leader's copy of them.
+  template <class Visit>
+  static DCGN_INLINE void forEachPart(const Endpoint& self, u32 ranks, const Parts& parts, Visit visit) {
+    if (!varies(parts)) return;
+    char* global = self.scratch.data;
+    const Tile counters = Group::tileOf(self, global, reinterpret_cast<const char*>(parts.counts)),
+               placers = Group::tileOf(self, global, reinterpret_cast<const char*>(parts.offsets));
+    const Tile tile = counters.size < placers.size ? counters : placers;
+    const auto read = [&](const std::size_t* at) {
+      std::size_t value = 0;
+      (Group::onHost && !onGpu) ? readOnHost(value, at) : void(value = *at);
+      return value;
+    };
+    DCGN_NO_UNROLL
+    for (u32 rank = tile.index; tile.size != 0 && rank < ranks; rank += tile.size) {
+      const std::size_t count = read(parts.counts + rank), offset = read(parts.offsets + rank);
+      if (const u64 bytes = bytesOf(count, parts.bytes); bytes != 0)
+        visit(bytesOf(offset, parts.bytes) + bytes, bytes);
+    }
+  }
 
   static DCGN_INLINE void readOnHost([[maybe_unused]] std::size_t& value,
                                      [[maybe_unused]] const std::size_t* at) {

@@ -205,14 +205,14 @@ struct Recorder {
     const bool orders = list.schedule.header.call == Call::ibarrier;
     Doubling::forEach(member, [&](const Doubling& round, int) {
       const bool combines = reduces && round.combines(member);
-      if (orders && round.given.size() != 0) add(Action::order);
+      if (orders && round.given.size() != 0) add(Action::release);
       swap(
           round.out(member, own, reduces || round.passesOn(source) ? value.bytes : 0),
           round.in(member, combines ? heard : own, reduces || round.brings(member, source) ? value.bytes : 0),
           true);
+      if (orders && round.taken.size() != 0) add(Action::hear);
       if (combines) combine(own, heard, value.bytes, round.isHeardFirst(member));
     });
-    if (orders) add(Action::order);
   }
 };
 

@@ -21,7 +21,7 @@ class WideShot {
 
   /// For all of the rank's threads, after a sync. It ends with one.
   static DCGN_INLINE void run(Endpoint& self, Member* member, Header header, SmallValue value, Code code) {
-    Meeting<Group>::template hold<false>(self, {header, member, ofAllRanks});
+    Meeting<Group>::template hold<false>(self, {header, member, ofAllRanks | precedesSteps});
     TableSlot slot = inGlobalMemory(member)->tables[0];
     --slot.round;
     Packet* const columns =

@@ -26,8 +26,9 @@ DCGN_GPU int lanesInWarp() { return lesser(32U, threadsPerBlock() - threadInBloc
 /// Lane 0 gets the reduction of the first `lanes` lanes, in order. The warp has just synced, or voted.
 template <bool areFew = false, class T, class Op>
 DCGN_GPU T reduceLanes(T value, u32 lanes, Op& op) {
+  constexpr int unrolled = sizeof(T) <= 16 ? 5 : 1;  // a step takes about 200 bytes of code for each word
   const u32 lane = laneInWarp();
-  DCGN_UNROLL
+#pragma unroll unrolled
   for (u32 distance = 1; distance < 32; distance *= 2) {
     if (areFew && distance >= lanes) break;
     const T right = shuffleWords(value, [=](u32 word) { return __shfl_down_sync(allLanes, word, distance); });

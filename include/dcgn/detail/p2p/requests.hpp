@@ -49,32 +49,24 @@ DCGN_INLINE u32 takeFromWindow(Endpoint& self) {
   return handle;
 }
 
-DCGN_INLINE bool hasFreshRecord(const Endpoint& self) {
-  return windowSize + self.freshRecords < firstUserRecord + self.domain.mostRequests;
-}
-
-/// Returns its handle. It leaves the window to receives for as long as it can. At the limit, it ends the job
-/// and returns 0.
-DCGN_INLINE u32 takeRecord(Endpoint& self, Call call) {
-  u32 index = self.freeRecords;
-  if (DCGN_USUALLY(index != nil)) {
-    self.freeRecords = self.records[index].next;
-  } else if (hasFreshRecord(self)) {
-    index = windowSize + self.freshRecords++;
-  } else if (self.freeInWindow != 0) {
-    self.freeInWindow ^= 1U << (index = lowestBit(self.freeInWindow));
-  } else {
-    fail(self, call, Failure::tooManyRequests, self.domain.mostRequests);
-    return 0;
-  }
-  return claimRecord(self, index);
-}
-
-/// The record that takeRecord would give, or nil.
+/// The record that takeRecord will give, or nil. It leaves the window to receives for as long as it can.
 DCGN_INLINE u32 nextRecord(const Endpoint& self) {
-  if (self.freeRecords != nil) return self.freeRecords;
-  if (hasFreshRecord(self)) return windowSize + self.freshRecords;
+  if (DCGN_USUALLY(self.freeRecords != nil)) return self.freeRecords;
+  const u32 fresh = windowSize + self.freshRecords;
+  if (fresh < firstUserRecord + self.domain.mostRequests) return fresh;
   return self.freeInWindow != 0 ? lowestBit(self.freeInWindow) : nil;
+}
+
+/// Returns its handle. At the limit, it ends the job and returns 0.
+DCGN_INLINE u32 takeRecord(Endpoint& self, Call call) {
+  const u32 index = nextRecord(self);
+  if (DCGN_RARELY(index == nil))
+    return fail(self, call, Failure::tooManyRequests, self.domain.mostRequests), 0;
+  if (DCGN_USUALLY(index == self.freeRecords))
+    self.freeRecords = self.records[index].next;
+  else
+    index < windowSize ? self.freeInWindow ^= 1U << index : ++self.freshRecords;
+  return claimRecord(self, index);
 }
 
 DCGN_INLINE void freeRecord(Endpoint& self, u32 index) {

@@ -270,8 +270,10 @@ struct alignas(128) Endpoint : GroupState {
   TraceBuffer* traceBuffer;  ///< null unless somebody watches
   u64 launchKernel;          ///< the kernelId of `launch`
   Schedule* schedules;
-  u32 freeSchedules, freshSchedules;  ///< the top of a stack, and how many have ever been used
-  void* answer;                       ///< of the last Kind::answer
+  u32 freeSchedules, freshSchedules;   ///< the top of a stack, and how many have ever been used
+  u32 outboxBytes, outboxHalf;         ///< the length of a half, and the one for the next collective
+  u32 outboxReaders, outboxReadsSeen;  ///< the former may not have finished with that half
+  void* answer;                        ///< of the last Kind::answer
   Member world;
   u32 freeEntries, freeEntryCount;
   u32 lender;       ///< the slot that last had a spare queue entry
@@ -284,7 +286,6 @@ struct alignas(128) Endpoint : GroupState {
   u64 hasMismatch;    ///< see PartCopies::noteMismatch
   Mismatch mismatch;
   u32 markedCopies;  ///< see ListedCopies::run
-  u32 outboxHalf;    ///< for the next collective
   u64 listedCopies;  ///< see CopyList
   u64 claimedBytes;  ///< in the messages of the current batch
   u64 siteBytes;     ///< of the memory that peers map, from Domain::inboxes on

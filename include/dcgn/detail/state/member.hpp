@@ -48,9 +48,9 @@ constexpr DCGN_INLINE u32 tableBytes(u32 count) {
   return line + (tableColumns(count) * column + line - 1) / line * line;
 }
 
-/// Each half of a GPU's outbox, and where the first starts behind the peers' table; see outbox.hpp.
-inline constexpr u32 outboxBytes = 16 << 20,
-                     outboxOffset = tableBytes(mostInTable) + wideShotWords * sizeof(Packet);
+/// The outboxes of a GPU's slots, and where they start behind the peers' table; see outbox.hpp.
+inline constexpr u32 outboxesBytes = 32 << 20,
+                     outboxesOffset = tableBytes(mostInTable) + wideShotWords * sizeof(Packet);
 
 /// A rank's position in a table. The first ranks of a domain's tables form the tables of the next level.
 struct alignas(16) TableSlot {
@@ -122,7 +122,7 @@ struct alignas(32) Member {
   bool meetsPeers;  ///< it is a head, and its table at `peersLevel` has all of the heads
   u8 peersLevel;
   int rank, size, place;
-  int mostOnOutbox;  ///< the ranks of its largest segment, if its heads meet at a table; else 0
+  int mostOnPeer;  ///< the ranks of its largest segment, if it has several and they are peers; else 0
 
   int firstPlace, segmentSize;  ///< of its own segment
   int segment, segmentCount;

@@ -31,6 +31,7 @@ struct alignas(128) Inbox {
   u64 headAndTail;  ///< high half: the next ticket; low half: the oldest cell not given back
   alignas(64) u32 creditsReturned;
   u32 bouncesReturned;
+  u32 outboxReads;
   /// Of the domain's own pool, and of that for peers. High half: version, against ABA; low half: top of a
   /// stack.
   u64 spareEntries[2];
