@@ -223,11 +223,15 @@ def samples_on_cuda_aware_mpi(results: Results) -> list[Target]:
         case = f"{SAMPLES[sample]}, {route}, large, CUDA-aware MPI"
         return Target(case, rate, "≥", 1, twin_name, twin, differs=PICTURE_ON_HOST if on_host else "")
 
+    def relayed(sample: str) -> list[Target]:
+        auto = target(
+            sample, WITHOUT_IPC, "relay", "twin without IPC", twin_rate(results, WITHOUT_IPC, sample)
+        )
+        forced = results.sample_rate(f"{WITHOUT_IPC}.{sample}.large.on")
+        return [auto, replace(auto, case=f"{auto.case}, `--dcgn-cuda-aware on`", figure=forced, bound=None)]
+
     return [
-        *(
-            target(sample, WITHOUT_IPC, "relay", "twin without IPC", twin_rate(results, WITHOUT_IPC, sample))
-            for sample in SAMPLES
-        ),
+        *(each for sample in SAMPLES for each in relayed(sample)),
         *(
             target(sample, WITH_IPC, "direct", "twin", best_twin_with_ipc(results, sample))
             for sample in SAMPLES

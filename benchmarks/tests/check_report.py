@@ -144,6 +144,8 @@ class Table(WithFolder):
         self.assertEqual(self.cells(relay)[-1], "not measured")  # it never tried device memory
         store("cuda-mpi.cannon.large.twin", 10, "trial: device took 2 ms\nway: overlapped\n")
         self.assertEqual(self.cells(relay)[2::2], ["0.80×", "**missed**"])
+        store("cuda-mpi.cannon.large.on", 9)
+        self.assertEqual(self.cells(f"{relay}, `--dcgn-cuda-aware on`")[2::2], ["0.90×", ""])
         self.assertEqual(self.cells(direct)[-1], "not measured")
         for rate, twin in [(20, "20 GFLOP/s (device)"), (5, "10 GFLOP/s (overlapped, without IPC)")]:
             store("cuda-ipc.cannon.large.twin", rate, "trial: device took 1 ms\nway: device\n")

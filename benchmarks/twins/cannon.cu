@@ -16,7 +16,7 @@ constexpr int leastPanelDepth = 128;
 constexpr int largestPinnedEdge = 4 * sgemm::tileEdge;
 
 __global__ void __launch_bounds__(blockThreads, 2) multiply(Blocks blocks, int depth, bool accumulate) {
-  multiplyOnGpu(blocks, depth, accumulate, blockIdx.x, gridDim.x, Progress(nullptr));
+  multiplyOnGpu<sgemm::slabDepth>(blocks, depth, accumulate, blockIdx.x, gridDim.x, Progress(nullptr));
 }
 
 /// A or B. Each rotation fills the buffers that the one before did not.
@@ -41,12 +41,12 @@ struct Operand {
 template <>
 class TwinOf<CannonTask> final : public Twin {
  public:
-  TwinOf(const CannonTask& task, const Place& place, RankMemory& memory)
+  TwinOf(const CannonTask& task, const Place& place, RankMemory& /*memory*/)
       : task_(task),
         rank_(place.rank),
         edge_(task.blocks.edge),
         line_(edge_, MPI_FLOAT),
-        operands_{makeOperand(task.blocks.a, memory), makeOperand(task.blocks.b, memory)} {}
+        operands_{makeOperand(task.blocks.a, task.spares[0]), makeOperand(task.blocks.b, task.spares[1])} {}
 
   bool isWorthTrying(Way way) const override { return way != Way::pinned || edge_ <= largestPinnedEdge; }
 
@@ -73,9 +73,8 @@ class TwinOf<CannonTask> final : public Twin {
  private:
   using Rotations = std::array<Rotation, 2>;
 
-  Operand makeOperand(float* block, RankMemory& memory) const {
-    const std::size_t elements = task_.side > 1 ? task_.blocks.elements() : 0;
-    return {block, memory.allocate<float>(rank_, elements), elements};
+  Operand makeOperand(float* block, float* spare) const {
+    return {block, spare, task_.side > 1 ? task_.blocks.elements() : 0};
   }
 
   bool moves(const Rotation& rotation) const { return rotation.to != rank_; }

@@ -8,20 +8,64 @@
 
 namespace samples {
 
+namespace {
+
+/// A block of A or of B, and room for the one that replaces it.
+struct Operand {
+  float* held;
+  float* next;
+  bool moves = false;
+  dcgn::Request requests[2] = {};
+};
+
+// These two are not inlined: what they kept in registers from step to step, the multiplication would lack.
+
+template <class Comm>
+[[gnu::noinline]] DCGN_RANK void startRotation(Comm& world, const CannonTask& task, int step,
+                                               Operand (&operands)[2]) {
+  const std::size_t count = task.blocks.elements();
+  const Rotation rotations[] = {task.leftwards(world.rank(), step), task.upwards(world.rank(), step)};
+  for (int tag = 0; tag < 2; ++tag) {
+    Operand& operand = operands[tag];
+    operand.moves = step < task.side && rotations[tag].to != world.rank();
+    if (operand.moves) operand.requests[0] = world.isend(rotations[tag].to, operand.held, count, tag);
+  }
+  for (int tag = 0; tag < 2; ++tag) {
+    Operand& operand = operands[tag];
+    if (!operand.moves) continue;
+    // A slot matches only inside its calls. After the probe the receive matches at once, and so the block
+    // travels during the multiplication.
+    world.probe(rotations[tag].from, tag);
+    operand.requests[1] = world.irecv(rotations[tag].from, operand.next, count, tag);
+  }
+}
+
+template <class Comm>
+[[gnu::noinline]] DCGN_RANK void finishRotation(Comm& world, Operand (&operands)[2]) {
+  for (Operand& operand : operands) {
+    if (!operand.moves) continue;
+    world.waitAll(operand.requests, 2);
+    operand = {operand.next, operand.held};
+  }
+}
+
+}  // namespace
+
 template <class Comm>
 DCGN_RANK void CannonTask::operator()(Comm& world, Progress progress) const {
-  const int me = world.rank();
+  Operand operands[] = {{blocks.a, spares[0]}, {blocks.b, spares[1]}};
+  startRotation(world, *this, 0, operands);
   for (int step = 0; step < side; ++step) {
-    const Rotation left = leftwards(me, step);
-    const Rotation up = upwards(me, step);
-    if (left.to != me) world.sendRecvReplace(left.to, left.from, blocks.a, blocks.elements());
-    if (up.to != me) world.sendRecvReplace(up.to, up.from, blocks.b, blocks.elements());
-
+    finishRotation(world, operands);
+    startRotation(world, *this, step + 1, operands);
+    const Blocks held{operands[0].held, operands[1].held, blocks.c, blocks.edge};
 #ifdef __CUDA_ARCH__
-    multiplyOnGpu(blocks, blocks.edge, step > 0, world.threadRank() / blockThreads,
-                  world.threadCount() / blockThreads, progress.part(step, side));
+    // Processes that share a GPU share its instruction caches, which an unrolled loop for each would
+    // overflow.
+    multiplyOnGpu<1>(held, held.edge, step > 0, world.threadRank() / blockThreads,
+                     world.threadCount() / blockThreads, progress.part(step, side));
 #else
-    multiplyOnCpu(blocks, step > 0, progress.part(step, side));
+    multiplyOnCpu(held, step > 0, progress.part(step, side));
 #endif
   }
 }

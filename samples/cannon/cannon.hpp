@@ -31,6 +31,7 @@ struct Rotation {
 struct CannonTask {
   Blocks blocks;
   int side;
+  float* spares[2];  // for the next blocks of A and B
 
   // The first rotation skews the grid, so that each rank holds a pair A(row, k) and B(k, column).
   // Every later one brings it the next k.

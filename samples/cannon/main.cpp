@@ -76,8 +76,8 @@ int cannon(Job& job) {
   const int side = arrangeGrid(job);
   const Matrices matrices(size, side);
   const double blockBytes = std::pow(matrices.edge(), 2) * sizeof(float);
-  // A rank has three blocks, and one more in flight while they rotate.
-  job.requireHostMemory([&](int /*rank*/) { return (side > 1 ? 4 : 3) * blockBytes; }, blockBytes);
+  // A rank has three blocks, and the next two arrive while it multiplies.
+  job.requireHostMemory([&](int /*rank*/) { return (side > 1 ? 5 : 3) * blockBytes; }, blockBytes);
   job.announce(fmt::format("{0} x {0} matrices in {1} x {1} blocks", size, side));
 
   std::vector<CannonTask> tasks;
@@ -87,7 +87,8 @@ int cannon(Job& job) {
     blocks.c = job.memory().allocate<float>(rank, blocks.elements());
     blocks.a = job.memory().allocate<float>(rank, blocks.elements());
     blocks.b = job.memory().allocate<float>(rank, blocks.elements());
-    tasks.push_back({blocks, side});
+    const auto spare = [&] { return job.memory().allocate<float>(rank, side > 1 ? blocks.elements() : 0); };
+    tasks.push_back({blocks, side, {spare(), spare()}});
   }
 
   const double seconds = job.measure(tasks, [&] {

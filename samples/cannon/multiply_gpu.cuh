@@ -41,9 +41,10 @@ __device__ __forceinline__ void fetch(Slab& slab, const float*& source, int edge
   }
 }
 
+template <int unrolled>
 __device__ __forceinline__ void multiplySlabs(const Slab& a, const Slab& b, int rowQuad, int columnQuad,
                                               Sums& sums) {
-#pragma unroll
+#pragma unroll unrolled
   for (int k = 0; k < slabDepth; ++k) {
     const float4 top = a[k][rowQuad];
     const float4 bottom = a[k][rowQuad + halfQuads];
@@ -78,9 +79,10 @@ __device__ __forceinline__ void store(const Sums& sums, float* c, int edge, int 
 }  // namespace sgemm
 
 /// C = A B, or C += A B with `accumulate`, over A's first `depth` columns and as many rows of B.
-/// All threads of the slot's `blockCount` thread blocks call it.
-inline __device__ __noinline__ void multiplyOnGpu(const Blocks& blocks, int depth, bool accumulate,
-                                                  int blockIndex, int blockCount, const Progress& progress) {
+/// All threads of the slot's `blockCount` thread blocks call it. The loop in depth is `unrolled` that often.
+template <int unrolled>
+__device__ __noinline__ void multiplyOnGpu(const Blocks& blocks, int depth, bool accumulate, int blockIndex,
+                                           int blockCount, const Progress& progress) {
   using namespace sgemm;
   __shared__ struct { Slab a, b; } buffers[2];
 
@@ -112,7 +114,7 @@ inline __device__ __noinline__ void multiplyOnGpu(const Blocks& blocks, int dept
       __pipeline_wait_prior(0);
       __syncthreads();  // this buffer is full, and nobody still reads the other
       if (slabsLeft > 0) fetchBoth(buffer ^ 1);
-      multiplySlabs(buffers[buffer].a, buffers[buffer].b, rowQuad, columnQuad, sums);
+      multiplySlabs<unrolled>(buffers[buffer].a, buffers[buffer].b, rowQuad, columnQuad, sums);
     }
     __syncthreads();  // the next tile may refill either
     store(sums, blocks.c, edge, tileRow + rowQuad * quad, tileColumn + columnQuad * quad, accumulate);

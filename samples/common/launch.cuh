@@ -25,8 +25,8 @@ DCGN_RANK void runTimed(Comm& world, const Task& task, int reportingRank, Report
 
 #ifdef __CUDACC__
 // With 512 threads to a multiprocessor, each has the 128 registers that a matrix tile needs.
-template <class Comm, int threads, class Task>
-__global__ void __launch_bounds__(threads, 512 / threads)
+template <class Comm, int threads, class Task, int residentThreads = 512>
+__global__ void __launch_bounds__(threads, residentThreads / threads)
     runOnSlots(dcgn::Slots slots, const Task* tasks, int reportingRank, Report* report) {
   Comm world(slots);
   if (!world) return;

@@ -5,57 +5,97 @@
 namespace samples {
 namespace {
 
-/// Calls `visit(token, at)` for all Features of the rank's tokens, in one thread each.
-template <class Comm, class Visit>
-DCGN_RANK void forEachOfTokens(const Comm& world, const DispatchTask& task, Visit visit) {
-  const int length = task.tokenLength, end = task.tokenCount * length;
-  for (int i = world.threadRank(); i < end; i += world.threadCount()) visit(i / length, i % length);
-}
-
-template <class Comm>
-DCGN_RANK void runExpert(const Comm& world, Features* arrived, std::size_t count) {
-  for (std::size_t i = world.threadRank(); i < count; i += world.threadCount()) {
-    Features features = arrived[i];
-    for (float& value : features.values) value = transformed(value, world.rank());
-    arrived[i] = features;
+/// Stores `value(token, at)` at `place(token)[at]`, for all Features of that many tokens. A warp takes a
+/// token.
+template <class Comm, class Place, class Value>
+DCGN_RANK void storeTokens(const Comm& world, const DispatchTask& task, int count, Place place, Value value) {
+  constexpr int inFlight = 4;
+  const int lanes = world.threadCount() < warpThreads ? 1 : warpThreads, length = task.tokenLength;
+  for (int token = world.threadRank() / lanes; token < count; token += world.threadCount() / lanes) {
+    Features* const to = place(token);
+    for (int first = world.threadRank() % lanes; first < length; first += inFlight * lanes) {
+      Features held[inFlight];
+      for (int i = 0; i < inFlight; ++i)
+        if (first + i * lanes < length) held[i] = value(token, first + i * lanes);
+      for (int i = 0; i < inFlight; ++i)
+        if (first + i * lanes < length) to[first + i * lanes] = held[i];
+    }
   }
 }
 
-DCGN_RANK void combine(Features& own, Features answer) {
-  Features features = own;
-  for (int i = 0; i < 4; ++i) features.values[i] = combined(features.values[i], answer.values[i]);
-  own = features;
+template <class Comm, class Place>
+DCGN_RANK void copyTokens(const Comm& world, const DispatchTask& task, Place place) {
+  storeTokens(world, task, task.tokenCount, place, [&](int token, int at) { return task.token(token)[at]; });
+}
+
+template <class Comm>
+DCGN_RANK void runExpert(const Comm& world, const DispatchTask& task, int count) {
+  const auto arrived = [&](int token) {
+    return task.arrived + static_cast<std::size_t>(token) * task.tokenLength;
+  };
+  storeTokens(world, task, count, arrived, [&](int token, int at) {
+    Features features = arrived(token)[at];
+    for (float& value : features.values) value = transformed(value, world.rank());
+    return features;
+  });
+}
+
+template <class Comm, class Place>
+DCGN_RANK void combineAnswers(const Comm& world, const DispatchTask& task, Place answerTo) {
+  const auto own = [&](int token) { return task.token(token); };
+  storeTokens(world, task, task.tokenCount, own, [&](int token, int at) {
+    Features features = own(token)[at];
+    const Features answer = answerTo(token)[at];
+    for (int i = 0; i < 4; ++i) features.values[i] = combined(features.values[i], answer.values[i]);
+    return features;
+  });
+}
+
+/// Places the runs one after another. The offset past the last is their total.
+template <class Comm>
+DCGN_RANK void findOffsets(const Comm& world, Runs runs) {
+  std::size_t sum = 0;
+  for (int rank = world.threadRank(), counted = 0; rank <= world.size(); rank += world.threadCount()) {
+    while (counted < rank) sum += runs.counts[counted++];
+    runs.offsets[rank] = sum;
+  }
+}
+
+template <class Comm>
+DCGN_RANK void sendToExperts(const Comm& world, const DispatchTask& task) {
+  world.allToAllV(task.sorted, task.sent.counts, task.sent.offsets, task.arrived, task.received.counts,
+                  task.received.offsets);
 }
 
 template <class Comm>
 DCGN_RANK void roundByCollectives(const Comm& world, const DispatchTask& task) {
   const Runs sent = task.sent, received = task.received;
-  const auto own = [&](int token) { return task.tokens + token * task.tokenLength; };
   const auto sorted = [&](int token) { return task.sorted + task.places[token] * task.tokenLength; };
-  forEachOfTokens(world, task, [&](int token, int at) { sorted(token)[at] = own(token)[at]; });
+  copyTokens(world, task, sorted);
 
   // An expert learns only now how much each rank has for it.
   world.allToAll(sent.counts, received.counts, 1);
-  std::size_t total = 0;
-  for (int rank = 0; rank < world.size(); total += received.counts[rank++])
-    if (world.leader()) received.offsets[rank] = total;
+  findOffsets(world, received);
 
-  world.allToAllV(task.sorted, sent.counts, sent.offsets, task.arrived, received.counts, received.offsets);
-  runExpert(world, task.arrived, total);
+  sendToExperts(world, task);
+  runExpert(world, task, static_cast<int>(received.offsets[world.size()] / task.tokenLength));
   world.allToAllV(task.arrived, received.counts, received.offsets, task.sorted, sent.counts, sent.offsets);
-  forEachOfTokens(world, task, [&](int token, int at) { combine(own(token)[at], sorted(token)[at]); });
+  combineAnswers(world, task, sorted);
 }
 
 /// It needs no sorting, since the host has told it where each token goes.
 template <class Comm>
+DCGN_RANK void storeAtExperts(const Comm& world, const DispatchTask& task) {
+  copyTokens(world, task, [&](int token) { return task.homes[token].token; });
+  world.barrier();
+}
+
+template <class Comm>
 DCGN_RANK void roundByPlainStores(const Comm& world, const DispatchTask& task) {
-  const auto own = [&](int token) { return task.tokens + token * task.tokenLength; };
-  forEachOfTokens(world, task, [&](int token, int at) { task.homes[token].token[at] = own(token)[at]; });
+  storeAtExperts(world, task);
+  runExpert(world, task, task.arrivalCount);
   world.barrier();
-  runExpert(world, task.arrived, static_cast<std::size_t>(task.arrivalCount) * task.tokenLength);
-  world.barrier();
-  forEachOfTokens(world, task,
-                  [&](int token, int at) { combine(own(token)[at], task.homes[token].token[at]); });
+  combineAnswers(world, task, [&](int token) { return task.homes[token].token; });
 }
 
 }  // namespace
@@ -63,8 +103,12 @@ DCGN_RANK void roundByPlainStores(const Comm& world, const DispatchTask& task) {
 template <class Comm>
 DCGN_RANK void DispatchTask::operator()(Comm& world, Progress /*progress*/) const {
   const DispatchTask task = *this;  // so that a store to a token cannot change it
-  for (int round = 0; round < task.rounds; ++round)
-    task.homes != nullptr ? roundByPlainStores(world, task) : roundByCollectives(world, task);
+  for (int round = 0; round < task.rounds; ++round) {
+    if (task.homes != nullptr)
+      task.onlySends ? storeAtExperts(world, task) : roundByPlainStores(world, task);
+    else
+      task.onlySends ? sendToExperts(world, task) : roundByCollectives(world, task);
+  }
 }
 
 #ifdef __CUDACC__

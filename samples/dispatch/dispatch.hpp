@@ -41,6 +41,10 @@ struct DispatchTask {
   const Home* homes;  // of each token, or null
   int arrivalCount;
 
+  bool onlySends;  // the tokens to their experts, as the last whole round did
+
+  DCGN_RANK Features* token(int index) const { return tokens + index * tokenLength; }
+
   template <class Comm>
   DCGN_RANK void operator()(Comm& world, Progress progress) const;
 };

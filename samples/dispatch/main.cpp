@@ -46,17 +46,19 @@ DispatchTask makeTask(Job& job, int rank, const Problem& problem, int arrivals) 
                    [&](int count) { return problem.length(count); });
     return memory.upload(rank, lengths);
   };
-  return {problem.rounds,
-          problem.tokens,
-          problem.tokenLength(),
-          memory.allocate<Features>(rank, problem.length(problem.tokens)),
-          memory.allocate<Features>(rank, problem.length(problem.tokens)),
-          memory.upload(rank, routing.places),
-          {inFeatures(routing.counts), inFeatures(routing.firsts)},
-          {memory.allocate<std::size_t>(rank, job.size()), memory.allocate<std::size_t>(rank, job.size())},
-          memory.allocate<Features>(rank, problem.length(arrivals)),
-          nullptr,
-          arrivals};
+  return {
+      problem.rounds,
+      problem.tokens,
+      problem.tokenLength(),
+      memory.allocate<Features>(rank, problem.length(problem.tokens)),
+      memory.allocate<Features>(rank, problem.length(problem.tokens)),
+      memory.upload(rank, routing.places),
+      {inFeatures(routing.counts), inFeatures(routing.firsts)},
+      {memory.allocate<std::size_t>(rank, job.size()), memory.allocate<std::size_t>(rank, job.size() + 1)},
+      memory.allocate<Features>(rank, problem.length(arrivals)),
+      nullptr,
+      arrivals,
+      false};
 }
 
 /// For a job whose ranks all share one memory.
@@ -115,23 +117,28 @@ int dispatch(Job& job) {
     tasks.push_back(makeTask(job, rank, problem, static_cast<int>(arrivals[rank])));
 
   double wrong = 0;
-  const auto secondsForRound = [&] {
+  const auto secondsForRound = [&](bool onlySends) {
+    for (DispatchTask& task : tasks) task.onlySends = onlySends;
     const double seconds = job.measure(tasks, [&] {
       for (std::size_t i = 0; i < tasks.size(); ++i)
         job.memory().write(job.localRanks()[i], tasks[i].tokens, firstTokens(job.localRanks()[i], problem));
     });
-    for (std::size_t i = 0; verifies && i < tasks.size(); ++i)
+    for (std::size_t i = 0; verifies && !onlySends && i < tasks.size(); ++i)
       wrong += countWrongValues(job, job.localRanks()[i], tasks[i], problem);
     return seconds / problem.rounds;
   };
-  const double seconds = secondsForRound();
+  const double seconds = secondsForRound(false);
   job.say(fmt::format("rate: {:.4g} million tokens/s ({:.1f} us a round)",
                       problem.tokens / seconds / 1e6 * job.size(), seconds * 1e6));
   if (job.processCount() == 1 && job.memory().isOneSpace(job.size())) {
+    const double sending = secondsForRound(true);
     usePlainStores(job, tasks, problem);
-    const double plain = secondsForRound();
+    const double plain = secondsForRound(false), storing = secondsForRound(true);
     job.say(fmt::format("rate of plain stores: {:.1f} us a round; the collectives take {:.2f} times as long",
                         plain * 1e6, seconds / plain));
+    job.say(fmt::format(
+        "rate of the way to the experts: {:.1f} us by allToAllV, {:.2f} times that of plain stores",
+        sending * 1e6, sending / storing));
   }
   return verifies ? job.verdict("values that differ from the reference", wrong, 0) : 0;
 }

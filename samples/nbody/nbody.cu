@@ -9,8 +9,13 @@
 namespace samples {
 namespace {
 
-/// Such a block has a multiprocessor to itself, also where processes share the GPU.
-[[maybe_unused]] constexpr int slotThreads = 512;
+#ifdef __CUDACC__
+/// A block has a multiprocessor to itself, also where processes share the GPU. A grid's has fewer threads,
+/// and so registers to spare; without those, ptxas gives the force loop's operands conflicting banks.
+template <class Comm>
+constexpr int slotThreads = std::is_same_v<Comm, dcgn::GridComm> ? 256 : 512;
+#endif
+
 /// A report is a store across the bus, which the next message would wait for.
 constexpr int stepsPerReport = 64;
 
@@ -24,9 +29,10 @@ DCGN_RANK void record(Comm& world, const NbodyTask& task, int step) {
 template <class Comm>
 DCGN_RANK void computeFields(Comm& world, const NbodyTask& task, const Progress& progress) {
 #ifdef __CUDA_ARCH__
-  gravityOnGpu<slotThreads>(task.bodies, {0, task.bodyCount}, task.own, world.threadRank() / slotThreads,
-                            world.threadCount() / slotThreads, progress,
-                            [fields = task.fields](int i, const Field& field) { fields[i] = field; });
+  constexpr int threads = slotThreads<Comm>;
+  gravityOnGpu<threads>(task.bodies, {0, task.bodyCount}, task.own, world.threadRank() / threads,
+                        world.threadCount() / threads, progress,
+                        [fields = task.fields](int i, const Field& field) { fields[i] = field; });
 #else
   gravityOnCpu(task, progress);
 #endif
@@ -92,9 +98,10 @@ DCGN_RANK void NbodyTask::operator()(Comm& world, Progress progress) const {
 template <>
 SlotKernel<NbodyTask> kernelFor(const NbodyTask& task) {
   constexpr std::int64_t mostInteractionsForOneBlock = 1 << 18;
+  constexpr int ofBlock = slotThreads<dcgn::BlockComm>, ofGrid = slotThreads<dcgn::GridComm>;
   if (std::int64_t{task.own.count} * task.bodyCount <= mostInteractionsForOneBlock)
-    return {runOnSlots<dcgn::BlockComm, slotThreads, NbodyTask>, dcgn::perBlock(slotThreads)};
-  return {runOnSlots<dcgn::GridComm, slotThreads, NbodyTask>, dcgn::perGrid(slotThreads)};
+    return {runOnSlots<dcgn::BlockComm, ofBlock, NbodyTask>, dcgn::perBlock(ofBlock)};
+  return {runOnSlots<dcgn::GridComm, ofGrid, NbodyTask, ofGrid>, dcgn::perGrid(ofGrid)};
 }
 #endif
 

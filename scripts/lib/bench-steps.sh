@@ -148,6 +148,7 @@ sample_steps() {
 large_sample_steps() {
   sample_steps "$1" large "${@:2}"
   step cuda-mpi "cuda-mpi.$1.large.relay" 4 "$1" "${like_a_twin[@]}" "${@:2}" --dcgn-route relay
+  step cuda-mpi "cuda-mpi.$1.large.on" 4 "$1" "${like_a_twin[@]}" "${@:2}" --dcgn-route relay --dcgn-cuda-aware on
   step cuda-mpi "cuda-mpi.$1.large.twin" 4 "$1_twin" "${@:2}"
   step cuda-ipc "cuda-ipc.$1.large.direct" 4 "$1" "${like_a_twin[@]}" "${@:2}" --dcgn-route auto
   step cuda-ipc "cuda-ipc.$1.large.twin" 4 "$1_twin" "${@:2}" --way device,device-overlapped
