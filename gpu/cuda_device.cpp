@@ -141,12 +141,22 @@ class CudaDevice final : public GpuDevice {
   }
 
   void launchCall(CUstream_st* stream, StreamCollective call, int blocks, int threads) override {
+    reserveLocalMemoryForCalls();
     launchOn(stream, blocks == 1 ? streamBlockCollectiveKernel() : streamGridCollectiveKernel(), &call,
              blocks, threads);
   }
 
   void launchCall(CUstream_st* stream, StreamExchange call, int blocks, int threads) override {
     launchOn(stream, streamExchangeKernel(), &call, blocks, threads);
+  }
+
+  // Unlike cudaDeviceSetLimit, a launch is allowed while the program captures a graph.
+  void reserveLocalMemoryForCalls() override {
+    std::call_once(localMemoryReserved_, [this] {
+      StreamCollective nothing{};
+      for (const void* kernel : {streamBlockCollectiveKernel(), streamGridCollectiveKernel()})
+        launchOn(progressStream_.get(), kernel, &nothing, 1, 1);
+    });
   }
 
   void awaitStream(CUstream_st* stream) override {
@@ -318,6 +328,7 @@ class CudaDevice final : public GpuDevice {
   Context context_;
   bool remoteWritesNeedFlush_ = attribute(cudaDevAttrGPUDirectRDMASupported) != 0 && !ordersWrites();
   Stream stream_, copyKernelStream_, progressStream_;
+  std::once_flag localMemoryReserved_;
   Event earlierWork_;
   std::once_flag mappingTried_;
   std::string missingForMapping_;

@@ -26,7 +26,7 @@ const void* waitingKernel();
 const void* copyKernelFunction();
 /// Its one parameter is a StreamMessages.
 const void* streamMessagesKernel();
-/// The one parameter of each is a StreamCollective.
+/// The one parameter of each is a StreamCollective. Without a slot they do nothing.
 const void* streamBlockCollectiveKernel();
 const void* streamGridCollectiveKernel();
 /// Its one parameter is a StreamExchange.

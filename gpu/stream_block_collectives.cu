@@ -7,7 +7,7 @@ namespace {
 
 __global__ void __launch_bounds__(1024) joinAsBlock([[maybe_unused]] StreamCollective call) {
 #ifdef __CUDA_ARCH__
-  joinCollective<InThisFile<BlockGroup>>(call);
+  if (call.slot != nullptr) joinCollective<InThisFile<BlockGroup>>(call);
 #endif
 }
 

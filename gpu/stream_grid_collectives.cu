@@ -8,7 +8,7 @@ namespace {
 /// The grid's first share of blocks is the slot's, whichever that is.
 __global__ void __launch_bounds__(1024) joinAsGrid([[maybe_unused]] StreamCollective call) {
 #ifdef __CUDA_ARCH__
-  if (blockIdx.x >= BlockPlace::among(call.slot->slotCount).count) return;
+  if (call.slot == nullptr || blockIdx.x >= BlockPlace::among(call.slot->slotCount).count) return;
   joinCollective<InThisFile<GridGroup>>(call);
 #endif
 }

@@ -120,6 +120,9 @@ class GpuDevice {
   virtual void launchCall(CUstream_st* stream, StreamMessages call, int threads) = 0;
   virtual void launchCall(CUstream_st* stream, StreamCollective call, int blocks, int threads) = 0;
   virtual void launchCall(CUstream_st* stream, StreamExchange call, int blocks, int threads) = 0;
+  /// A launch that needs more local memory than any before it waits for the running kernels. This does so
+  /// once, for all of those calls.
+  virtual void reserveLocalMemoryForCalls() {}
   virtual void awaitStream(CUstream_st* stream) = 0;
   /// Waits for the program's own work on the device too.
   virtual void awaitAllWork() = 0;

@@ -39,6 +39,10 @@ class GpuWorker {
   void launch(Kernel kernel, KernelCall call, const Shape& shape);
   int mostSlots(Kernel kernel, const Shape& shape);
   std::size_t queuedLaunches();
+  /// Whether a kernel with slots may be running.
+  bool mayHaveKernels() {
+    return queuedLaunches() != 0 || memory_.isUserLaunched() || launchState_.kernelsRunning > 0;
+  }
   /// The program may run kernels of its own on the slots from now on.
   void allowUserLaunches(const char* call);
   /// If user launches are allowed, queues a task that ends when the program's kernels have ended.

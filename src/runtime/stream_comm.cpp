@@ -66,6 +66,8 @@ StreamComm::StreamComm(Gpu& gpu, CUstream_st* stream, int slot, detail::DefaultS
   gpu.worker_->guarded("StreamComm", [&] {
     if (slot < 0 || slot >= gpu.slotCount())
       throw std::runtime_error(detail::explainBadSlot(slot, gpu.slotCount()));
+    // A slot that is running may be waiting for this one's messages, so then the first collective does it.
+    if (!gpu.worker_->mayHaveKernels()) gpu.worker_->gpu().handle->reserveLocalMemoryForCalls();
   });
   gpu.worker_->allowUserLaunches("StreamComm");
 }

@@ -14,6 +14,7 @@ if(DCGN_SANITIZER STREQUAL "thread")
 endif()
 dcgn_add_test(NAME embedding.gpu PROCESSES 0 GPU TIMEOUT 40 COMMAND embedding_tests_gpu --order decl)
 dcgn_add_test(NAME embedding.gpu-np2 PROCESSES 2 GPU TIMEOUT 40 COMMAND embedding_tests_gpu --order decl)
+dcgn_add_test(NAME embedding.first-calls PROCESSES 0 GPU COMMAND embedding_tests_gpu first-calls)
 dcgn_add_test(NAME embedding.device-memory PROCESSES 0 GPU COMMAND embedding_tests_gpu device-memory)
 
 function(add_misuse name processes pattern)

@@ -164,6 +164,26 @@ TEST_CASE("the library copies while the program captures a graph") {
   CHECK((received == countingFrom(0, count)));
 }
 
+// Apart from the rest, since no kernel may have needed as much local memory before.
+TEST_CASE("first-calls", "[.]") {
+  constexpr std::size_t count = 700'001;
+  const auto stream = makeStream();
+  const DeviceArray<int> sums(count);
+  dcgn::Runtime runtime(layout(1, 1));
+  const dcgn::StreamComm slot(runtime.gpus().front(), stream.get());
+  slot.recv(0, sums.data(), count);
+  slot.barrier();
+  slot.allReduce(sums.data(), sums.data(), count, dcgn::Sum{});
+
+  std::vector<int> values(count, 1);
+  const dcgn::AttachedComm world = runtime.attach();
+  world.send(1, values.data(), count);
+  world.barrier();
+  world.allReduce(values.data(), values.data(), count, dcgn::Sum{});
+  CUDA(cudaStreamSynchronize(stream.get()));
+  CHECK((sums.read() == std::vector<int>(count, 2)));
+}
+
 // Apart from the rest, since it needs the GPU to itself.
 TEST_CASE("device-memory", "[.]") {
   const auto freeBytes = [] {
