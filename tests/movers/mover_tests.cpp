@@ -156,12 +156,11 @@ TEST_CASE("host: a slot in a blocking call leaves the engines alone") {
 }
 
 TEST_CASE("host: messages move while the program's work blocks every queue") {
-  Pair pair(1);
   for (const Room room : {Room::left, Room::none})
     for (const Style style : {Style::blocking, Style::waited, Style::tested}) {
-      const MovedBytes moved = pair.exchange(style, room, true);
-      // The copy kernel that the last exchange has asked for may start just before the queues are blocked.
-      CHECK(moved.bySlots + (room == Room::left ? moved.byHelper : 0) == 2 * bytes);
+      // A copy kernel that an earlier exchange has asked for could start before the queues are blocked.
+      Pair pair(1);
+      CHECK(pair.exchange(style, room, true).bySlots == 2 * bytes);
     }
 }
 
