@@ -159,8 +159,7 @@ CommunicatorTable::DomainTable CommunicatorTable::tableFor(int firstRank, int ra
   while (segments_[member.segment].firstPlace != member.firstPlace) ++member.segment;
   member.segmentCount = static_cast<int>(segments_.size()) - 1;
   member.segments = table.append(segments_);
-  member.posted = table.appendZeros<Posted>(postedRows * table.worldRanks_.size() * sizeof(Posted));
-  member.scheduleTable = table.appendZeros<TableStart>(sizeof(TableStart));
+  member.posted = table.appendZeros<Posted>(2 * table.worldRanks_.size() * sizeof(Posted));
   if (places != byRank_.world) {
     member.order = table.append(rankAt_);
     table.append(ranksByPlace(rankAt_));
@@ -209,9 +208,11 @@ void CommunicatorTable::DomainTable::assignTableSlots(bool whole) {
         ranks[index] = worldRanks_[std::size_t{first + index} * spacing];
       const int* const listed = append(ranks);
       slot.table = appendZeros<TableStart>(tableBytes(slot.count));
+      auto* const forSchedules = appendZeros<TableStart>(tableBytes(slot.count));
       for (; slot.index < slot.count; ++slot.index) {
         Member& member = members_[std::size_t{first + slot.index} * spacing];
-        member.tables[level] = slot;
+        member.tables[level] = member.scheduleTables[level] = slot;
+        member.scheduleTables[level].table = forSchedules;
         member.tableRanks[level] = listed;
       }
     }
@@ -227,10 +228,10 @@ void CommunicatorTable::DomainTable::write(char* to, const char* address) const 
      ...);
   };
   for (Member member : members_) {
-    relocate(member.segments, member.posted, member.scheduleTable, member.order, member.runs,
-             member.byPlace.children, member.byRank.children, member.nesting);
+    relocate(member.segments, member.posted, member.order, member.runs, member.byPlace.children,
+             member.byRank.children, member.nesting);
     for (u32 level = 0; level < mostLevels; ++level)
-      relocate(member.tables[level].table, member.tableRanks[level]);
+      relocate(member.tables[level].table, member.scheduleTables[level].table, member.tableRanks[level]);
     std::memcpy(to, &member, sizeof member);
     to += sizeof member;
   }

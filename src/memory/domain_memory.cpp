@@ -143,7 +143,7 @@ void DomainMemory::layOutPeerMapping(const RankMap& ranks) {
   const bool exported = onGpu() && !plan_.gpu->aloneOnNode;
   const std::size_t inboxes = reserve(count * mapping.inboxStride), counters = reserve(sizeof(Counters));
   const std::size_t bounces = reserve(count * bounceGroups * nearBounceStride_);
-  const std::size_t table = reserve(outboxesOffset + (exported ? outboxesBytes : 0));
+  const std::size_t table = reserve(outboxesOffset + (exported ? outboxesEach * outboxBytesOfGpu : 0));
   if (exported)
     mostLeftByPeers_ = static_cast<u32>(
         std::min<u64>(ranks.mostUnmatchedFromOtherGpus(plan_.firstRank), mapping.maxUnmatched));
@@ -275,6 +275,8 @@ void DomainMemory::joinTableOfPeers() {
   while (head.tables[level].count != 0) ++level;
   head.tables[level] = {domain_.table,  0, static_cast<u32>(head.segment), static_cast<u32>(heads.size()),
                         TableSlot::all, 0};
+  head.scheduleTables[level] = head.tables[level];
+  head.scheduleTables[level].table += peersTableBytes / sizeof(TableStart);
   head.tableRanks[level] = ownCopy(heads);
   head.meetsPeers = true;
   head.peersLevel = static_cast<u8>(level);
@@ -314,7 +316,7 @@ CommunicatorTable::DomainTable DomainMemory::partOf(const CommunicatorTable& com
 void DomainMemory::openOutboxes() {
   int mostSlots = plan_.rankCount;
   for (const PeerMapping& peer : peers_) mostSlots = std::max(mostSlots, peer.rankCount);
-  outboxBytes_ = outboxesBytes / 2 / mostSlots / 256 * 256;
+  outboxBytes_ = outboxBytesOfGpu / mostSlots / 256 * 256;
   if (static_cast<int>(peers_.size()) + 1 != domain_.domainCount || peers_.size() >= mostInTable) return;
   for (Member& member : world_) member.mostOnPeer = mostSlots;
   joinTableOfPeers();

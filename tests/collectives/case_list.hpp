@@ -14,7 +14,7 @@
   X(leaveCollective, blocks) X(finishCollective, blocks) X(mostOutstanding, blocks)                \
   X(ownOperatorKeepsOrder, blocks) X(releasedCopies, blocks) X(everyRoot, blocks)                  \
   X(fullBatches, crowds) X(changingCompany, blocks) X(badArguments, blocks)                        \
-  X(makeMistake, blocks)
+  X(rivalsForOutbox, blocks) X(makeMistake, blocks)
 
 // The ways in which `makeMistake` ends a job.
 #define COLLECTIVE_MISTAKES(X)                                                                     \

@@ -97,6 +97,7 @@ void runBehaviour(Job& job) {
                            Case::ibarrierWaits, Case::mostOutstanding}) {
     run(job, which, sized(maxBytes));
   }
+  run(job, Case::rivalsForOutbox, sized(shortBytes, 20));
   run(job, Case::changingCompany, sized(maxBytes, 60));
   for (int call = 0; call < nonblockingCount; ++call) {
     Params unfinished = sized(maxBytes, call);

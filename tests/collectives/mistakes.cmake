@@ -96,9 +96,10 @@ add_mistake_tests(team  2 2+1x2,1+0x0 5 iallToAllVZero iallGatherCount allToAllV
 # Only the heads' greetings can tell, and the first two heads pair up.
 add_mistake_tests(team  1 1+2x1 3 allAreRoot allGatherLong barrierAllReduce scatterGather ibroadcastRoot iallGatherCount)
 add_mistake_tests(team  1 0+2x2 4 allAreRoot allGatherLong allToAllCount scatterGather allToAllVLong
-                  gatherVZero scatterVCount allGatherVCount)
+                  gatherVZero scatterVCount allGatherVCount ibroadcastRoot iallGatherCount iallToAllVZero)
 add_mistake_tests(team  1 0+1x2 2 tooManyInProgress barrierAllReduce order elementType iallGatherCount)
-add_mistake_tests(cpu   1 170+0x0 170 reduceRoot)
+add_mistake_tests(cpu   1 170+0x0 170 reduceRoot ibroadcastRoot)
 add_mistake_tests(block 0 0+1x2 2 iallGatherCount noneIsRoot barrierAllReduce order elementType)
+add_mistake_tests(block 0 0+2x2 4 ibroadcastRoot iallToAllVZero)
 add_mistake_tests(block 0 1+1x4 5 allReduceHuge allToAllVZero)
 add_mistake_tests(block 0 1+2x1 3 allAreRoot allGatherLong ibroadcastRoot)

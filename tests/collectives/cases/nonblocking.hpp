@@ -58,6 +58,31 @@ RANK_FUNCTION void manyOutstanding(Rank<Comm>& r) {
   release(other);
 }
 
+// Among peers, two collectives want each rank's one outbox. In odd rounds, odd ranks start them in the other
+// order, so that neither gets all. Each is followed at once by another on its communicator.
+template <class Comm>
+RANK_FUNCTION void rivalsForOutbox(Rank<Comm>& r) {
+  constexpr int count = 4;
+  Workspace spaces[count];
+  for (Workspace& space : spaces) space = takeWorkspace(r, r.params.maxBytes);
+  Comm other = duplicate(r.world);
+  for (int round = 0; round < r.params.count; ++round) {
+    Exercise exercises[count];
+    Request requests[count];
+    r.note = round;
+    for (int turn = 0; turn < count; ++turn) {
+      const int i = turn ^ (round & r.me & 1);
+      const Comm& comm = i % 2 == 0 ? r.world : other;
+      const Call call = draw(round, i) % 2 == 0 ? Call::iallToAll : Call::iallToAllV;
+      exercises[i] = Exercise(anyStep(comm, call, draw(i, round), r.params.maxBytes), spaces[i]);
+      requests[i] = start(comm, exercises[i].prepare(r));
+    }
+    r.waitAll(requests, count);
+    for (const Exercise& exercise : exercises) exercise.verify(r);
+  }
+  release(other);
+}
+
 // As many as a slot is promised requests.
 template <class Comm>
 RANK_FUNCTION void mostOutstanding(Rank<Comm>& r) {

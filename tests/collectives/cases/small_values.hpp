@@ -126,6 +126,49 @@ RANK_FUNCTION void everyShortLength(Rank<Comm>& r, const Comm& comm) {
   }
 }
 
+// The same lengths without blocking. They are all in progress at once, and so is a blocking meeting. The
+// values are in global memory, and on odd ranks in local memory.
+template <class Comm>
+RANK_FUNCTION void everyShortLengthInProgress(Rank<Comm>& r, const Comm& comm) {
+  constexpr int most = 9;
+  struct Values {
+    double sums[most];
+    dcgn::Located<double> least;
+    float greatest;
+    unsigned char bytes[most * sizeof(double)], flips[3];
+  };
+  const int me = comm.rank(), size = comm.size();
+  Values local{}, &v = me % 2 == 0 ? *r.template takeArray<Values>(1) : local;
+  for (int count = 1; count <= most; ++count) {
+    r.note = count;
+    const int root = size - 1 - count % size, length = count * 8 - count % 4;
+    comm.sync();
+    if (&v == &local || comm.leader()) {
+      v = {{}, {me == root ? -1.0 : me, me}, static_cast<float>(me), {}, {1, 0, 7}};
+      for (int i = 0; i < most; ++i) v.sums[i] = me + i;
+      for (int i = 0; i < most * 8; ++i) v.bytes[i] = static_cast<unsigned char>(me == root ? i : 255);
+    }
+    if (me == root && count == 3) linger();
+    Request requests[] = {
+        start(comm, {Call::iallReduce, 0, v.sums, v.sums, static_cast<std::size_t>(count)}),
+        start(comm, {Call::ibroadcast, root, nullptr, v.bytes, static_cast<std::size_t>(length)}),
+        comm.iallReduce(&v.least, &v.least, 1, dcgn::MinLoc{}),
+        start(comm, {Call::ibarrier}),
+        comm.ireduce(root, &v.greatest, &v.greatest, 1, dcgn::Max{}),
+        comm.iallReduce(v.flips, v.flips, 2, dcgn::BitXor{})};
+    if (count % 2 == 0) comm.barrier();
+    r.waitAll(requests, 6);
+    bool right = me == root || v.bytes[length] == 255;
+    for (int i = 0; i < most; ++i)
+      right = right && v.sums[i] == (i < count ? size * (i + (size - 1) / 2.0) : me + i);
+    for (int i = 0; i < length; ++i) right = right && v.bytes[i] == i;
+    EXPECT(right);
+    EXPECT(v.least.value == -1.0 && v.least.index == root);
+    EXPECT(v.greatest == static_cast<float>(me == root ? size - 1 : me));
+    EXPECT(v.flips[0] == size % 2 && v.flips[1] == 0 && v.flips[2] == 7);
+  }
+}
+
 // Only some ranks work in place, so each pair of them has one of three ways to swap.
 template <class Comm>
 RANK_FUNCTION void someRanksInPlace(Rank<Comm>& r, const Comm& comm) {
@@ -150,9 +193,11 @@ RANK_FUNCTION void smallValues(Rank<Comm>& r) {
   unalignedValue(r);
   smallValuesOn(r, r.world);
   everyShortLength(r, r.world);
+  everyShortLengthInProgress(r, r.world);
   someRanksInPlace(r, r.world);
   Comm part = r.world.split(r.me % 7 == 3, -r.me);
   smallValuesOn(r, part);
+  everyShortLengthInProgress(r, part);
   someRanksInPlace(r, part);
   part.release();
 }

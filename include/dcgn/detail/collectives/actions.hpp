@@ -1,12 +1,10 @@
 // Runs a nonblocking collective, inside any call of its rank. The call that started it has listed its actions
 // (recorder.hpp), so a kernel that starts none needs only this.
-//
-// The segment meets at a table of its own, since ranks may come there before or after a blocking collective's
-// meeting. That has only the counters.
 #pragma once
 
 #include "dcgn/detail/collectives/ordered_fold.hpp"
-#include "dcgn/detail/collectives/part_list.hpp"
+#include "dcgn/detail/collectives/outbox.hpp"
+#include "dcgn/detail/collectives/scheduled_meeting.hpp"
 
 namespace dcgn::detail {
 
@@ -19,6 +17,8 @@ struct alignas(16) Action {
     fold,     ///< `from` is an OrderedFold
     move,     ///< `from` is a PartList
     list,  ///< the copies that unpack the Batch at `to`, or pack it if `peer` is 1, for the move that follows
+    listInput,  ///< the same for the OutboxPlan at `from`; the schedule's value becomes 1 if the rank refuses
+    listOutput,  ///< and for the way back
     seal,  ///< the messages of its link `peer` become the swap that follows, or their answers if `bytes` is 1
     plan,  ///< its next long parts become the actions that follow
     hear,  ///< the acquire after a greeting
@@ -29,15 +29,17 @@ struct alignas(16) Action {
     send,
     greet,  ///< in place of `send`
     // For the leader.
+    meet,         ///< goes on from the ScheduledState at `to`
+    claim,        ///< the outbox, unless another schedule holds that
     checkLength,  ///< the last message from `peer` has `bytes`
     checkHash,    ///< or, if it is a greeting, has the schedule's hash; `from` is room for a Header
     locate,   ///< the pointer `peer` bytes after this action becomes `bytes` into the output that `from` has
               ///< posted
-    meet,     ///< with the segment; `peer` is 1 while the rank waits there
     release,  ///< the fence before a barrier's greeting
-    store,    ///< a short copy of whole words in global memory
+    store,    ///< a short copy, `peer` bytes at a time
     repeat,   ///< a jump, if the Batch at `to` goes on
     jump,     ///< over `peer` actions
+    jumpIf,   ///< the word at `from` is not 0
     end
   };
 
@@ -91,13 +93,27 @@ class Schedules {
  private:
   using Copies = ListedCopies<Group, false>;
   using Batches = BatchMessages<Group>;
+  using Outboxes = OutboxCopies<Group>;
+  using Meeting = ScheduledMeeting<Group>;
 
-  /// The leader takes its own actions. Returns whether it has come to one for all threads.
+  /// Who is to go on. The leader's warp reduces a meeting's value.
+  enum Turn : u32 { nobody, leadersWarp, everyone };
+
+  /// The leader and its warp take their own actions. Returns whether they have come to one for all threads.
   static DCGN_INLINE bool takeAlone(Endpoint& self) {
-    return Group::tell(self, Calls<Group>::leads(self) && advance(self));
+    return Group::announce(self, [&] {
+             DCGN_NO_UNROLL
+             for (;;) {
+               if (const u32 turn = byLeader(Group::warpOf(self), [&] { return advance(self); });
+                   turn != leadersWarp)
+                 return turn;
+               if (byLeader(Group::warpOf(self), [&] { return meet(self); }) & MeetingStages::needsReduction)
+                 Meeting::reduce(self, meetingOf(*self.scheduled->action));
+             }
+           }) == everyone;
   }
 
-  static DCGN_INLINE bool advance(Endpoint& self) {
+  static DCGN_INLINE Turn advance(Endpoint& self) {
     DCGN_NO_UNROLL
     for (u32 record; (record = readySchedule(self)) != nil;) {
       Schedule& schedule = *(self.scheduled = &scheduleOf(self, scheduleWith(self, record)));
@@ -116,20 +132,24 @@ class Schedules {
           *reinterpret_cast<const char**>(toAddress(toWord(&action) + action.peer)) =
               argumentOf<Posted>(action).out.data + action.bytes;
           break;
-        case Action::meet: meet(self, schedule, action); break;
+        case Action::meet: return leadersWarp;
+        case Action::claim:
+          if (self.outboxHolder == nullptr) self.outboxHolder = &schedule;
+          break;
         case Action::release: release<Scope::system>(); break;
         case Action::store:
           DCGN_NO_UNROLL
-          for (u32 at = 0; at < action.bytes; at += sizeof(u64))
-            storeBits(action.to + at, sizeof(u64), loadBits(action.from + at, sizeof(u64)));
+          for (u32 at = 0; at < action.bytes; at += action.peer)
+            storeBits(action.to + at, action.peer, loadBits(action.from + at, action.peer));
           break;
         case Action::repeat: schedule.action += batchOf(action).goOn() ? action.peer : 0; break;
         case Action::jump: schedule.action += action.peer; break;
+        case Action::jumpIf: schedule.action += argumentOf<u64>(action) != 0 ? action.peer : 0; break;
         case Action::end: end(self, schedule); break;
-        default: return true;
+        default: return everyone;
       }
     }
-    return false;
+    return nobody;
   }
 
   static DCGN_INLINE void takeTogether(Endpoint& self) {
@@ -144,13 +164,13 @@ class Schedules {
       fold.hasReals() ? foldInOrder<Group, true>(self, fold) : foldInOrder<Group, false>(self, fold);
     } else if (action.kind == Action::move) {
       Copies::run(self, argumentOf<PartList>(action));
-    } else if (action.kind == Action::list) {
-      const auto extent = Batches::list(self, batchOf(action), action.peer != 0);
-      if (Calls<Group>::leads(self)) {
-        auto& parts = const_cast<PartList&>(argumentOf<PartList>(*self.scheduled->action));
-        parts.count = extent.count;
-        parts.usual = extent.usual();
-      }
+    } else if (action.kind >= Action::list && action.kind <= Action::listOutput) {
+      const auto plan = [&]() -> const OutboxPlan& {
+        return *inGlobalMemory(&argumentOf<OutboxPlan>(action));
+      };
+      planMove(self, action.kind == Action::list ? Batches::list(self, batchOf(action), action.peer != 0)
+                     : action.kind == Action::listInput ? listInput(self, plan())
+                                                        : Outboxes::listOutput(self, plan()));
     } else if (action.kind == Action::seal) {
       if (Calls<Group>::leads(self)) planMessages(self);
     } else if (action.kind == Action::plan) {
@@ -161,7 +181,7 @@ class Schedules {
     } else if (action.kind == Action::help) {
       if (Calls<Group>::leads(self)) planHelp(self);
     } else if (action.kind == Action::disagree) {
-      if (Calls<Group>::leads(self)) disagree(self, *self.scheduled);
+      if (Calls<Group>::leads(self)) disagree(self, action);
     } else if (action.kind == Action::compare) {
       if (Calls<Group>::leads(self))
         compareHeaders(self, self.scheduled->header, argumentOf<Header>(action), action.peer);
@@ -208,6 +228,22 @@ class Schedules {
     check.kind = Action::compare;
   }
 
+  static DCGN_INLINE typename Outboxes::Extent listInput(Endpoint& self, const OutboxPlan& plan) {
+    const bool holds = self.outboxHolder == self.scheduled;
+    const auto packed = holds ? Outboxes::listInput(self, plan) : typename Outboxes::Extent{};
+    const bool suits = holds && packed.bytes <= plan.mostBytes;
+    if (Calls<Group>::leads(self)) *self.scheduled->value = suits ? 0 : 1;
+    return {suits ? packed.count : 0, packed.bytes};
+  }
+
+  /// Of the copies that have just been listed.
+  static DCGN_INLINE void planMove(Endpoint& self, const typename CopyList<Group>::Extent& listed) {
+    if (!Calls<Group>::leads(self)) return;
+    auto& parts = const_cast<PartList&>(argumentOf<PartList>(*self.scheduled->action));
+    parts.count = listed.count;
+    parts.usual = listed.usual();
+  }
+
   static DCGN_INLINE void planSwap(Endpoint& self, const Sides& sides) {
     Action* const next = self.scheduled->action;
     next[0] = {Action::swap, sides.in.peer, writable(sides.in.data), nullptr, sides.in.bytes};
@@ -244,59 +280,31 @@ class Schedules {
                                  sides.in.peer != noRank ? sides.in.bytes : 0};
   }
 
-  static DCGN_INLINE TableSlot slotIn(const Member& member) {
-    return {member.scheduleTable,
-            member.scheduleRound,
-            static_cast<u32>(member.index()),
-            static_cast<u32>(member.segmentSize),
-            TableSlot::segment,
-            0};
+  static DCGN_INLINE ScheduledState& meetingOf(const Action& action) {
+    return *inGlobalMemory(reinterpret_cast<ScheduledState*>(action.to));
   }
 
-  static DCGN_INLINE void disagree(Endpoint& self, const Schedule& schedule) {
-    const Member& member = *schedule.member;
+  static DCGN_INLINE void disagree(Endpoint& self, const Action& action) {
     second(self).state = RequestState::awaitsSchedule;  // until the job ends
-    findDisagreement(self, slotIn(member), member.segments[member.segment].head, schedule.header,
-                     schedule.sequence);
+    Meeting::nameDisagreement(self, meetingOf(action));
   }
 
-  /// A counter's bit for roundTotal flips when the last one does.
-  static DCGN_INLINE void meet(Endpoint& self, Schedule& schedule, Action& action) {
-    // Going back to the engine takes about as long as these, so a call that waits for requests makes them.
-    constexpr u32 pollsInWait = 8;
-    Member& member = *schedule.member;
-    const TableSlot slot = slotIn(member);
-    const u64 weight = weightOf(schedule.header, schedule.sequence), total = totalOf(slot, weight, false);
-    u32 polls = allOf(self.goal.blocks, self.goal.retires != 0) ? pollsInWait : action.peer;
-    if (action.peer == 0) {
-      if (slot.index == 0) showHeader(self, slot, schedule.header, schedule.sequence);
-      release<Scope::domain>();  // pairs with the acquire below
-      add(counterOf(slot), shareOfTotal(slot, weight));
-      action.peer = 1;
-    }
-    u64 difference = countBits;
-    DCGN_NO_UNROLL
-    for (; polls != 0 && (difference & countBits); --polls)
-      difference = load<Scope::system>(counterOf(slot)) ^ total;
-    if (difference == 0) {
-      member.scheduleRound = slot.round + 1;
-      action.peer = 0;
+  /// Returns the meeting's Stage. The schedule stays at this action until the rank is through with it.
+  static DCGN_INLINE u32 meet(Endpoint& self) {
+    const u32 stage = Meeting::advance(self, meetingOf(last(self)));
+    Schedule& schedule = *self.scheduled;
+    if (stage & (MeetingStages::interruptions | MeetingStages::needsReduction)) {
+      --schedule.action;
+      if (stage & MeetingStages::stalls) Meeting::awaitOthers(meetingOf(*schedule.action), second(self));
+      if (stage & MeetingStages::disagrees) schedule.action->kind = Action::disagree;
+    } else {
+      // The meeting may have emptied the L1 cache.
       const RequestRecord *const first = self.records + schedule.record, *const request =
                                                                              self.records + schedule.request;
-      acquire<Scope::domain>();
-      warm(&self.alerts, &self.privateKernel, &self.records, &self.domain.recordsEach, &self.goal,
-           &self.scheduled, &self.schedules, &schedule.action, &schedule.next, &first[0].state,
-           &first[1].state, &request->state, &action + 1, &member.users);
-    } else {
-      schedule.action = &action;
-      if (difference & countBits) {
-        second(self).bytes = 0;
-        awaitWord(second(self), counterOf(slot), highestBit(roundTotal),
-                  static_cast<u32>(total / roundTotal));
-      } else {
-        action.kind = Action::disagree;
-      }
+      warm(&self.alerts, &self.privateKernel, &self.domain.recordsEach, &self.goal, &self.schedules,
+           &first[0].state, &first[1].state, &request->state, schedule.action, &schedule.member->users);
     }
+    return stage;
   }
 
   static DCGN_INLINE void end(Endpoint& self, Schedule& schedule) {
@@ -305,6 +313,7 @@ class Schedules {
     while (*link != schedule.record) link = &self.records[*link].next;
     *link = self.records[schedule.record].next;
 
+    if (self.outboxHolder == &schedule) self.outboxHolder = nullptr;
     schedule.next != nil ? runSchedule(self, schedule.next) : void(schedule.member->lastSchedule = nil);
     schedule.next = self.freeSchedules;
     self.freeSchedules = scheduleWith(self, schedule.record);

@@ -39,6 +39,11 @@ struct SharedCopy {
   DCGN_INLINE char* shared() const { return toAddress((head != nullptr ? toWord(head->out.data) : 0) + at); }
 };
 
+/// Heads that have met at a table need no empty greeting.
+DCGN_INLINE void dropIfNeedless(const Member& member, Side& greeting) {
+  if (member.meetsPeers && greeting.bytes == 0) greeting.peer = noRank;
+}
+
 /// The steps of a collective are written once, for a *runner*. This one takes each step at once, with all of
 /// the rank's threads, between Collective::begin and finish. A Recorder lists them for a nonblocking
 /// collective. Each step follows a sync, and ends with one.
@@ -116,9 +121,19 @@ struct Blocking {
     callTogether<Group, holdPlain>(self, &member, own, u32{ofAllRanks | ordersMemory});
   }
 
-  /// The same where they do not.
-  DCGN_INLINE void meetByGreetings(const Header& own) const {
+  /// The same where they may not. It needs no sync before it.
+  DCGN_INLINE void meetAsBarrier(const Header& own) const {
+    if (!Group::isWholeBlocks || Group::spansBlocks) sync();  // callTogether syncs a block
     callTogether<Group, holdBarrier>(self, &member, own);
+  }
+
+  /// A first meeting from which no rank goes on until all have come and agree. It orders memory only within
+  /// the segment.
+  DCGN_INLINE void meetAll(const Header& own) const {
+    meetFirst(own);
+    if (DCGN_USUALLY(member.segmentCount == 1)) return;
+    if (member.index() == 0) greetWithoutData(*this, own);
+    if (member.segmentSize != 1) meetSegment();
   }
 
   /// A barrier of the segment. It needs no sync before it.
@@ -130,7 +145,7 @@ struct Blocking {
   /// A meeting of all ranks with a small value. That may be the whole collective.
   template <ValueUse use, class Code = NoCode>
   DCGN_INLINE void carry(const Header& own, const SmallValue& value, Code code = {}) const {
-    Meeting<Group>::hold(self, {own, &member, ofAllRanks, {value, use, code.how()}}, code);
+    Meeting<Group>::hold(self, {own, &member, ofAllRanks, {{value, use}, code.how()}}, code);
   }
 
   /// A message each way.
@@ -138,10 +153,10 @@ struct Blocking {
     if (out.peer != noRank || in.peer != noRank) Messages<Group>::swap(self, out, in);
   }
 
-  /// The same in a round of the heads. Those that have met at a table need no empty greeting.
+  /// The same in a round of the heads.
   DCGN_INLINE void greet(const Header& own, Side out, Side in) const {
-    if (member.meetsPeers && out.bytes == 0) out.peer = noRank;
-    if (member.meetsPeers && in.bytes == 0) in.peer = noRank;
+    dropIfNeedless(member, out);
+    dropIfNeedless(member, in);
     if (out.peer != noRank || in.peer != noRank) Messages<Group>::greet(self, own, out, in);
   }
 
@@ -162,26 +177,16 @@ struct Blocking {
     Meeting<Group>::hold(self, {own, member, ofAllRanks | ordersMemory | precedesSteps});
   }
 
+  DCGN_OUTLINE void greetWithoutData(Blocking c, const Header& own) {
+    Doubling::forEach(c.member, [&](const Doubling& round, int) {
+      c.greet(own, round.out(c.member, nullptr, 0), round.in(c.member, nullptr, 0));
+    });
+  }
+
   DCGN_OUTLINE void grow(Endpoint& self, Call call, Scratch& scratch, u64 bytes) {
     Calls<Group>::reserveScratch(self, call, bytes, &scratch);
   }
 };
-
-template <class Runner>
-DCGN_OUTLINE void greetWithoutData(Runner c, const Header& own) {
-  Doubling::forEach(c.member, [&](const Doubling& round, int) {
-    c.greet(own, round.out(c.member, nullptr, 0), round.in(c.member, nullptr, 0));
-  });
-}
-
-/// A runner's first meeting, where no rank may go on until all have come and agree.
-template <class Runner>
-DCGN_INLINE void meetAll(Runner c, const Header& own) {
-  c.meetFirst(own);
-  if (DCGN_USUALLY(c.member.segmentCount == 1)) return;
-  if (c.member.index() == 0) greetWithoutData(c, own);
-  if (c.member.segmentSize != 1) c.meetSegment();
-}
 
 /// Whether the segment's threads must have this buffer copied before they can load from it.
 template <class Group>

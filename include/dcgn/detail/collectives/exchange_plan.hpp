@@ -44,6 +44,10 @@ struct Exchange {
   /// Whether an input has a part for each rank.
   DCGN_INLINE bool isDealt() const { return scatters() || isAllToAll(); }
 
+  // By their ranks, where the pattern has their places.
+  DCGN_INLINE Range senders(const Member& member) const { return rootOrAll(member, hasOneSender()); }
+  DCGN_INLINE Range receivers(const Member& member) const { return rootOrAll(member, gathers()); }
+
   /// What all ranks get from other segments enters by the head, and the others then copy everything from it.
   DCGN_INLINE bool entersByHead(const Member& member) const {
     return member.segmentCount != 1 && pattern.isShared;
@@ -97,6 +101,10 @@ struct Exchange {
   }
 
  private:
+  DCGN_INLINE Range rootOrAll(const Member& member, bool isRoot) const {
+    return isRoot ? Range{header.root, header.root + 1} : Range{0, member.size};
+  }
+
   /// Unless the parts vary.
   static DCGN_INLINE PartSizes sizesOf(const Member& member, const Parts& parts) {
     return {parts.step == 0 ? parts.bytes : bytesOf(static_cast<u64>(member.size), parts.bytes), parts.bytes,

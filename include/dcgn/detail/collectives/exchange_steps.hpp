@@ -5,8 +5,7 @@
 // address goes through the scratch.
 #pragma once
 
-#include "dcgn/detail/collectives/exchange_plan.hpp"
-#include "dcgn/detail/collectives/part_list.hpp"
+#include "dcgn/detail/collectives/outbox.hpp"
 
 namespace dcgn::detail {
 
@@ -34,6 +33,8 @@ DCGN_OUTLINE void stage(Blocking<Group> c, StagedExchange& x, Scratch& scratch, 
     batchBytes = BatchMessages<Group>::measure(x.batch);
     if (c.member.index() != 0) batchBytes = 0;
   }
+  if (!blocks && OutboxPlan::isWorthTrying(c.self, c.member, x))
+    listBytes = greater(listBytes, padded(c.member.size * sizeof(ListedCopy)));
   // A varying part may find room in a message only after the one that replaces it has come.
   const bool copiesInput = x.isInPlace && x.isAllToAll() && (!blocks || x.batch.sizes.vary);
   Parts &in = x.in, &out = x.out;
@@ -76,10 +77,29 @@ class ExchangeSteps {
 
  public:
   DCGN_OUTLINE void run(Runner c, StagedExchange& x) {
-    const Member& member = c.member;
-    c.post(c.posted()[member.index()], x.shown);
-    meetAll(c, x.header);
+    c.post(c.posted()[c.member.index()], x.shown);
+    if constexpr (Runner::blocks || Group::onHost) {
+      moveAll(c, x);  // a blocking call has tried the outboxes before it staged anything
+    } else {
+      auto* const served = OutboxPlan::isWorthTrying(c.self, c.member, x) ? tryOutboxes(c, x) : nullptr;
+      moveAll(c, x);
+      c.land(served);
+    }
+    if (x.shown.out.data != x.out.data) unstage(c, x);
+  }
 
+ private:
+  static DCGN_INLINE auto* tryOutboxes(Runner c, const StagedExchange& given) {
+    Exchange x = given;
+    x.isInPlace = x.isInPlace && given.shown.out.data == x.out.data;
+    x.out = given.shown.out;
+    return c.tryOutboxes(OutboxPlan::of(c.self, c.member, x, given.batch.copies, outboxForSchedules),
+                         x.longest);
+  }
+
+  static DCGN_INLINE void moveAll(Runner c, StagedExchange& x) {
+    const Member& member = c.member;
+    c.meetAll(x.header);
     if (!x.entersByHead(member) || member.index() == 0) pull(c, x, false);
     x.batch.posted = c.posted();
     if (x.hasBatches(member))
@@ -92,10 +112,8 @@ class ExchangeSteps {
       if (member.index() != 0) pull(c, x, true);
       meet(c);
     }
-    if (x.shown.out.data != x.out.data) unstage(c, x);
   }
 
- private:
   static DCGN_INLINE void meet(Runner c) {
     if (c.member.segmentSize != 1) c.meetSegment();
   }

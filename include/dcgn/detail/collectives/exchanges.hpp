@@ -7,7 +7,7 @@
 
 #include "dcgn/detail/collectives/exchange_steps.hpp"
 #include "dcgn/detail/collectives/joint_exchange.hpp"
-#include "dcgn/detail/collectives/outbox.hpp"
+#include "dcgn/detail/collectives/outbox_steps.hpp"
 
 namespace dcgn::detail {
 
@@ -43,8 +43,10 @@ class Exchanges {
     if constexpr (!Group::onHost && known < Call::gatherV && known != Call::broadcast)
       if (!x.isVarying() && call != Call::broadcast && fitsTable(member, x)) return readTable(c, x);
     if constexpr (!Group::onHost && known < Call::gatherV)
-      if (c.isWorld() && Outboxes<Group>::take(self, member, x))
-        return Outboxes<Group>::template run<true>(c.runner(), x), Error::none;
+      // Heads that have no table must greet in any case, so there outboxes get only what they do not pass on.
+      if (OutboxSteps<Group>::take(self, member, x) &&
+          (c.isWorld() || !JointExchange::suits(self, member, x)))
+        return OutboxSteps<Group>::run(c.runner(), x), Error::none;
     c.begin();
     const Range others = x.nearOthers(member);
     const typename Copies::Tiling tiling(self, others.size(), x.usual, Work<Group>::everyone(self));
@@ -53,15 +55,11 @@ class Exchanges {
         JointSteps<Blocking<Group>>::run(c.runner(), JointExchange::of(c.runner(), x, self.scratch));
         return c.finish();
       }
-      // Heads that have no table must greet in any case, so outboxes get only what they do not pass on.
-      if constexpr (!Group::onHost && known < Call::gatherV)
-        if (Outboxes<Group>::take(self, member, x))
-          return Outboxes<Group>::template run<false>(c.runner(), x), c.finish();
       // Copied as a whole, `x` would lie in memory too.
       StagedExchange kept{{x.header, x.kind, x.in, x.out, x.inExtent, x.outExtent, x.longest, x.usual,
                            x.isInPlace, x.pattern}};
       if constexpr (!Group::onHost && mayVary)
-        if (kept.isVarying() && Outboxes<Group>::runVarying(c.runner(), kept)) return c.finish();
+        if (kept.isVarying() && OutboxSteps<Group>::runVarying(c.runner(), kept)) return c.finish();
       runSteps(c.runner(), kept);
       return c.finish();
     }

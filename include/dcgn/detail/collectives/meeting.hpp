@@ -1,12 +1,12 @@
-// A meeting of a communicator's ranks, or of one segment's. Every blocking collective starts with one of all
-// ranks, which compares their headers and may carry a small value.
+// A meeting of a communicator's ranks, or of one segment's, in a blocking call. Every collective starts with
+// one of all ranks, which compares their headers and may carry a small value.
 //
-// The leader's warp climbs the rank's tables. In the highest, all wait for all. In any other, the first rank
-// waits for the rest, goes on above, and comes last, with the result. Where no table spans the communicator,
-// the heads greet one another by messages.
+// The leader's warp climbs the rank's tables (table_climb.hpp). Where none spans the communicator, the heads
+// greet one another by messages (head_rounds.hpp).
 #pragma once
 
 #include "dcgn/detail/collectives/head_rounds.hpp"
+#include "dcgn/detail/collectives/table_climb.hpp"
 #include "dcgn/detail/collectives/table_reduction.hpp"
 
 namespace dcgn::detail {
@@ -22,6 +22,7 @@ template <class Group>
 class Meeting : MeetingStages {
   using Calls = detail::Calls<Group>;
   using Warp = typename Group::Warp;
+  using Climb = TableClimb<Group, MeetingState<Group>, false>;
 
  public:
   using State = MeetingState<Group>;
@@ -53,13 +54,6 @@ class Meeting : MeetingStages {
     bool hasTraffic, isUrgent;
   };
 
-  static DCGN_INLINE bool isHighest(const State& state, const TableSlot& slot) {
-    return (slot.spans & ((state.mode & ofAllRanks) ? TableSlot::all : TableSlot::segment)) != 0;
-  }
-  static DCGN_INLINE bool crossesGpus(const State& state, const TableSlot& slot) {
-    return allOf((state.mode & ordersMemory) != 0, slot.isAmongPeers());
-  }
-
   /// The first step of `climb`, for a rank that goes no higher than its first table. It is part of each
   /// meeting.
   template <class Code>
@@ -70,12 +64,12 @@ class Meeting : MeetingStages {
     const TableSlot slot = member.tables[state.lowest()];
     const u32 sequence = member.sequence;
     const Watch watch(self);
-    if (state.mode & ordersMemory) release<Scope::domain>();  // pairs with the acquire in `pass`
-    const bool isAtTop = isHighest(state, slot);
+    if (state.mode & ordersMemory) release<Scope::domain>();  // pairs with the acquire in Climb::pass
+    const bool isAtTop = Climb::isHighest(state, slot);
     if (DCGN_RARELY(allOf(!isAtTop, anyOf(slot.index == 0, slot.isAmongPeers()))))
       return (state.mode & ofAllRanks) || member.segmentSize != 1 ? 0 : u32{isClosed};
     const u64 weight = weightOf(state.header, sequence), total = totalOf(slot, weight, false);
-    enter(self, state, slot, 0, weight, false);
+    Climb::enter(self, state, slot, 0, weight, false);
     const auto hasTotal = [&] { return load<Scope::system>(counterOf(slot)) == total; };
     u32 stage = 0;
     if (std::is_same_v<Code, NoCode> || DCGN_RARELY(!isAtTop)) {
@@ -91,17 +85,10 @@ class Meeting : MeetingStages {
       reduction.run(self, isDelivered ? reinterpret_cast<u64*>(state.value.out) : self.own.value);
       if (!isDelivered) state.value.deliver(self);
     }
-    pass(state, slot);
+    Climb::pass(state, slot);
     if (state.mode & precedesSteps) warmState(self, member);
     warp.each(1, [&](u32) { member.tables[state.lowest()].round = slot.round + 1; });
     return end(self, state, sequence) | (stage & needsEngine);
-  }
-
-  static DCGN_INLINE void enter(Endpoint& self, const State& state, const TableSlot& slot, u32 level,
-                                u64 weight, bool comesLast) {
-    state.value.post(self, *state.member, slot, level);
-    if (DCGN_RARELY(crossesGpus(state, slot))) release<Scope::system>();
-    if (!comesLast) Group::warpOf(self).each(1, [&](u32) { arrive(self, slot, weight); });
   }
 
   /// Polls until the warp's `hasAll()`, and now and then looks at the rank's rings. It may give up. A look
@@ -131,11 +118,6 @@ class Meeting : MeetingStages {
       if (DCGN_USUALLY(isOver)) return stage | isFull;
       if ((stage & needsEngine) || spins >= watch.spinLimit) return stage | stalls;
     }
-  }
-
-  static DCGN_INLINE void pass(const State& state, const TableSlot& slot) {
-    if (!(state.mode & ordersMemory)) return;
-    DCGN_RARELY(crossesGpus(state, slot)) ? acquire<Scope::system>() : acquire<Scope::domain>();
   }
 
   /// For the steps that follow. Each lane takes a sector.
@@ -203,67 +185,18 @@ class Meeting : MeetingStages {
   /// For the leader's warp. Goes on from that Stage until it needs help, or the meeting has ended.
   DCGN_OUTLINE u32 climb(Endpoint& self, const State& given, u32 stage) {
     const State state = given;
-    const Warp warp = Group::warpOf(self);
-    Member& member = *inGlobalMemory(state.member);
     const Watch watch(self);
-    const u32 sequence = member.sequence;
-    const u64 weight = weightOf(state.header, sequence);
-    const bool orders = (state.mode & ordersMemory) != 0;
-    u32 level = stage & levels;
-    warp.sync();
+    const u32 sequence = inGlobalMemory(state.member)->sequence;
+    Group::warpOf(self).sync();
     if (DCGN_RARELY(isFailed(self))) return needsEngine;
-    DCGN_NO_UNROLL
-    for (; !(stage & descends); ++level, stage &= needsEngine) {
-      const TableSlot slot = member.tables[level];
-      if (slot.count == 0) {
-        const bool hasValue = state.value.reaches(member, level);
-        if (level == 0 && hasValue) state.value.keep(self);
-        if (anyOf(watch.hasTraffic, watch.isUrgent) &&
-            byLeader(warp, [&] { return u32{needsEngineNow(self, false)}; }) != 0)
-          stage |= needsEngine;
-        if (member.segmentCount == 1) break;
-        return level | (stage & needsEngine) | meetsHeads | (hasValue ? u32{carries} : 0);
-      }
-      const bool comesLast = !isHighest(state, slot) && slot.index == 0;
-      if (!(stage & isFull)) {
-        // `start` has the first level's fence.
-        if (!(stage & hasArrived) && orders && level != 0 && !comesLast) release<Scope::domain>();
-        if (!(stage & hasArrived)) enter(self, state, slot, level, weight, comesLast);
-        const u64 total = totalOf(slot, weight, comesLast);
-        u64 difference = 0;
-        stage = (stage & needsEngine) | await(self, watch, slot, [&] {
-                  difference = load<Scope::system>(counterOf(slot)) ^ total;
-                  return !warp.any((difference & countBits) != 0);
-                });
-        warp.sync();
-        if (DCGN_RARELY(!(stage & isFull))) return level | stage;
-        if (DCGN_RARELY(warp.any(difference != 0))) {
-          warp.each(comesLast ? 1 : 0, [&](u32) { arrive(self, slot, weight); });
-          return level | disagrees;
-        }
-        pass(state, slot);
-        if (state.value.use == ValueUse::reduced && (comesLast || isHighest(state, slot)))
-          return level | stage | needsReduction;
-        if (state.value.hasResult() && (!comesLast || state.value.reaches(member, level + 1)))
-          state.value.takeResult(self, slot);
-      }
-      if (comesLast) continue;
-      warp.set([&] { member.tables[level].round = slot.round + 1; });
-      break;
-    }
-    DCGN_NO_UNROLL
-    while (level != state.lowest()) {
-      const TableSlot slot = member.tables[--level];
-      state.value.postResult(self, member, slot, level);
-      warp.sync();
-      warp.set([&] {
-        if (orders) release<Scope::domain>();
-        arrive(self, slot, weight);
-        member.tables[level].round = slot.round + 1;
-      });
-    }
-    state.value.deliver(self);
-    return end(self, state, sequence) | (stage & needsEngine);
+    stage = Climb::run(self, state, weightOf(state.header, sequence), stage,
+                       [&](const TableSlot& slot, auto hasAll) -> u32 {
+                         if (slot.count != 0) return await(self, watch, slot, hasAll);
+                         if (!anyOf(watch.hasTraffic, watch.isUrgent)) return 0;
+                         return byLeader(Group::warpOf(self),
+                                         [&] { return needsEngineNow(self, false) ? needsEngine : 0U; });
+                       });
+    return (stage & isClosed) ? end(self, state, sequence) | stage : stage;
   }
 
   /// Readies the wait for a rank that has yet to come, so that a report can name it. The first may be late
@@ -282,8 +215,7 @@ class Meeting : MeetingStages {
     warp.set([&] {
       if (missing == 0) return void(expectAnswer(self, RequestState::done));
       const u32 index = end - 1 - lowestBit(missing);
-      awaitWord(expectAnswer(self, RequestState::done, ranks[index]), stampAt(slot, index), 1,
-                stampOf(slot) >> 1);
+      awaitWord(expectAnswer(self, RequestState::done, ranks[index]), stampAt(slot, index), 2, stampOf(slot));
     });
   }
 

@@ -1,4 +1,4 @@
-// How far a rank has come in a meeting. meeting.hpp has the steps.
+// How far a rank has come in a meeting. table_climb.hpp and meeting.hpp have the steps.
 #pragma once
 
 #include "dcgn/detail/collectives/heads.hpp"
@@ -38,6 +38,7 @@ struct MeetingStages {
   };
 };
 
+/// Of a blocking collective.
 template <class Group>
 struct MeetingState {
   Header header;

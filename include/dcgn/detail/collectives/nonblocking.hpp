@@ -25,7 +25,7 @@ class Nonblocking {
   DCGN_OUTLINE Request carry(Blocking c, Header header, SmallValue value, BuiltIn how) {
     Schedule& schedule =
         open(c, header, how, value.bytes != 0 && isPrivate(value.in, value.out, value.wantsResult));
-    return queue(c, schedule, [&](Recorder recorder) { Recorder::carry(recorder, value); });
+    return queue(c, schedule, [&](Recorder recorder) { recorder.carry(value); });
   }
 
   /// One that moves bytes. The root is 0 where there is none.
@@ -34,9 +34,11 @@ class Nonblocking {
     x.check(c);
     if (c.refused()) return refusedRequest(c);
     const bool isJoint = JointExchange::suits(c.self, c.member, x);
-    Schedule& schedule = open(c.runner(), x.header, {},
-                              (x.outExtent != 0 && Group::isPrivate(x.out.data)) ||
-                                  (isJoint && x.inExtent != 0 && Group::isPrivate(x.in.data)));
+    Schedule& schedule =
+        open(c.runner(), x.header, BuiltIn::of<u64, BitOr>(),  // for refusals; see outbox.hpp
+
+             (x.outExtent != 0 && Group::isPrivate(x.out.data)) ||
+                 (isJoint && x.inExtent != 0 && Group::isPrivate(x.in.data)));
     if (isJoint) {
       const JointExchange joint = JointExchange::of(c.runner(), x, schedule.scratch);
       return queue(c.runner(), schedule,
@@ -63,16 +65,11 @@ class Nonblocking {
     Schedule& schedule = open(c, header, how, isPrivate(what.in, what.out, what.end != 0));
     const CodedElements elements{how};
     Pieces p{header, what};
-    planPieces(c, p, ElementRules::of(elements), nextRow(c.member), schedule.scratch);
+    planPieces(c, p, ElementRules::of(elements), Recorder::rowOf(c.member), schedule.scratch);
     return queue(c, schedule, [&](Recorder recorder) {
       p.offset = p.bytes = 0;
       ReductionSteps<Recorder, CodedElements, false>::run(recorder, p, elements);
     });
-  }
-
-  /// Another rank may still be reading the last one's small value.
-  static DCGN_INLINE Posted* nextRow(const Member& member) {
-    return member.posted + (2 - member.scheduleRow) * member.segmentSize;
   }
 
   /// `ties` if the collective will use shared or local memory. At a limit, it ends the job.
@@ -103,6 +100,7 @@ class Nonblocking {
                 schedule.scratch,
                 &member,
                 nullptr,
+                nullptr,
                 how,
                 hashOf(header),
                 member.sequence++,
@@ -118,7 +116,7 @@ class Nonblocking {
   static DCGN_INLINE Request queue(Blocking c, Schedule& schedule, Record record) {
     DCGN_NO_UNROLL
     for (;;) {
-      ActionList list{schedule, nextRow(c.member)};
+      ActionList list{schedule};
       if (c.leads()) {
         const Recorder recorder{c.self, c.member, list};
         record(recorder);
@@ -141,7 +139,6 @@ class Nonblocking {
     member.lastSchedule == nil ? runSchedule(self, number)
                                : void(scheduleOf(self, member.lastSchedule).next = number);
     member.lastSchedule = number;
-    member.scheduleRow ^= 1;
     storeApart(self.goal, Goal::of(schedule.header.call));
     failOnLeftBehind(self);
   }

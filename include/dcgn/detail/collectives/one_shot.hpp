@@ -13,6 +13,30 @@ enum class ValueUse : u32 {
   reduced
 };
 
+/// Which tables a value passes. A level is that of the table that the rank has come to.
+template <class Value>
+struct ValueWay : Value {
+  ValueUse use;
+
+  DCGN_INLINE bool hasResult() const { return use >= ValueUse::broadcast; }
+
+  /// Whether the rank has a value there.
+  DCGN_INLINE bool reaches(const Member& member, u32 level) const {
+    if (use != ValueUse::broadcast) return this->bytes != 0;
+    return static_cast<u32>(this->source - member.place) < (level == 0 ? 1 : member.tables[level - 1].reach);
+  }
+
+  /// In which it posts that.
+  DCGN_INLINE u32 columnOf(const TableSlot& slot) const {
+    return use == ValueUse::broadcast ? slot.count : slot.index;
+  }
+
+  /// For the table's first rank. A broadcast's value is there already if it has come from that table.
+  DCGN_INLINE bool owesResult(const Member& member, u32 level) const {
+    return use == ValueUse::broadcast ? !reaches(member, level + 1) : hasResult();
+  }
+};
+
 struct SmallValue {
   const char* in;
   char* out;
@@ -34,19 +58,10 @@ DCGN_INLINE u64 readValueWord(const char* value, u32 bytes, u32 at, bool isAlign
              : readUnalignedWord(value + at, left);
 }
 
-/// For the leader's warp. A level is that of the table that the rank has come to.
+/// A blocking collective's value, for the leader's warp.
 template <class Group>
-struct OneShot : SmallValue {
-  ValueUse use;
+struct OneShot : ValueWay<SmallValue> {
   BuiltIn how;
-
-  DCGN_INLINE bool hasResult() const { return use >= ValueUse::broadcast; }
-
-  /// Whether the rank has a value there.
-  DCGN_INLINE bool reaches(const Member& member, u32 level) const {
-    if (use != ValueUse::broadcast) return bytes != 0;
-    return static_cast<u32>(source - member.place) < (level == 0 ? 1 : member.tables[level - 1].reach);
-  }
 
   /// For a rank that has no table.
   DCGN_INLINE void keep(Endpoint& self) const {
@@ -55,14 +70,11 @@ struct OneShot : SmallValue {
   }
 
   DCGN_INLINE void post(Endpoint& self, const Member& member, const TableSlot& slot, u32 level) const {
-    if (reaches(member, level))
-      store(self, slot, use == ValueUse::broadcast ? slot.count : slot.index, level == 0 ? in : kept(self));
+    if (reaches(member, level)) store(self, slot, columnOf(slot), level == 0 ? in : kept(self));
   }
 
-  /// A broadcast's value is there already if it has come from that table.
   DCGN_INLINE void postResult(Endpoint& self, const Member& member, const TableSlot& slot, u32 level) const {
-    if (use == ValueUse::broadcast ? !reaches(member, level + 1) : hasResult())
-      store(self, slot, slot.count, kept(self));
+    if (owesResult(member, level)) store(self, slot, slot.count, kept(self));
   }
 
   DCGN_INLINE void takeResult(Endpoint& self, const TableSlot& slot) const {

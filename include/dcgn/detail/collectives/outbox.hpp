@@ -1,12 +1,11 @@
-// How the slots of peers read one another's inputs, in a blocking collective that moves bytes. A peer cannot
-// map a program's buffers, so each rank copies its input into its *outbox*. After one meeting it copies what
-// it wants from all of the outboxes. A rank's own buffers may so be in place, and those of equal parts in any
-// memory.
+// How the slots of peers read one another's inputs. A peer cannot map a program's buffers, so each rank
+// copies its input into an *outbox*. After a meeting it reads what it wants from all of the outboxes. A
+// rank's own buffers may so be in place.
 //
-// No second meeting frees an outbox. It has two halves, which the world's collectives use in turn: a rank
-// fills one again only after the next one's meeting, to which the others have come from their copies. Any
-// other communicator uses the half that is next for the world. Its ranks may never meet again, so each reader
-// adds to a counter of the owner's.
+// A rank has two outboxes for blocking collectives (outbox_steps.hpp), and one for nonblocking ones. Varying
+// parts, and all of a nonblocking collective's, follow a directory. A rank may have to *refuse* those: they
+// may not fit, or another nonblocking collective may hold the outbox. The meeting tells all ranks of that,
+// and they use batches instead.
 #pragma once
 
 #include "dcgn/detail/collectives/exchange_plan.hpp"
@@ -14,195 +13,130 @@
 
 namespace dcgn::detail {
 
-template <class Group>
-class Outboxes {
- public:
-  /// For equal parts. All ranks that agree come to the same answer.
-  static DCGN_INLINE bool take(const Endpoint& self, const Member& member, const Exchange& x) {
-    const u64 all = x.header.bytes * member.size;
-    return allOf(member.mostOnPeer != 0, !x.isVarying(),
-                 (x.isDealt() ? all : x.header.bytes) <= self.outboxBytes) &&
-           pays(member, x, all);
-  }
+inline constexpr u32 outboxForSchedules = outboxesEach - 1;
+/// Past this, it pays that the copy kernel helps.
+inline constexpr u64 mostOutboxPart = 1 << 20;
 
-  /// For all of the rank's threads, after a sync. It ends with one.
-  template <bool isWorld>
-  static DCGN_INLINE void run(Blocking<Group> c, Exchange& x) {
-    x.findOwnPart(c.member);
-    // A root in place has its part already, but its other threads get the leader's too.
-    const bool keeps = x.hasOneSender() && x.isInPlace && !Group::isReplicated(x.out.data);
-    const Range all{0, c.member.size}, root{x.header.root, x.header.root + 1};
-    const Range senders = x.hasOneSender() ? root : all, readers = x.gathers() ? root : all;
-    awaitReaders(c.self, x.header.call);
-    callTogether<Group, pass<isWorld>>(c.self, &c.member, x.header, x.in.data, keeps ? nullptr : x.out.data,
-                                       senders, x.isDealt());
-    if (!isWorld)
-      callTogether<Group, tellOwners>(c.self, &c.member, readers.holds(c.member.rank) ? senders : Range{},
-                                      senders.holds(c.member.rank) ? readers.size() : 0);
-  }
+/// Of that world rank.
+DCGN_INLINE char* outboxOf(const Endpoint& self, int rank, u32 which) {
+  const PeerMapping& gpu = self.domain.mappingOf(rank);
+  return toAddress(toWord(gpu.table) + outboxesOffset +
+                   (outboxesEach * (rank - gpu.firstRank) + which) * self.outboxBytes);
+}
 
-  /// For varying parts, which follow a directory. Returns false, on all ranks and with no output written, if
-  /// some rank's parts do not suit that.
-  DCGN_OUTLINE bool runVarying(Blocking<Group> c, const Exchange& given) {
-    Endpoint& self = c.self;
-    const Member& member = c.member;
-    const u32 size = member.size, rank = member.rank, half = self.outboxHalf,
-              directoryBytes = padded<u32>((size + 1) * sizeof(Entry));
-    if (member.mostOnPeer == 0 || 2 * directoryBytes > self.outboxBytes) return false;
-    const auto placeOf = [&](Entry* directory, u32 at) {
-      return reinterpret_cast<char*>(directory) + directoryBytes + at;
-    };
-    Exchange x = given;
-    bool suits = x.longest <= mostPartBytes && isPlain(x.in) && isPlain(x.out);
-    if (suits) x.findOwnPart(member);
-    auto* const copies =
-        reinterpret_cast<ListedCopy*>(c.reserve(x.header.call, self.scratch, size * sizeof(ListedCopy)));
-    const Tile all = Work<Group>::everyone(self);
+/// Of that rank of the communicator.
+DCGN_INLINE char* outboxOf(const Endpoint& self, const Member& member, int rank, u32 which) {
+  return outboxOf(self, &member == &self.world ? rank : worldRankOf(member, rank), which);
+}
 
-    awaitReaders(self, x.header.call);
-    auto* const own = reinterpret_cast<Entry*>(outboxOf(self, self.rank, half));
-    const u32 parts = !suits || !x.pattern.senders.holds(member.place) ? 0 : x.isDealt() ? size : 1;
-    DCGN_NO_UNROLL
-    for (u32 other = all.index; other < parts; other += all.size) {
-      const Part part = partOf(x.in, static_cast<int>(other));
-      own[1 + other] = {0, static_cast<u32>(part.bytes)};
-      if (part.bytes == 0) continue;
-      const auto before = Listing::add(self, padded(static_cast<u32>(part.bytes)));
-      copies[before.count] = {placeOf(own, own[1 + other].at = static_cast<u32>(before.bytes)), part.data,
-                              part.bytes};
-    }
-    const auto packed = Listing::close(self);
-    suits = suits && packed.bytes <= self.outboxBytes - directoryBytes &&
-            pays(member, x, packed.bytes * (x.isDealt() ? 1 : size));
-    if (c.leads()) own->bytes = suits ? 1 : 0;
-    if (suits) moveParts(c, listedParts(x.header.call, member, copies, packed, x.longest));
-    meet(c, x.header, c.isWorld());
+/// What all ranks together may read from one GPU's outboxes, where they want the same bytes. Past this, it
+/// pays that data enters each GPU only once.
+inline constexpr u32 mostSharedOfGpu = 8 << 20;
 
-    // A root in place has its part already.
-    const bool takes = suits && x.pattern.receivers.holds(member.place) && !(x.scatters() && x.isInPlace);
-    DCGN_NO_UNROLL
-    for (int other = static_cast<int>(all.index); other < member.size; other += static_cast<int>(all.size)) {
-      auto* const directory =
-          reinterpret_cast<Entry*>(outboxOf(self, c.isWorld() ? other : worldRankOf(member, other), half));
-      const Entry entry = directory[x.isDealt() ? 1 + rank : 1];
-      const bool hasPacked = directory->bytes != 0;
-      suits = suits && hasPacked;
-      if (!takes || !hasPacked || (x.hasOneSender() && other != x.header.root)) continue;
-      const Part part = partOf(x.out, other);
-      if (DCGN_RARELY(part.bytes != entry.bytes))
-        PartCopies<Group>::noteMismatch(self, {member.place, member.placeOf(other), part.bytes, entry.bytes});
-      else if (part.bytes != 0)
-        copies[Listing::add(self, entry.bytes).count] = {part.data, placeOf(directory, entry.at), part.bytes};
-    }
-    const auto heard = Listing::close(self);
-    suits = !holdsForAny<Group>(self, !suits, x.header.call, 0);
-    if (suits)
-      moveParts(c, listedParts(x.header.call, member, copies, heard, x.longest));
-    else if (c.leads())
-      store<Scope::domain>(&self.hasMismatch, u64{0});  // or another collective might report it
-    if (!c.isWorld()) callTogether<Group, tellOwners>(self, &member, Range{0, member.size}, member.size);
-    return suits;
-  }
+/// The longest input for which an outbox pays, in a communicator of peers.
+DCGN_INLINE u32 mostOutboxInput(const Member& member, const Exchange& x) {
+  constexpr u32 mostBytesOfRoot = 256 * 1024;  // past this, it pays that others share a root's copies
+  const u32 size = member.size;
+  if (x.gathers() || x.scatters())
+    return member.mostOnPeer == 1 ? ~0U : mostBytesOfRoot / (x.gathers() ? size : 1);
+  return x.isAllToAll() ? ~0U : mostSharedOfGpu / (size * (x.hasOneSender() ? 1 : member.mostOnPeer));
+}
 
- private:
-  using Listing = CopyList<Group>;
-
-  static constexpr u64 mostPartBytes = 1 << 20;
-
-  /// Of a varying part. The first in a directory has only `bytes`, which is 0 if the rank has packed nothing.
+/// A rank's part in a collective that has directories.
+struct OutboxPlan {
   struct alignas(8) Entry {
     u32 at, bytes;
   };
 
-  /// `bytes` are those that all ranks together read of this rank's input, or a gather's root of all inputs.
-  /// Past these sizes it pays that data enters each GPU only once, that others share a root's copies, and
-  /// that the copy kernel helps.
-  static DCGN_INLINE bool pays(const Member& member, const Exchange& x, u64 bytes) {
-    constexpr u64 mostBytesOfRoot = 256 * 1024, mostBytesOfGpu = 8 << 20;
-    if (x.longest > mostPartBytes) return false;
-    if (x.gathers() || x.scatters()) return member.mostOnPeer == 1 || bytes <= mostBytesOfRoot;
-    return x.isAllToAll() || bytes * (x.hasOneSender() ? 1 : member.mostOnPeer) <= mostBytesOfGpu;
+  Parts in, out;  ///< global memory, with arrays that any of the rank's threads can read for all of them
+  const Member* member;
+  ListedCopy* copies;  ///< room for one for each rank
+  Entry* own;          ///< the directory
+  u32 which;           ///< of the rank's outboxes
+  u32 mostBytes;       ///< of the parts, padded
+  u32 parts;           ///< of the input
+  u32 entry;           ///< that it wants of each directory
+  Range senders;       ///< whose directories it reads
+
+  static DCGN_INLINE u32 directoryBytes(const Member& member) {
+    return padded<u32>(member.size * sizeof(Entry));
   }
 
-  /// Whether any of the rank's threads can use the buffer and its arrays for all of them.
-  static DCGN_INLINE bool isPlain(const Parts& parts) {
-    return (parts.data == nullptr || !Group::isPrivate(parts.data)) &&
-           !(varies(parts) && (Group::isReplicated(parts.counts) || Group::isReplicated(parts.offsets)));
+  /// Whether the ranks are to try it. All that agree come to the same answer.
+  static DCGN_INLINE bool isWorthTrying(const Endpoint& self, const Member& member, const Exchange& x) {
+    if (member.mostOnPeer == 0 || 2 * directoryBytes(member) > self.outboxBytes) return false;
+    return x.isVarying() || (x.header.bytes - 1 < mostOutboxPart &&
+                             padded(x.header.bytes) * partsOf(member, x) <= roomFor(self, member, x));
   }
 
-  /// Of that world rank.
-  static DCGN_INLINE char* outboxOf(const Endpoint& self, int rank, u32 half) {
-    const PeerMapping& gpu = self.domain.mappingOf(rank);
-    return toAddress(toWord(gpu.table) + outboxesOffset +
-                     (2 * (rank - gpu.firstRank) + half) * self.outboxBytes);
+  /// Once the exchange has found its own part.
+  static DCGN_INLINE OutboxPlan of(const Endpoint& self, const Member& member, const Exchange& x,
+                                   ListedCopy* copies, u32 which) {
+    // A root in place has its part already.
+    const bool takes = x.pattern.receivers.holds(member.place) && !(x.scatters() && x.isInPlace);
+    return {x.in,
+            x.out,
+            &member,
+            copies,
+            reinterpret_cast<Entry*>(outboxOf(self, self.rank, which)),
+            which,
+            roomFor(self, member, x),
+            x.pattern.senders.holds(member.place) ? partsOf(member, x) : 0,
+            x.isDealt() ? static_cast<u32>(member.rank) : 0,
+            takes ? x.senders(member) : Range{}};
   }
 
-  /// A rank that lacks a buffer has null. If the input `isDealt`, it has a part for each rank.
-  template <bool isWorld>
-  static DCGN_INLINE void pass(Endpoint& self, Member* member, Header header, const char* in, char* out,
-                               Range senders, bool isDealt) {
-    const Blocking<Group> c{self, *inGlobalMemory(member)};
-    const u32 part = static_cast<u32>(header.bytes), count = senders.size(), half = self.outboxHalf,
-              rank = c.member.rank;
-    if (in != nullptr)
-      Work<Group>::copy(self, outboxOf(self, self.rank, half), in, isDealt ? part * c.member.size : part);
-    const Tile readers = Group::tileOf(self, out, self.scratch.data);
-    const typename PartCopies<Group>::Tiling tiling(self, count, part, readers);
-    // Each rank starts with another sender. The meeting empties the L1 cache, so its address is found first.
-    const auto senderOf = [&](u32 index) { return (index + rank) % count; };
-    const auto sourceOf = [&](u32 index) {
-      const int sender = senders.first + static_cast<int>(senderOf(index));
-      return outboxOf(self, isWorld ? sender : worldRankOf(c.member, sender), half) +
-             (isDealt ? rank * part : 0);
-    };
-    u32 index = out != nullptr ? tiling.firstCopy() : count;
-    const char* from = sourceOf(index);
-    meet(c, header, isWorld);
-    DCGN_NO_UNROLL
-    for (; index < count; from = sourceOf(index += tiling.tiles()))
-      Work<Group>::copy(self, out + u64{senderOf(index)} * part, from, part, tiling.tile());
-    c.sync();
+ private:
+  static DCGN_INLINE u32 partsOf(const Member& member, const Exchange& x) {
+    return x.isDealt() ? member.size : 1;
   }
-
-  /// Once the rank has filled its outbox.
-  static DCGN_INLINE void meet(Blocking<Group> c, const Header& header, bool isWorld) {
-    c.sync();
-    isWorld ? c.meetAtTables(header) : c.meetByGreetings(header);
-    if (isWorld && c.leads()) c.self.outboxHalf ^= 1;
+  static DCGN_INLINE u32 roomFor(const Endpoint& self, const Member& member, const Exchange& x) {
+    return lesser(self.outboxBytes - directoryBytes(member), mostOutboxInput(member, x));
   }
+};
 
-  /// After a sync, and with one. The rank has read the outboxes of those ranks, and its own has that many
-  /// `readers`.
-  static DCGN_INLINE void tellOwners(Endpoint& self, const Member* member, Range owners, int readers) {
-    if (Calls<Group>::leads(self)) self.outboxReaders = readers;
+/// For all of the rank's threads. Each function ends with a sync.
+template <class Group>
+class OutboxCopies {
+  using Listing = CopyList<Group>;
+  using Entry = OutboxPlan::Entry;
+
+ public:
+  using Extent = typename Listing::Extent;
+
+  /// Writes the directory, and lists the copies into the outbox. No part is over mostOutboxPart.
+  static DCGN_INLINE Extent listInput(Endpoint& self, const OutboxPlan& plan) {
     const Tile all = Work<Group>::everyone(self);
-    const int first = owners.first + static_cast<int>(all.index);
-    if (first < owners.end) release<Scope::system>();  // pairs with the acquire in pollReads
+    Entry* const own = inGlobalMemory(plan.own);
     DCGN_NO_UNROLL
-    for (int owner = first; owner < owners.end; owner += static_cast<int>(all.size))
-      increment(&self.domain.findInbox(worldRankOf(*member, owner))->outboxReads);
-    Group::sync(self);
-  }
-
-  /// For all of the rank's threads, before they fill the outbox.
-  static DCGN_INLINE void awaitReaders(Endpoint& self, Call call) {
-    if (DCGN_RARELY(self.outboxReaders != 0)) callTogether<Group, pollReads>(self, call);
-  }
-
-  /// The readers have come to the last meeting, so they need nothing more of this rank.
-  static DCGN_INLINE void pollReads(Endpoint& self, Call call) {
-    Group::sync(self);
-    bool isEnding = false;
-    if (Calls<Group>::leads(self)) {
-      self.outboxReadsSeen += self.outboxReaders;
-      self.outboxReaders = 0;
-      DCGN_NO_UNROLL
-      for (Backoff backoff;
-           !isEnding && load<Scope::system>(&self.inbox->outboxReads) != self.outboxReadsSeen;)
-        isEnding = !backoff.pause(self);
-      acquire<Scope::system>();
+    for (u32 other = all.index; other < plan.parts; other += all.size) {
+      const Part part = partOf(plan.in, static_cast<int>(other));
+      Entry entry{0, static_cast<u32>(part.bytes)};
+      if (entry.bytes != 0) {
+        const auto before = Listing::add(self, padded(entry.bytes));
+        entry.at = OutboxPlan::directoryBytes(*plan.member) + static_cast<u32>(before.bytes);
+        plan.copies[before.count] = {reinterpret_cast<char*>(own) + entry.at, part.data, part.bytes};
+      }
+      own[other] = entry;
     }
-    if (Group::tell(self, isEnding)) Calls<Group>::run(self, call, [&] { setFailed(self); });
+    return Listing::close(self);
+  }
+
+  /// After a meeting at which no rank has refused, lists the copies out of the outboxes.
+  static DCGN_INLINE Extent listOutput(Endpoint& self, const OutboxPlan& plan) {
+    const Member& member = *inGlobalMemory(plan.member);
+    const Tile all = Work<Group>::everyone(self);
+    DCGN_NO_UNROLL
+    for (int other = plan.senders.first + all.index; other < plan.senders.end; other += all.size) {
+      char* const outbox = inGlobalMemory(outboxOf(self, member, other, plan.which));
+      const Entry entry = reinterpret_cast<Entry*>(outbox)[plan.entry];
+      const Part part = partOf(plan.out, other);
+      if (DCGN_RARELY(part.bytes != entry.bytes))
+        PartCopies<Group>::noteMismatch(self, {member.place, member.placeOf(other), part.bytes, entry.bytes});
+      else if (part.bytes != 0)
+        plan.copies[Listing::add(self, entry.bytes).count] = {part.data, outbox + entry.at, part.bytes};
+    }
+    return Listing::close(self);
   }
 };
 

@@ -10,11 +10,12 @@ namespace dcgn::detail {
 /// counted.
 struct ActionList {
   Schedule& schedule;
-  Posted* row;
   u64 front = 0, back = 0;  ///< in bytes
 
   DCGN_INLINE u64 bytes() const { return front + back; }
   DCGN_INLINE bool fits() const { return bytes() <= schedule.actions.bytes; }
+  /// Of the actions, if they fit.
+  DCGN_INLINE Action* end() const { return reinterpret_cast<Action*>(schedule.actions.data + front); }
 };
 
 template <class Threads>
@@ -26,13 +27,14 @@ struct Recorder {
   Member& member;
   ActionList& list;
 
-  DCGN_INLINE Posted* posted() const { return list.row; }
+  static DCGN_INLINE Posted* rowOf(const Member& member) { return member.posted + member.segmentSize; }
+  DCGN_INLINE Posted* posted() const { return rowOf(member); }
   static DCGN_INLINE void sync() {}
   static DCGN_INLINE bool spreadsByMpi(u64) { return false; }
 
   template <class T>
   DCGN_INLINE void post(T& place, const T& value) const {
-    store(&place, keep(value), sizeof(T));
+    add(Action::store, sizeof(u64), &place, keep(value), sizeof(T));
   }
 
   DCGN_INLINE void copy(const void* to, const void* from, u64 bytes) const {
@@ -108,42 +110,58 @@ struct Recorder {
   }
 
   DCGN_INLINE void swap(const Side& out, const Side& in) const { swap(out, in, false); }
-  DCGN_INLINE void greet(const Header&, const Side& out, const Side& in) const { swap(out, in, true); }
-
-  DCGN_INLINE void meetSegment() const {
-    if (member.segmentSize != 1) add(Action::meet);
+  DCGN_INLINE void greet(const Header&, Side out, Side in) const {
+    dropIfNeedless(member, out);
+    dropIfNeedless(member, in);
+    swap(out, in, true);
   }
 
-  DCGN_INLINE void meetFirst(const Header&) const { meetSegment(); }
+  DCGN_INLINE void meetSegment() const {
+    if (member.segmentSize != 1) meet(*this, ordersMemory, false, {});
+  }
 
-  /// A meeting of all ranks, which reduces a small value, or with no operation broadcasts it. Where a table
-  /// could hold the communicator, each rank works out the result. Else each head does, with the other heads,
-  /// and its segment meets again to take it.
-  DCGN_OUTLINE void carry(Recorder c, SmallValue value) {
-    const Member& member = c.member;
-    const BuiltIn how = c.list.schedule.how;
-    const bool reduces = value.bytes != 0 && how.op != OpCode::none;
-    const bool isByHeads =
-        member.segmentCount != 1 || (reduces && member.segmentSize > static_cast<int>(mostInTable));
-    const auto source = static_cast<u32>(reduces ? 0 : value.source - member.firstPlace);
-    Posted* const own = c.posted() + member.index();
-    if (value.bytes != 0 && (reduces || value.source == member.place)) c.copy(own, value.in, value.bytes);
-    c.meetSegment();
+  DCGN_INLINE void meetFirst(const Header&) const {
+    meetSegment();
+    if (member.meetsPeers) meet(*this, ofAllRanks | u32{member.peersLevel} << lowestShift, false, {});
+  }
 
-    const void* result = c.posted() + (source < static_cast<u32>(member.segmentSize) ? source : 0);
-    if (isByHeads ? member.index() == 0 : reduces && value.wantsResult) {
-      char* const held = c.room(oneShotBytes);
-      if (reduces && member.segmentSize != 1)
-        fold(c, {how, static_cast<u32>(member.segmentSize), bytesAt(c.posted()), sizeof(Posted), false, 0,
-                 value.bytes, 1, held, nullptr, 0});
-      else if (source < static_cast<u32>(member.segmentSize))
-        c.store(held, result, value.bytes);
-      if (member.segmentCount != 1) c.greetAll(held, value, reduces);
-      if (isByHeads) c.store(own, held, value.bytes);
-      result = held;
-    }
-    if (isByHeads) c.meetSegment();
-    if (value.wantsResult) c.copy(value.out, isByHeads ? c.posted() : result, value.bytes);
+  DCGN_INLINE void meetAll(const Header&) const { meet(*this, ofAllRanks | ordersMemory, false, {}); }
+
+  /// A meeting of all ranks that is the whole collective. It reduces a small value, or with no operation
+  /// broadcasts it. Only a barrier orders memory.
+  DCGN_INLINE void carry(const SmallValue& value) const {
+    const bool orders = list.schedule.header.call == Call::ibarrier;
+    char* const held = hold(value.bytes);
+    if (list.schedule.how.op != OpCode::none || value.source == member.place)
+      copyValue(held, value.in, value.bytes);
+    meet(*this, ofAllRanks | (orders ? u32{ordersMemory} : 0), orders, {value.bytes, value.source});
+    if (value.wantsResult) copyValue(value.out, held, value.bytes);
+  }
+
+  /// The steps of outbox.hpp, whose last meeting frees the outboxes. If a rank refuses, the schedule goes on
+  /// with the next action. Otherwise it takes the jump that this returns.
+  DCGN_INLINE Action* tryOutboxes(const OutboxPlan& plan, u64 longest) const {
+    const OutboxPlan* const kept = keep(plan);
+    const auto moveListed = [&](Action::Kind listing) {
+      add(listing, 0, nullptr, kept);
+      move(listedParts(list.schedule.header.call, member, plan.copies, typename CopyList<Group>::Extent{},
+                       longest));
+    };
+    const char* const refusal = hold(sizeof(u64));
+    if (longest <= mostOutboxPart) add(Action::claim);
+    moveListed(Action::listInput);
+    meet(*this, ofAllRanks | ordersMemory, true, {sizeof(u64), 0});
+    Action* const refused = addJump(Action::jumpIf, refusal);
+    moveListed(Action::listOutput);
+    meet(*this, ofAllRanks | ordersMemory, true, {});
+    Action* const served = addJump(Action::jump);
+    land(refused);
+    return served;
+  }
+
+  /// Makes a jump end at the next action.
+  DCGN_INLINE void land(Action* jump) const {
+    if (jump != nullptr && list.fits()) jump->peer = static_cast<int>(list.end() - jump - 1);
   }
 
   DCGN_INLINE void end() const { add(Action::end); }
@@ -156,7 +174,44 @@ struct Recorder {
 
   DCGN_OUTLINE void append(ActionList& list, Action action) {
     list.front += sizeof action;
-    if (list.fits()) reinterpret_cast<Action*>(list.schedule.actions.data + list.front)[-1] = action;
+    if (list.fits()) list.end()[-1] = action;
+  }
+
+  /// Adds a jump whose end is not yet known. Null if the block is too short.
+  DCGN_INLINE Action* addJump(Action::Kind kind, const void* from = nullptr) const {
+    add(kind, 0, nullptr, from);
+    return list.fits() ? list.end() - 1 : nullptr;
+  }
+
+  /// Returns the place of the value that a meeting is to carry.
+  DCGN_INLINE char* hold(u32 bytes) const {
+    char* const held =
+        bytes != 0 ? room(ScheduledMeeting<Group>::roomFor(member, list.schedule, bytes)) : nullptr;
+    list.schedule.value = reinterpret_cast<u64*>(held);
+    return held;
+  }
+
+  /// The leader copies a few words sooner than it could ask the other threads.
+  DCGN_INLINE void copyValue(const char* to, const char* from, u32 bytes) const {
+    const u32 width = 1U << lowestBit(static_cast<u32>(toWord(to) | toWord(from)) | bytes | sizeof(u64));
+    const bool isLeaders = !Group::onHost && !Group::isReplicated(to) && bytes <= width * oneShotWords;
+    if (bytes != 0) add(isLeaders ? Action::store : Action::copy, static_cast<int>(width), to, from, bytes);
+  }
+
+  /// If it `fences`, the greetings order memory too.
+  DCGN_OUTLINE void meet(Recorder c, u32 mode, bool fences, HeldValue value) {
+    const Schedule& schedule = c.list.schedule;
+    const ValueUse use = value.bytes == 0                  ? ValueUse::none
+                         : schedule.how.op == OpCode::none ? ValueUse::broadcast
+                                                           : ValueUse::reduced;
+    const auto* const state = c.keep(ScheduledState{
+        &c.member, weightOf(schedule.header, schedule.sequence), mode, mode >> lowestShift, {{value, use}}});
+    c.add(Action::meet, 0, state);
+    if (DCGN_USUALLY(anyOf(c.member.segmentCount == 1, c.member.index() != 0, c.member.meetsPeers,
+                           !(mode & ofAllRanks))))
+      return;
+    c.greetAll(value, use == ValueUse::reduced, fences);
+    c.add(Action::meet, 0, state);
   }
 
   /// Memory that lasts as long as the collective. Null if the block is too short.
@@ -164,10 +219,6 @@ struct Recorder {
     list.back += (bytes + alignof(Action) - 1) / alignof(Action) * alignof(Action);
     const Scratch& block = list.schedule.actions;
     return list.fits() ? block.data + (block.bytes - list.back) : nullptr;
-  }
-
-  DCGN_INLINE void store(void* to, const void* from, u64 bytes) const {
-    if (bytes != 0) add(Action::store, 0, to, from, bytes);
   }
 
   static DCGN_INLINE const char* bytesAt(const Posted* row) { return reinterpret_cast<const char*>(row); }
@@ -198,11 +249,10 @@ struct Recorder {
           greets ? room(sizeof(Header)) : nullptr, in.bytes);
   }
 
-  /// The heads' rounds, with the value in `own`.
-  DCGN_INLINE void greetAll(char* own, const SmallValue& value, bool reduces) const {
-    char* const heard = room(oneShotBytes);
+  /// The heads' rounds.
+  DCGN_INLINE void greetAll(const HeldValue& value, bool reduces, bool orders) const {
+    char *const own = writable(list.schedule.value), *const heard = room(value.bytes);
     const int source = segmentOf(member, value.source);
-    const bool orders = list.schedule.header.call == Call::ibarrier;
     Doubling::forEach(member, [&](const Doubling& round, int) {
       const bool combines = reduces && round.combines(member);
       if (orders && round.given.size() != 0) add(Action::release);

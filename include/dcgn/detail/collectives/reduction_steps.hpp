@@ -88,7 +88,7 @@ struct PieceSteps {
     Posted& own = c.posted()[c.member.index()];
     c.post(own.in.data, p.isStaged ? p.results - p.room : const_cast<char*>(p.what.in + p.offset));
     if (p.offset == 0) c.post(own.out.data, p.results);  // later, the others may be reading it
-    p.offset != 0 ? meet(c, p) : p.isInGreetings ? c.meetFirst(p.header) : meetAll(c, p.header);
+    p.offset != 0 ? meet(c, p) : p.isInGreetings ? c.meetFirst(p.header) : c.meetAll(p.header);
     return true;
   }
 

@@ -2,12 +2,11 @@
 // unless it commutes, and every rank gets the same bits. The input may be the output.
 //
 // A small value with a built-in operation is one meeting; for a scan, only where one table has all ranks.
-// Among peers, wide_shot.hpp takes a longer one. reduction_steps.hpp has the steps of any other.
+// Among peers, outbox_reduction.hpp takes others. reduction_steps.hpp has the steps of any other.
 #pragma once
 
 #include "dcgn/detail/collectives/nonblocking.hpp"
-#include "dcgn/detail/collectives/reduction_steps.hpp"
-#include "dcgn/detail/collectives/wide_shot.hpp"
+#include "dcgn/detail/collectives/outbox_reduction.hpp"
 
 namespace dcgn::detail {
 
@@ -33,14 +32,11 @@ class Reductions {
             elements.code());
         return Error::none;
       }
-      using Wide = WideShot<Group, decltype(elements.code())>;
-      if constexpr (!scans && !Group::onHost)
-        if (allOf(isOneMeeting, what.bytes != 0) &&
-            Wide::takes(c.member, what.bytes, elements.code().how())) {
-          const SmallValue value{what.in, what.out, what.end != 0, static_cast<u32>(what.bytes), 0};
-          callTogether<Group, Wide::run>(c.self, &c.member, header, value, elements.code());
-          return Error::none;
-        }
+      using ByOutboxes = OutboxReduction<Group, decltype(elements.code())>;
+      if constexpr (!Group::onHost)
+        if (ByOutboxes::takes(c.self, c.member, header, what))
+          return callTogether<Group, ByOutboxes::run>(c.self, &c.member, header, what, elements.code()),
+                 Error::none;
     }
     if (DCGN_RARELY(what.bytes == 0)) {
       c.compare(header);

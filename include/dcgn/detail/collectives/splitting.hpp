@@ -34,7 +34,7 @@ struct Splitting {
     Header header = c.header(0, 0);
     header.variant = locality;
     c.begin();
-    meetAll(c.runner(), header);
+    c.meetAll(header);
     const bool joins = color >= 0;
     const auto ask = [&] {
       expectAnswer(self, joins ? RequestState::awaitsHost : RequestState::done);

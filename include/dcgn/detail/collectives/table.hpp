@@ -65,7 +65,7 @@ DCGN_INLINE void forEachCopy(const Endpoint& self, const TableSlot& slot, Write 
   if (DCGN_USUALLY(!slot.isAmongPeers())) return;
   DCGN_NO_UNROLL
   for (int peer = 0; peer < self.domain.peerCount; ++peer) {
-    const u64 shift = toWord(self.domain.peers[peer].table) - toWord(slot.table);
+    const u64 shift = toWord(self.domain.peers[peer].table) - toWord(self.domain.table);
     write(reinterpret_cast<Words*>(toAddress(toWord(words) + shift))...);
   }
 }

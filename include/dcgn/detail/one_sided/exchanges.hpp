@@ -314,7 +314,7 @@ class ExchangeCalls {
         const ExchangeLink& link = links[lowestBit(missing)];
         RequestRecord& record = expectAnswer(self, RequestState::done, link.peer);
         record.tag = link.tag;
-        awaitWord(record, const_cast<u32*>(link.arrivalOf(run)), 1, run >> 1);
+        awaitWord(record, const_cast<u32*>(link.arrivalOf(run)), 2, run);
       });
       return true;
     }

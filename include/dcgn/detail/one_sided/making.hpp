@@ -48,7 +48,7 @@ struct Making {
   static DCGN_INLINE Made make(Collective<Group> c, u64 elementBytes, u64 count, Describe describe) {
     Endpoint& self = c.self;
     c.begin();
-    meetAll(c.runner(), c.header(0, elementBytes));
+    c.meetAll(c.header(0, elementBytes));
     const auto ask = [&] {
       const Error error = describe();
       expectAnswer(self, RequestState::awaitsHost);

@@ -20,7 +20,7 @@ DCGN_INLINE bool isDone(Endpoint& self, u32 index) {
   RequestRecord& record = self.records[index];
   if (DCGN_USUALLY(record.state != RequestState::awaitsWord)) return record.state == RequestState::done;
   const u32 word = load<Scope::system>(reinterpret_cast<const u32*>(record.buffer));
-  if ((word >> record.bit & 1) != record.completionBit) return false;
+  if ((word & record.mask) != record.awaitedBits) return false;
   if (record.bytes > inlineBytes) acquire<Scope::system>();  // pairs with the release in sendReceipt
   record.state = RequestState::done;
   return true;
@@ -96,12 +96,12 @@ DCGN_INLINE void fill(RequestRecord& record, const Operation& side, Call call, b
   record.isReceive = isReceive;
 }
 
-/// The record is complete once that bit of the word has the value.
-DCGN_INLINE void awaitWord(RequestRecord& record, void* word, u32 bit, u32 value) {
+/// The record is complete once the word equals the value in the bits of the mask.
+DCGN_INLINE void awaitWord(RequestRecord& record, void* word, u32 mask, u32 value) {
   record.state = RequestState::awaitsWord;
   record.buffer = static_cast<char*>(word);
-  record.bit = bit;
-  record.completionBit = value & 1;
+  record.mask = mask;
+  record.awaitedBits = value & mask;
 }
 
 /// Readies blockingReceive for a call that waits for something other than a message.

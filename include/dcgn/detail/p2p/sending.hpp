@@ -104,7 +104,7 @@ DCGN_INLINE Reservation reserveRecord(Endpoint& self, Call call, const Operation
   const bool ties = isRequest && flags == privateFrom;
   fill(record, send, call, false, memoryOf(isPrivate, ties), RequestState::awaitsHost);
   if (byNeighbour)
-    awaitWord(record, self.inbox->completionsOf(index), index % 32, record.completionBit ^ 1U);
+    awaitWord(record, self.inbox->completionsOf(index), 1U << index % 32, ~record.awaitedBits);
   else
     ++self.relayedCount;
   if (ties) tieToKernel(self, call);

@@ -64,12 +64,12 @@ struct alignas(64) RequestRecord {
   Call call;
   u8 memory;
   bool isReceive;
-  u32 handle;         ///< of the request that has it, or 0
-  u32 completionBit;  ///< what the bit that it awaits is to become
-  u32 next;           ///< in its source's queue, in the free stack, or among Endpoint::runningSchedules
+  u32 handle;       ///< of the request that has it, or 0
+  u32 awaitedBits;  ///< what those of `mask` are to become
+  u32 next;         ///< in its source's queue, in the free stack, or among Endpoint::runningSchedules
   union {
     u32 nextKey;  ///< while it is in a queue
-    u32 bit;      ///< while it awaits a word
+    u32 mask;     ///< while it awaits a word
     int origin;   ///< otherwise: the sender's rank in the communicator
   };
   u64 order;  ///< among the posted receives
@@ -271,8 +271,9 @@ struct alignas(128) Endpoint : GroupState {
   u64 launchKernel;          ///< the kernelId of `launch`
   Schedule* schedules;
   u32 freeSchedules, freshSchedules;   ///< the top of a stack, and how many have ever been used
-  u32 outboxBytes, outboxHalf;         ///< the length of a half, and the one for the next collective
-  u32 outboxReaders, outboxReadsSeen;  ///< the former may not have finished with that half
+  u32 outboxBytes, nextOutbox;         ///< the length of each, and the one for the next blocking collective
+  u32 outboxReaders, outboxReadsSeen;  ///< the former may not have finished with that one
+  Schedule* outboxHolder;              ///< has the outbox for nonblocking collectives, or is null
   void* answer;                        ///< of the last Kind::answer
   Member world;
   u32 freeEntries, freeEntryCount;

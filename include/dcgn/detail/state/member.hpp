@@ -31,8 +31,6 @@ inline constexpr u32 tableDepth = 5, mostInTable = 32 * tableDepth;
 inline constexpr u32 mostLevels = 4;
 /// A value of up to this size travels with its collective's header.
 inline constexpr u32 oneShotBytes = 64, oneShotWords = oneShotBytes / sizeof(u64);
-/// The packets behind the peers' table, for all of its columns; see wide_shot.hpp.
-inline constexpr u32 wideShotWords = 4096;
 
 /// The start of a table. Two rounds of packets follow it, and then two of stamps; see table.hpp.
 struct alignas(128) TableStart {
@@ -48,14 +46,16 @@ constexpr DCGN_INLINE u32 tableBytes(u32 count) {
   return line + (tableColumns(count) * column + line - 1) / line * line;
 }
 
-/// The outboxes of a GPU's slots, and where they start behind the peers' table; see outbox.hpp.
-inline constexpr u32 outboxesBytes = 32 << 20,
-                     outboxesOffset = tableBytes(mostInTable) + wideShotWords * sizeof(Packet);
+/// From PeerMapping::table on, a GPU has the peers' table for blocking collectives, the one for nonblocking
+/// ones, and then its slots' outboxes; see outbox.hpp.
+inline constexpr u32 peersTableBytes = tableBytes(mostInTable), outboxesOffset = 2 * peersTableBytes;
+/// Each slot has that many outboxes. The slots share those bytes for each.
+inline constexpr u32 outboxesEach = 3, outboxBytesOfGpu = 16 << 20;
 
 /// A rank's position in a table. The first ranks of a domain's tables form the tables of the next level.
 struct alignas(16) TableSlot {
   /// With the tables below it, as bits of a set. One that spans all ranks and not the segment has a copy in
-  /// each of the peers, at PeerMapping::table.
+  /// each of the peers.
   enum Span : u32 { segment = 1, all = 2 };
 
   TableStart* table;
@@ -104,19 +104,12 @@ struct alignas(16) Posted {
   char* batches = nullptr;  ///< a head's room for the messages to and from other segments
 };
 
-static_assert(sizeof(Posted) >= oneShotBytes, "a nonblocking collective's small value takes its place");
-
-/// Blocking collectives post in the first, and nonblocking ones in the others in turn.
-inline constexpr u32 postedRows = 3;
-
 struct alignas(32) Member {
   TableSlot tables[mostLevels];
   u64 context;
   u32 sequence;  ///< of its next collective; only the leader writes this and what follows, up to `released`
   u32 users;     ///< the program, and each nonblocking collective
-  u32 lastSchedule;   ///< the newest of the latter, if any is in progress
-  u32 scheduleRow;    ///< 0 or 1; they take turns with two rows of `posted`
-  u64 scheduleRound;  ///< of `scheduleTable`
+  u32 lastSchedule;  ///< the newest of the latter, if any is in progress
   bool released;
   u8 nearChildren;  ///< those in `byPlace` that share its domain; they come first
   bool meetsPeers;  ///< it is a head, and its table at `peersLevel` has all of the heads
@@ -126,10 +119,9 @@ struct alignas(32) Member {
 
   int firstPlace, segmentSize;  ///< of its own segment
   int segment, segmentCount;
-  const Segment* segments;    ///< and one more, which starts at `size`
-  Posted* posted;             ///< rows, each with one for each rank of its segment
-  TableStart* scheduleTable;  ///< where the segment's nonblocking collectives meet
-  const int* order;           ///< the rank at each place, then the place of each rank; null if they are equal
+  const Segment* segments;  ///< and one more, which starts at `size`
+  Posted* posted;    ///< one for each rank of its segment, and then as many for nonblocking collectives
+  const int* order;  ///< the rank at each place, then the place of each rank; null if they are equal
 
   const int* tableRanks[mostLevels];  ///< of the world
   const RankRun* runs;
@@ -138,6 +130,8 @@ struct alignas(32) Member {
   Branch byPlace;  ///< in the order of the places, so that data enters each domain once
   Branch byRank;   ///< in the communicator's order, for operations that do not commute
   const Nesting* nesting;
+  /// Like `tables`, for nonblocking collectives. A rank may come to one before or after a blocking one.
+  TableSlot scheduleTables[mostLevels];
 
   DCGN_INLINE int rankAt(int at) const { return order != nullptr ? order[at] : at; }
   DCGN_INLINE int placeOf(int ofRank) const { return order != nullptr ? order[size + ofRank] : ofRank; }

@@ -38,6 +38,7 @@ struct Schedule {
   Scratch actions, scratch;  ///< both stay for the next collective that has this Schedule
   Member* member;
   Action* action;  ///< the next
+  u64* value;      ///< that one of its meetings carries, with room to reduce that; among the actions
   BuiltIn how;
   int hash;  ///< of the header
   u32 sequence;
