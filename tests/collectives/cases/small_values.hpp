@@ -13,7 +13,7 @@ template <class Comm>
 RANK_FUNCTION void smallValuesOn(Rank<Comm>& r, const Comm& comm) {
   const int me = comm.rank(), size = comm.size();
   const double term = unevenTerm(me, 0);
-  auto* const sums = r.template takeArray<double>(2);
+  auto* const sums = r.template takeArray<double>(4);
   for (int round = 0; round < r.params.count; ++round) {
     r.note = round;
     const int root = static_cast<int>(draw(round, 1) % size);
@@ -24,6 +24,12 @@ RANK_FUNCTION void smallValuesOn(Rank<Comm>& r, const Comm& comm) {
     comm.allReduce(&term, sums + (round != 0), 1, dcgn::Sum{});
     if (round == 0) comm.broadcast(0, sums, 1);
     if (round != 0) EXPECT(sums[1] == sums[0]);
+    // A rank reduces in its call if the others come in time, and later if they or its ibarrier do not.
+    Request requests[] = {round % 4 == 2 ? start(comm, {Call::ibarrier}) : Request{},
+                          start(comm, {Call::iallReduce, 0, &term, sums + 2 + (round != 0), 1})};
+    r.waitAll(requests, 2);
+    if (round == 0) comm.broadcast(0, sums + 2, 1);
+    if (round != 0) EXPECT(sums[3] == sums[2]);
     comm.barrier();
     int total = me + round;
     comm.allReduce(&total, &total, 1, dcgn::Sum{});

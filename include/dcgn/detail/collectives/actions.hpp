@@ -17,8 +17,8 @@ struct alignas(16) Action {
     fold,     ///< `from` is an OrderedFold
     move,     ///< `from` is a PartList
     list,  ///< the copies that unpack the Batch at `to`, or pack it if `peer` is 1, for the move that follows
-    listInput,  ///< the same for the OutboxPlan at `from`; the schedule's value becomes 1 if the rank refuses
-    listOutput,  ///< and for the way back
+    listInput,   ///< the same for the OutboxPlan at `from`
+    listOutput,  ///< and for the way back, but a jump over `peer` actions if some rank has refused
     seal,  ///< the messages of its link `peer` become the swap that follows, or their answers if `bytes` is 1
     plan,  ///< its next long parts become the actions that follow
     hear,  ///< the acquire after a greeting
@@ -39,7 +39,6 @@ struct alignas(16) Action {
     store,    ///< a short copy, `peer` bytes at a time
     repeat,   ///< a jump, if the Batch at `to` goes on
     jump,     ///< over `peer` actions
-    jumpIf,   ///< the word at `from` is not 0
     end
   };
 
@@ -96,24 +95,12 @@ class Schedules {
   using Outboxes = OutboxCopies<Group>;
   using Meeting = ScheduledMeeting<Group>;
 
-  /// Who is to go on. The leader's warp reduces a meeting's value.
-  enum Turn : u32 { nobody, leadersWarp, everyone };
-
-  /// The leader and its warp take their own actions. Returns whether they have come to one for all threads.
+  /// The leader takes its own actions. Returns whether it has come to one for all threads.
   static DCGN_INLINE bool takeAlone(Endpoint& self) {
-    return Group::announce(self, [&] {
-             DCGN_NO_UNROLL
-             for (;;) {
-               if (const u32 turn = byLeader(Group::warpOf(self), [&] { return advance(self); });
-                   turn != leadersWarp)
-                 return turn;
-               if (byLeader(Group::warpOf(self), [&] { return meet(self); }) & MeetingStages::needsReduction)
-                 Meeting::reduce(self, meetingOf(*self.scheduled->action));
-             }
-           }) == everyone;
+    return Group::tell(self, Calls<Group>::leads(self) && advance(self));
   }
 
-  static DCGN_INLINE Turn advance(Endpoint& self) {
+  static DCGN_INLINE bool advance(Endpoint& self) {
     DCGN_NO_UNROLL
     for (u32 record; (record = readySchedule(self)) != nil;) {
       Schedule& schedule = *(self.scheduled = &scheduleOf(self, scheduleWith(self, record)));
@@ -132,10 +119,10 @@ class Schedules {
           *reinterpret_cast<const char**>(toAddress(toWord(&action) + action.peer)) =
               argumentOf<Posted>(action).out.data + action.bytes;
           break;
-        case Action::meet: return leadersWarp;
-        case Action::claim:
-          if (self.outboxHolder == nullptr) self.outboxHolder = &schedule;
+        case Action::meet:
+          if (meet(self, schedule, action)) return true;
           break;
+        case Action::claim: claimOutbox(self, *schedule.member); break;
         case Action::release: release<Scope::system>(); break;
         case Action::store:
           DCGN_NO_UNROLL
@@ -144,12 +131,11 @@ class Schedules {
           break;
         case Action::repeat: schedule.action += batchOf(action).goOn() ? action.peer : 0; break;
         case Action::jump: schedule.action += action.peer; break;
-        case Action::jumpIf: schedule.action += argumentOf<u64>(action) != 0 ? action.peer : 0; break;
         case Action::end: end(self, schedule); break;
-        default: return everyone;
+        default: return true;
       }
     }
-    return nobody;
+    return false;
   }
 
   static DCGN_INLINE void takeTogether(Endpoint& self) {
@@ -162,15 +148,14 @@ class Schedules {
     } else if (action.kind == Action::fold) {
       const auto& fold = argumentOf<OrderedFold>(action);
       fold.hasReals() ? foldInOrder<Group, true>(self, fold) : foldInOrder<Group, false>(self, fold);
+    } else if (action.kind == Action::meet) {
+      if (Group::inWarp(self)) Meeting::reduce(self, meetingOf(action));
+      Group::sync(self);
+      if (Calls<Group>::leads(self)) --self.scheduled->action;
     } else if (action.kind == Action::move) {
       Copies::run(self, argumentOf<PartList>(action));
     } else if (action.kind >= Action::list && action.kind <= Action::listOutput) {
-      const auto plan = [&]() -> const OutboxPlan& {
-        return *inGlobalMemory(&argumentOf<OutboxPlan>(action));
-      };
-      planMove(self, action.kind == Action::list ? Batches::list(self, batchOf(action), action.peer != 0)
-                     : action.kind == Action::listInput ? listInput(self, plan())
-                                                        : Outboxes::listOutput(self, plan()));
+      planMove(self, list(self, action));
     } else if (action.kind == Action::seal) {
       if (Calls<Group>::leads(self)) planMessages(self);
     } else if (action.kind == Action::plan) {
@@ -228,20 +213,24 @@ class Schedules {
     check.kind = Action::compare;
   }
 
-  static DCGN_INLINE typename Outboxes::Extent listInput(Endpoint& self, const OutboxPlan& plan) {
-    const bool holds = self.outboxHolder == self.scheduled;
-    const auto packed = holds ? Outboxes::listInput(self, plan) : typename Outboxes::Extent{};
-    const bool suits = holds && packed.bytes <= plan.mostBytes;
-    if (Calls<Group>::leads(self)) *self.scheduled->value = suits ? 0 : 1;
-    return {suits ? packed.count : 0, packed.bytes};
+  static DCGN_INLINE typename Outboxes::Listed list(Endpoint& self, const Action& action) {
+    if (action.kind == Action::list) return Batches::list(self, batchOf(action), action.peer != 0);
+    const OutboxPlan& plan = *inGlobalMemory(&argumentOf<OutboxPlan>(action));
+    return action.kind == Action::listInput
+               ? Outboxes::listInput(self, plan, self.outboxHolder == plan.member)
+               : Outboxes::listOutput(self, plan);
   }
 
-  /// Of the copies that have just been listed.
-  static DCGN_INLINE void planMove(Endpoint& self, const typename CopyList<Group>::Extent& listed) {
+  /// Of the copies that have just been listed. Another schedule may go on before it, and must not find the
+  /// mismatch.
+  static DCGN_INLINE void planMove(Endpoint& self, const typename Outboxes::Listed& listed) {
     if (!Calls<Group>::leads(self)) return;
-    auto& parts = const_cast<PartList&>(argumentOf<PartList>(*self.scheduled->action));
+    Schedule& schedule = *self.scheduled;
+    PartCopies<Group>::hasFailedOnMismatch(self, *schedule.member, schedule.header.call);
+    auto& parts = const_cast<PartList&>(argumentOf<PartList>(*schedule.action));
     parts.count = listed.count;
     parts.usual = listed.usual();
+    if (listed.isRefused) schedule.action += last(self).peer;
   }
 
   static DCGN_INLINE void planSwap(Endpoint& self, const Sides& sides) {
@@ -289,22 +278,21 @@ class Schedules {
     Meeting::nameDisagreement(self, meetingOf(action));
   }
 
-  /// Returns the meeting's Stage. The schedule stays at this action until the rank is through with it.
-  static DCGN_INLINE u32 meet(Endpoint& self) {
-    const u32 stage = Meeting::advance(self, meetingOf(last(self)));
-    Schedule& schedule = *self.scheduled;
-    if (stage & (MeetingStages::interruptions | MeetingStages::needsReduction)) {
-      --schedule.action;
-      if (stage & MeetingStages::stalls) Meeting::awaitOthers(meetingOf(*schedule.action), second(self));
-      if (stage & MeetingStages::disagrees) schedule.action->kind = Action::disagree;
-    } else {
-      // The meeting may have emptied the L1 cache.
+  /// Returns whether the leader's warp is to reduce the value, after which the meeting goes on.
+  static DCGN_INLINE bool meet(Endpoint& self, Schedule& schedule, Action& action) {
+    const u32 stage = Meeting::advance(self, meetingOf(action));
+    if (stage & MeetingStages::interruptions) {
+      schedule.action = &action;
+      if (stage & MeetingStages::stalls) Meeting::awaitOthers(meetingOf(action), second(self));
+      if (stage & MeetingStages::disagrees) action.kind = Action::disagree;
+    } else if (meetingOf(action).mode & ordersMemory) {
+      // The fence has emptied the L1 cache.
       const RequestRecord *const first = self.records + schedule.record, *const request =
                                                                              self.records + schedule.request;
       warm(&self.alerts, &self.privateKernel, &self.domain.recordsEach, &self.goal, &self.schedules,
-           &first[0].state, &first[1].state, &request->state, schedule.action, &schedule.member->users);
+           &first[0].state, &first[1].state, &request->state, &action + 1, &schedule.member->users);
     }
-    return stage;
+    return (stage & MeetingStages::needsReduction) != 0;
   }
 
   static DCGN_INLINE void end(Endpoint& self, Schedule& schedule) {
@@ -313,7 +301,7 @@ class Schedules {
     while (*link != schedule.record) link = &self.records[*link].next;
     *link = self.records[schedule.record].next;
 
-    if (self.outboxHolder == &schedule) self.outboxHolder = nullptr;
+    freeOutbox(self, *schedule.member);
     schedule.next != nil ? runSchedule(self, schedule.next) : void(schedule.member->lastSchedule = nil);
     schedule.next = self.freeSchedules;
     self.freeSchedules = scheduleWith(self, schedule.record);

@@ -88,10 +88,15 @@ struct BatchSizes {
               links = lesser<u32>(rounds, member.segmentCount - 1),
               inAll = lesser<u64>(mostInAll, u64{lesser(self.domain.pieceBytes, mostEach)} * ranks),
               bytes = inAll / (blocks ? 1 : 2) / links / 256 * 256,
-              mostPacked = lesser(mostGreetingBytes, bytes / 4);
+              mostPacked = lesser(longestPacked(member, blocks), bytes / 4);
     const bool packs = vary || partBytes <= mostPacked;
     const u32 each = vary || !packs ? 0 : static_cast<u32>(partBytes);
     return {rounds, links, bytes / greater(each, leastPerPair), bytes, mostPacked, each, vary, packs};
+  }
+
+  /// Past this, a message of its own is faster; docs/performance.md has the figures.
+  static DCGN_INLINE u32 longestPacked(const Member& member, bool blocks) {
+    return !blocks ? 32 * 1024 : member.mostOnPeer != 0 ? 512 * 1024 : 128 * 1024;
   }
 
   DCGN_INLINE bool isLong(u64 part) const { return anyOf(!packs, part > mostPacked); }

@@ -15,6 +15,7 @@ class CopyList {
  public:
   struct Extent {
     u32 count;
+    bool isRefused;  ///< and so has no copies
     u64 bytes;
 
     DCGN_INLINE u64 usual() const { return static_cast<u32>(bytes) / greater(count, 1U); }
@@ -25,17 +26,22 @@ class CopyList {
     return extentOf(fetchAdd(&self.listedCopies, u64{bytes} << countBits | 1));
   }
 
+  /// For any thread. None of the copies is to be made.
+  static DCGN_INLINE void refuse(Endpoint& self) { setBits(&self.listedCopies, refusedBit); }
+
   /// For all of the rank's threads. It syncs, and the next list starts empty.
   static DCGN_INLINE Extent close(Endpoint& self) {
     Group::sync(self);
-    return extentOf(Group::tell(self, Calls<Group>::leads(self) ? exchange(&self.listedCopies, 0) : 0));
+    const u64 word = Group::tell(self, Calls<Group>::leads(self) ? exchange(&self.listedCopies, 0) : 0);
+    return (word & refusedBit) ? Extent{0, true, 0} : extentOf(word);
   }
 
  private:
   static constexpr u32 countBits = 24;
+  static constexpr u64 refusedBit = u64{1} << 63;
 
   static DCGN_INLINE Extent extentOf(u64 word) {
-    return {static_cast<u32>(word) & lanesBelow(countBits), word >> countBits};
+    return {static_cast<u32>(word) & lanesBelow(countBits), false, word >> countBits};
   }
 };
 

@@ -77,7 +77,6 @@ class ExchangeSteps {
 
  public:
   DCGN_OUTLINE void run(Runner c, StagedExchange& x) {
-    c.post(c.posted()[c.member.index()], x.shown);
     if constexpr (Runner::blocks || Group::onHost) {
       moveAll(c, x);  // a blocking call has tried the outboxes before it staged anything
     } else {
@@ -91,14 +90,18 @@ class ExchangeSteps {
  private:
   static DCGN_INLINE auto* tryOutboxes(Runner c, const StagedExchange& given) {
     Exchange x = given;
-    x.isInPlace = x.isInPlace && given.shown.out.data == x.out.data;
     x.out = given.shown.out;
+    if (x.out.data != given.out.data) {
+      c.post(c.posted()[c.member.index()], given.shown);  // for `unstage`
+      x.isInPlace = false;
+    }
     return c.tryOutboxes(OutboxPlan::of(c.self, c.member, x, given.batch.copies, outboxForSchedules),
                          x.longest);
   }
 
   static DCGN_INLINE void moveAll(Runner c, StagedExchange& x) {
     const Member& member = c.member;
+    c.post(c.posted()[member.index()], x.shown);
     c.meetAll(x.header);
     if (!x.entersByHead(member) || member.index() == 0) pull(c, x, false);
     x.batch.posted = c.posted();
@@ -126,17 +129,7 @@ class ExchangeSteps {
   }
 
   DCGN_OUTLINE void pull(Runner c, const StagedExchange& x, bool isFromHead) {
-    const Range others = isFromHead ? x.pattern.senders : x.nearOthers(c.member);
-    const PartList list{isFromHead ? PartWay::fromHead : x.nearWay(),
-                        x.header.call,
-                        static_cast<u32>(others.size()),
-                        &c.member,
-                        c.posted(),
-                        x.usual,
-                        x.longest,
-                        leastHelpedBytes(c.self),
-                        others,
-                        x.isAllToAll()};
+    const PartList list = pulledParts(c.self, c.member, c.posted(), x, isFromHead);
     if (list.count != 0) move(c, list);
     if constexpr (Runner::blocks) {
       DCGN_NO_UNROLL

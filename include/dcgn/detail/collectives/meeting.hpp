@@ -169,10 +169,7 @@ class Meeting : MeetingStages {
       if constexpr (!std::is_same_v<Code, NoCode>) {
         if (!(stage & needsReduction)) continue;
         stage ^= needsReduction;
-        TableReduction<Group, Code> reduction(Group::warpOf(self), state.member->tables[stage & levels],
-                                              state.value, code);
-        reduction.load(self);
-        reduction.run(self, self.own.value);
+        reduceTable<Group>(self, state.member->tables[stage & levels], state.value, code);
       }
     }
   }

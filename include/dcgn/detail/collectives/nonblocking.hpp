@@ -1,10 +1,11 @@
-// Starting the nonblocking collectives. A call lists the steps of its blocking form in a Schedule, and queues
-// that in the communicator. The oldest of each communicator goes on inside any call of the rank.
+// Starting the nonblocking collectives. A call takes what steps it can (early_steps.hpp). Unless that ends
+// it, it lists the steps of its blocking form in a Schedule, and queues that in the communicator. The oldest
+// of each communicator goes on inside any call of the rank.
 #pragma once
 
+#include "dcgn/detail/collectives/early_steps.hpp"
 #include "dcgn/detail/collectives/exchange_steps.hpp"
 #include "dcgn/detail/collectives/joint_exchange.hpp"
-#include "dcgn/detail/collectives/recorder.hpp"
 #include "dcgn/detail/collectives/reduction_steps.hpp"
 
 namespace dcgn::detail {
@@ -22,10 +23,12 @@ class Nonblocking {
 
  public:
   /// One that is a meeting, which may reduce or broadcast a small value.
-  DCGN_OUTLINE Request carry(Blocking c, Header header, SmallValue value, BuiltIn how) {
-    Schedule& schedule =
-        open(c, header, how, value.bytes != 0 && isPrivate(value.in, value.out, value.wantsResult));
-    return queue(c, schedule, [&](Recorder recorder) { recorder.carry(value); });
+  template <class Code = NoCode>
+  static DCGN_INLINE Request carry(Blocking c, const Header& header, const SmallValue& value,
+                                   Code code = {}) {
+    const Reached reached = EarlySteps<Group>::carry(c, header, value, code);
+    return reached.meeting == Reached::all ? complete()
+                                           : scheduleMeeting(c, header, value, code.how(), reached);
   }
 
   /// One that moves bytes. The root is 0 where there is none.
@@ -33,30 +36,43 @@ class Nonblocking {
     StagedExchange x{Exchange::of(c.header(root, 0), in, out)};
     x.check(c);
     if (c.refused()) return refusedRequest(c);
-    const bool isJoint = JointExchange::suits(c.self, c.member, x);
-    Schedule& schedule =
-        open(c.runner(), x.header, BuiltIn::of<u64, BitOr>(),  // for refusals; see outbox.hpp
-
-             (x.outExtent != 0 && Group::isPrivate(x.out.data)) ||
-                 (isJoint && x.inExtent != 0 && Group::isPrivate(x.in.data)));
+    // As in a blocking call; but batches cannot take a broadcast that the outboxes have refused.
+    const bool mayTry = x.kind != Call::broadcast && OutboxPlan::isWorthTrying(c.self, c.member, x);
+    const bool isJoint = !(mayTry && c.isWorld()) && JointExchange::suits(c.self, c.member, x);
+    const Reached reached = EarlySteps<Group>::exchange(c.runner(), x, mayTry);
+    if (reached.meeting == Reached::all) return complete();
+    Schedule& schedule = open(c.runner(), x.header, {},
+                              (x.outExtent != 0 && Group::isPrivate(x.out.data)) ||
+                                  (isJoint && x.inExtent != 0 && Group::isPrivate(x.in.data)));
     if (isJoint) {
       const JointExchange joint = JointExchange::of(c.runner(), x, schedule.scratch);
-      return queue(c.runner(), schedule,
+      return queue(c.runner(), schedule, {},
                    [&](Recorder recorder) { JointSteps<Recorder>::run(recorder, joint); });
     }
     stage(c.runner(), x, schedule.scratch, false);
-    return queue(c.runner(), schedule, [&](Recorder recorder) { ExchangeSteps<Recorder>::run(recorder, x); });
+    return queue(c.runner(), schedule, reached,
+                 [&](Recorder recorder) { ExchangeSteps<Recorder>::run(recorder, x); });
   }
 
+  template <class Code>
   static DCGN_INLINE Request reduce(const Collective& c, const Header& header, const Reduction& what,
-                                    BuiltIn how) {
+                                    Code code) {
     if (c.refused()) return refusedRequest(c);
-    if (what.bytes > oneShotBytes) return startInPieces(c.runner(), header, what, how);
+    if (what.bytes > oneShotBytes) return startInPieces(c.runner(), header, what, code.how());
     return carry(c.runner(), header, {what.in, what.out, what.end != 0, static_cast<u32>(what.bytes), 0},
-                 how);
+                 code);
   }
 
  private:
+  static DCGN_INLINE Request complete() { return {settledHandle(Error::none)}; }
+
+  DCGN_OUTLINE Request scheduleMeeting(Blocking c, Header header, SmallValue value, BuiltIn how,
+                                       Reached reached) {
+    Schedule& schedule =
+        open(c, header, how, value.bytes != 0 && isPrivate(value.in, value.out, value.wantsResult));
+    return queue(c, schedule, reached, [&](Recorder recorder) { recorder.carry(value); });
+  }
+
   static DCGN_INLINE bool isPrivate(const void* in, const void* out, bool usesOut) {
     return Group::isPrivate(in) || (usesOut && Group::isPrivate(out));
   }
@@ -66,7 +82,7 @@ class Nonblocking {
     const CodedElements elements{how};
     Pieces p{header, what};
     planPieces(c, p, ElementRules::of(elements), Recorder::rowOf(c.member), schedule.scratch);
-    return queue(c, schedule, [&](Recorder recorder) {
+    return queue(c, schedule, {}, [&](Recorder recorder) {
       p.offset = p.bytes = 0;
       ReductionSteps<Recorder, CodedElements, false>::run(recorder, p, elements);
     });
@@ -113,14 +129,15 @@ class Nonblocking {
 
   /// Has the leader `record` the steps, again if their block was too short, and takes the first of them.
   template <class Record>
-  static DCGN_INLINE Request queue(Blocking c, Schedule& schedule, Record record) {
+  static DCGN_INLINE Request queue(Blocking c, Schedule& schedule, Reached reached, Record record) {
     DCGN_NO_UNROLL
     for (;;) {
-      ActionList list{schedule};
+      ActionList list{schedule, reached};
       if (c.leads()) {
         const Recorder recorder{c.self, c.member, list};
         record(recorder);
         recorder.end();
+        schedule.action = reinterpret_cast<Action*>(toAddress(toWord(schedule.actions.data) + list.start));
       }
       const u64 bytes = Group::share(c.self, list.bytes());
       if (DCGN_USUALLY(bytes <= schedule.actions.bytes)) break;
@@ -135,7 +152,6 @@ class Nonblocking {
 
   static DCGN_INLINE void link(Endpoint& self, Member& member, Schedule& schedule) {
     const u32 number = scheduleWith(self, schedule.record);
-    schedule.action = reinterpret_cast<Action*>(schedule.actions.data);
     member.lastSchedule == nil ? runSchedule(self, number)
                                : void(scheduleOf(self, member.lastSchedule).next = number);
     member.lastSchedule = number;

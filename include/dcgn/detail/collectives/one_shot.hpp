@@ -13,6 +13,11 @@ enum class ValueUse : u32 {
   reduced
 };
 
+/// For a nonblocking collective's value.
+DCGN_INLINE ValueUse useOf(u32 bytes, BuiltIn how) {
+  return bytes == 0 ? ValueUse::none : how.op == OpCode::none ? ValueUse::broadcast : ValueUse::reduced;
+}
+
 /// Which tables a value passes. A level is that of the table that the rank has come to.
 template <class Value>
 struct ValueWay : Value {

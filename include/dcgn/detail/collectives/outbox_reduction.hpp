@@ -88,12 +88,12 @@ class OutboxReduction {
       Words total{};
       DCGN_NO_UNROLL
       for (u32 rank = 0; rank < ranks; rank += inFlight) {
-        Chunk loaded[inFlight]{};
+        Chunk loaded[inFlight];
         DCGN_UNROLL
-        for (u32 i = 0; i < inFlight; ++i)
-          if (rank + i < ranks)
-            memcpy(loaded + i, __builtin_assume_aligned(inGlobalMemory(outboxes(self)[rank + i]) + at, each),
-                   each);
+        for (u32 i = 0; i < inFlight; ++i) {
+          const char* const input = inGlobalMemory(outboxes(self)[lesser(rank + i, ranks - 1)]);
+          memcpy(loaded + i, __builtin_assume_aligned(input + at, each), each);
+        }
         DCGN_UNROLL
         for (u32 i = 0; i < inFlight; ++i)
           if (rank + i < ranks) total = rank + i == 0 ? loaded[i].bits : combine(code, total, loaded[i].bits);

@@ -87,52 +87,21 @@ class OutboxSteps {
 
   /// The same for varying parts. Returns false, on all ranks and with no output written, if one has refused.
   DCGN_OUTLINE bool runVarying(Blocking<Group> c, const Exchange& given) {
-    Endpoint& self = c.self;
-    const Member& member = c.member;
-    if (!OutboxPlan::isWorthTrying(self, member, given)) return false;
+    if (!OutboxPlan::isWorthTrying(c.self, c.member, given)) return false;
     Exchange x = given;
-    bool suits = x.longest <= mostOutboxPart && isPlain(x.in) && isPlain(x.out);
-    if (suits) x.findOwnPart(member);
-    const Call call = x.header.call;
-    auto* const list =
-        reinterpret_cast<ListedCopy*>(c.reserve(call, self.scratch, member.size * sizeof(ListedCopy)));
-    const OutboxPlan plan = OutboxPlan::of(self, member, x, list, Turn::begin(self, call));
-    const auto move = [&](const typename Copies::Extent& listed) {
-      moveParts(c, listedParts(call, member, list, listed, given.longest));
-    };
-    if (suits) {
-      const auto packed = Copies::listInput(self, plan);
-      if ((suits = packed.bytes <= plan.mostBytes)) move(packed);
-    }
-    if (c.leads()) self.own.value[0] = suits ? 0 : 1;
-    c.sync();
-    callTogether<Group, vote>(self, &c.member, given.header);
-    if (self.own.value[0] != 0) return false;
-
-    move(Copies::listOutput(self, plan));
-    Turn::end(c, plan.which, {0, member.size}, member.size);
-    return true;
+    const bool canUse = Copies::canUse(x);
+    if (canUse) x.findOwnPart(c.member);
+    OutboxPlan plan = Copies::planInScratch(c, x, Turn::begin(c.self, x.header.call));
+    plan.suits = plan.suits && canUse;
+    Copies::move(c, x, plan, Copies::listInput(c.self, plan, true));
+    c.meetAsBarrier(x.header);
+    const auto listed = Copies::listOutput(c.self, plan);
+    Copies::move(c, x, plan, listed);
+    Turn::end(c, plan.which, {0, c.member.size}, c.member.size);
+    return !listed.isRefused;
   }
 
  private:
-  /// Whether any of the rank's threads can use the buffer and its arrays for all of them.
-  static DCGN_INLINE bool isPlain(const Parts& parts) {
-    return (parts.data == nullptr || !Group::isPrivate(parts.data)) &&
-           !(varies(parts) && (Group::isReplicated(parts.counts) || Group::isReplicated(parts.offsets)));
-  }
-
-  /// A meeting that unites the ranks' refusals, which are the first word of Endpoint::own.
-  static DCGN_INLINE void vote(Endpoint& self, Member* member, Header header) {
-    const KnownCode<u64, BitOr> code;
-    const SmallValue refusal{writable(self.own.value), nullptr, false, sizeof(u64), 0};
-    Meeting<Group>::hold(self,
-                         {header,
-                          member,
-                          ofAllRanks | ordersMemory | precedesSteps,
-                          {{refusal, ValueUse::reduced}, code.how()}},
-                         code);
-  }
-
   /// A rank that lacks a buffer has null. If the input `isDealt`, it has a part for each rank.
   static DCGN_INLINE void pass(Endpoint& self, Member* member, Header header, const char* in, char* out,
                                Range senders, bool isDealt) {

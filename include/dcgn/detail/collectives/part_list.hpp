@@ -3,7 +3,7 @@
 #pragma once
 
 #include "dcgn/detail/collectives/batch_messages.hpp"
-#include "dcgn/detail/collectives/pull.hpp"
+#include "dcgn/detail/collectives/exchange_plan.hpp"
 
 namespace dcgn::detail {
 
@@ -31,6 +31,22 @@ DCGN_INLINE PartList listedParts(Call call, const Member& member, const ListedCo
   PartList list{PartWay::listed, call, extent.count, &member, nullptr, extent.usual(), longest};
   list.listed = copies;
   return list;
+}
+
+/// Of the copies within the segment, whose ranks have posted their buffers in that row.
+DCGN_INLINE PartList pulledParts(const Endpoint& self, const Member& member, const Posted* row,
+                                 const Exchange& x, bool isFromHead) {
+  const Range others = isFromHead ? x.pattern.senders : x.nearOthers(member);
+  return {isFromHead ? PartWay::fromHead : x.nearWay(),
+          x.header.call,
+          static_cast<u32>(others.size()),
+          &member,
+          row,
+          x.usual,
+          x.longest,
+          leastHelpedBytes(self),
+          others,
+          x.isAllToAll()};
 }
 
 /// A nonblocking collective never rotates, since that code would be in every kernel.

@@ -138,6 +138,11 @@ class PartCopies {
   /// progress engine is to stop the rank.
   static DCGN_INLINE bool failsOnMismatch(Endpoint& self, const Member& member, Call call) {
     Group::sync(self);
+    return hasFailedOnMismatch(self, member, call);
+  }
+
+  /// The same after a sync.
+  static DCGN_INLINE bool hasFailedOnMismatch(Endpoint& self, const Member& member, Call call) {
     if (DCGN_USUALLY(self.hasMismatch == 0)) return false;
     if (Calls<Group>::leads(self)) report(self, member, call);
     return true;

@@ -6,11 +6,22 @@
 
 namespace dcgn::detail {
 
+/// How far a call has come without a schedule; see early_steps.hpp.
+struct Reached {
+  static constexpr u32 all = ~0U;
+
+  u32 meeting = 0;  ///< at which it has stopped, or `all` if the collective is over
+  u32 stage = 0;    ///< there; 0 if it has taken no step
+};
+
 /// Actions fill the block from its start, and what they refer to from its end. Past its length they are only
 /// counted.
 struct ActionList {
   Schedule& schedule;
+  Reached reached;
+  u32 meetings = 0;
   u64 front = 0, back = 0;  ///< in bytes
+  u64 start = 0;            ///< of the first action that the schedule is to take
 
   DCGN_INLINE u64 bytes() const { return front + back; }
   DCGN_INLINE bool fits() const { return bytes() <= schedule.actions.bytes; }
@@ -132,8 +143,11 @@ struct Recorder {
   DCGN_INLINE void carry(const SmallValue& value) const {
     const bool orders = list.schedule.header.call == Call::ibarrier;
     char* const held = hold(value.bytes);
-    if (list.schedule.how.op != OpCode::none || value.source == member.place)
+    if (list.reached.stage == 0 && (list.schedule.how.op != OpCode::none || value.source == member.place))
       copyValue(held, value.in, value.bytes);
+    // At a table it has posted its value, but a head that has come to its greetings still needs that.
+    if ((list.reached.stage & MeetingStages::carries) && held != nullptr)
+      memcpy(held, self.own.value, (value.bytes + 7) / 8 * sizeof(u64));
     meet(*this, ofAllRanks | (orders ? u32{ordersMemory} : 0), orders, {value.bytes, value.source});
     if (value.wantsResult) copyValue(value.out, held, value.bytes);
   }
@@ -143,16 +157,15 @@ struct Recorder {
   DCGN_INLINE Action* tryOutboxes(const OutboxPlan& plan, u64 longest) const {
     const OutboxPlan* const kept = keep(plan);
     const auto moveListed = [&](Action::Kind listing) {
-      add(listing, 0, nullptr, kept);
+      Action* const listed = addJump(listing, kept);
       move(listedParts(list.schedule.header.call, member, plan.copies, typename CopyList<Group>::Extent{},
                        longest));
+      return listed;
     };
-    const char* const refusal = hold(sizeof(u64));
-    if (longest <= mostOutboxPart) add(Action::claim);
+    add(Action::claim);
     moveListed(Action::listInput);
-    meet(*this, ofAllRanks | ordersMemory, true, {sizeof(u64), 0});
-    Action* const refused = addJump(Action::jumpIf, refusal);
-    moveListed(Action::listOutput);
+    meet(*this, ofAllRanks | ordersMemory, true, {});
+    Action* const refused = moveListed(Action::listOutput);
     meet(*this, ofAllRanks | ordersMemory, true, {});
     Action* const served = addJump(Action::jump);
     land(refused);
@@ -201,12 +214,17 @@ struct Recorder {
   /// If it `fences`, the greetings order memory too.
   DCGN_OUTLINE void meet(Recorder c, u32 mode, bool fences, HeldValue value) {
     const Schedule& schedule = c.list.schedule;
-    const ValueUse use = value.bytes == 0                  ? ValueUse::none
-                         : schedule.how.op == OpCode::none ? ValueUse::broadcast
-                                                           : ValueUse::reduced;
-    const auto* const state = c.keep(ScheduledState{
-        &c.member, weightOf(schedule.header, schedule.sequence), mode, mode >> lowestShift, {{value, use}}});
-    c.add(Action::meet, 0, state);
+    const ValueUse use = useOf(value.bytes, schedule.how);
+    ScheduledState from{
+        &c.member, weightOf(schedule.header, schedule.sequence), mode, mode >> lowestShift, {{value, use}}};
+    const u32 reached = c.list.meetings++ == c.list.reached.meeting ? c.list.reached.stage : 0;
+    if (reached != 0) {
+      from.stopAt(reached);
+      const bool isThrough = (reached & (MeetingStages::isClosed | MeetingStages::meetsHeads)) != 0;
+      c.list.start = c.list.front + (isThrough ? sizeof(Action) : 0);
+    }
+    const ScheduledState* const state = c.keep(from);
+    c.add((reached & MeetingStages::disagrees) ? Action::disagree : Action::meet, 0, state);
     if (DCGN_USUALLY(anyOf(c.member.segmentCount == 1, c.member.index() != 0, c.member.meetsPeers,
                            !(mode & ofAllRanks))))
       return;

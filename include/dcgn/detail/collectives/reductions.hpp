@@ -49,9 +49,11 @@ class Reductions {
   /// A nonblocking one.
   static DCGN_INLINE Request start(Collective c, int root, const Reduction& what, const Elements& elements) {
     check(c, what);
-    BuiltIn how{};
-    if constexpr (Elements::exist) how = elements.code().how();
-    return Nonblocking<Group>::reduce(c, headerOf(c, root, what.bytes, elements), what, how);
+    const Header header = headerOf(c, root, what.bytes, elements);
+    if constexpr (Elements::exist)
+      return Nonblocking<Group>::reduce(c, header, what, elements.code());
+    else
+      return Nonblocking<Group>::reduce(c, header, what, NoCode{});
   }
 
  private:

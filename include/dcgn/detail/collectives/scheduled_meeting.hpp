@@ -6,6 +6,7 @@
 #pragma once
 
 #include "dcgn/detail/collectives/table_climb.hpp"
+#include "dcgn/detail/collectives/table_reduction.hpp"
 
 namespace dcgn::detail {
 
@@ -53,6 +54,15 @@ struct alignas(16) ScheduledState {
   ScheduledValue value;
 
   DCGN_INLINE u32 lowest() const { return mode >> lowestShift; }
+
+  /// Keeps the Stage from which it will go on. A batch repeats its meetings, so one that has ended starts
+  /// again.
+  DCGN_INLINE void stopAt(u32 reached) {
+    using Stages = MeetingStages;
+    stage = (reached & Stages::isClosed)     ? lowest()
+            : (reached & Stages::meetsHeads) ? (reached & Stages::levels) | Stages::descends
+                                             : reached & ~(Stages::stalls | Stages::needsReduction);
+  }
 };
 
 template <class Group>
@@ -76,7 +86,7 @@ class ScheduledMeeting : MeetingStages {
         if (hasAll()) return hasArrived | isFull;
       return hasArrived | stalls;
     });
-    state.stage = (stage & meetsHeads) ? (stage & levels) | descends : stage & ~(stalls | needsReduction);
+    state.stopAt(stage);
     return stage;
   }
 
@@ -99,17 +109,19 @@ class ScheduledMeeting : MeetingStages {
   }
 
   /// For the leader's warp, once the meeting `needsReduction`. It copies the table's values to the schedule,
-  /// and halves their number until one is left. Any kernel of the slot may do that, and the order of the
-  /// operations does not depend on its lanes.
+  /// and reduces them there. The order is a TableReduction's, since other ranks use that in their early
+  /// steps.
   static DCGN_INLINE void reduce(Endpoint& self, const ScheduledState& state) {
+#ifndef __CUDA_ARCH__
+    const DefaultRounding rounding;  // the rank's thread and the progress thread may differ in theirs
+#endif
     const auto warp = Group::warpOf(self);
     warp.each(~0U, [&](u32 lane) { copyValues(self, state, {lane, warp.size()}); });
     const BuiltIn how = self.scheduled->how;
-    const u32 count = slotOf(state).count, each = wordsIn(state.value.bytes) * sizeof(u64);
+    const u32 sizes = slotOf(state).count << 16 | wordsIn(state.value.bytes) * 8;
     // Choosing the type for each element takes far longer than the operation.
-    if (!onGpu || anyOf(how.op != OpCode::Sum, how.number != Number::real))
-      return halve<0>(self, count, each);
-    how.width == 4 ? halve<4>(self, count, each) : halve<8>(self, count, each);
+    if (anyOf(how.op != OpCode::Sum, how.number != Number::real)) return reduceCopies<0>(self, warp, sizes);
+    how.width == 4 ? reduceCopies<4>(self, warp, sizes) : reduceCopies<8>(self, warp, sizes);
   }
 
   /// For the leader, once the meeting `disagrees`. Some rank ends the job.
@@ -148,29 +160,33 @@ class ScheduledMeeting : MeetingStages {
     }
   }
 
-  /// `realBytes` is 0 unless it sums floats or doubles. It ends with a sync of the warp.
+  /// `sizes` has the number of columns, above the bytes of each. `realBytes` is 0 unless it sums floats or
+  /// doubles. It ends with a sync of the warp.
   template <u8 realBytes>
-  DCGN_OUTLINE void halve(Endpoint& self, u32 count, u32 each) {
-    // These are loaded again after each call, which saves registers.
-    const auto values = [&] { return reinterpret_cast<char*>(ScheduledValue::heldBy(self)); };
+  DCGN_OUTLINE void reduceCopies(Endpoint& self, typename Group::Warp warp, u32 sizes) {
+    constexpr u32 inTurn = tableDepth - 1;
+    // These are worked out again after each call, which saves registers.
+    const auto count = [&] { return unhoisted(sizes) >> 16; };
+    const auto each = [&] { return unhoisted(sizes) & 0xffff; };
+    const auto shift = [&] { return spacingShift(count()); };
     const auto how = [&] {
       if (realBytes != 0) return BuiltIn{OpCode::Sum, Number::real, realBytes, realBytes};
       return keepApart(), inGlobalMemory(self.scheduled)->how;
     };
     DCGN_NO_UNROLL
-    for (; Group::warpOf(self).sync(), count > 1; count -= count / 2) {
-      Group::warpOf(self).each(~0U, [&](u32 lane) {
-        const auto other = [&] { return values() + (unhoisted(count) + 1) / 2 * each; };
-        if (!onGpu)
-          return reduceAlike(how(), values(), other(), false, count / 2 * each,
-                             {lane, Group::warpOf(self).size()});
+    for (u32 pass = 0; warp.sync(), pass < inTurn + shift(); ++pass) {
+      warp.each(~0U, [&](u32 lane) {
         DCGN_NO_UNROLL
-        for (u32 at = lane * how().stride; at < unhoisted(count) / 2 * each;
-             at += Group::warpOf(self).size() * how().stride) {
-          const Words left = loadElement(how(), values() + at), right = loadElement(how(), other() + at);
+        for (u32 item = lane; (item >> shift()) * how().stride < each(); item += warp.size()) {
+          const u32 column = item & lanesBelow(shift()), turn = unhoisted(pass),
+                    apart = turn < inTurn ? (turn + 1) << shift() : 1U << (turn - inTurn);
+          if (turn < inTurn ? column + apart >= count() : (column & (2 * apart - 1)) != 0) continue;
+          const u32 at = column * each() + (item >> shift()) * how().stride;
+          const auto own = [&] { return reinterpret_cast<char*>(ScheduledValue::heldBy(self)) + at; };
+          const Words left = loadElement(how(), own()), right = loadElement(how(), own() + apart * each());
           const Words total =
               realBytes != 0 ? reduceElement(how(), left, right) : reduceByCode(how(), left, right);
-          storeElement(how(), values() + at, total);
+          storeElement(how(), own(), total);
         }
       });
     }

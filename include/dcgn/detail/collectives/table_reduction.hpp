@@ -11,6 +11,9 @@
 
 namespace dcgn::detail {
 
+/// Of the spacing for that many columns.
+DCGN_INLINE u32 spacingShift(u32 columns) { return highestBit((columns - 1) / tableDepth * 2 + 1); }
+
 template <class Group, class Code>
 class TableReduction {
   using Warp = typename Group::Warp;
@@ -22,7 +25,7 @@ class TableReduction {
         code_(code),
         bytes_(value.bytes),
         columns_(value.prefix != 0 ? value.prefix : slot.count),
-        shift_(highestBit((columns_ - 1) / tableDepth * 2 + 1)),
+        shift_(spacingShift(columns_)),
         totals_((bytes_ + 7) / 8 / wordsEach() << shift_),
         lanes_(warp.size() == 32 ? 32 : 1) {}
 
@@ -121,5 +124,14 @@ class TableReduction {
   u32 lanes_;
   typename Warp::template Each<Loaded<tableDepth>> rows_{};  ///< the first word of each element
 };
+
+/// Into Endpoint::own, once the table's ranks have come.
+template <class Group, class Code>
+DCGN_INLINE void reduceTable(Endpoint& self, const TableSlot& slot, const SmallValue& value, Code code) {
+  TableReduction<Group, Code> reduction(Group::warpOf(self), slot, value, code);
+  reduction.load(self);
+  reduction.run(self, self.own.value);
+  Group::warpOf(self).sync();
+}
 
 }  // namespace dcgn::detail

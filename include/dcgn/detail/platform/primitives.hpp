@@ -308,6 +308,10 @@ DCGN_INLINE void setBits(u32* word, u32 bits) {
   asm volatile("red.relaxed.gpu.global.or.b32 [%0], %1;" ::"l"(word), "r"(bits) : "memory");
 }
 
+DCGN_INLINE void setBits(u64* word, u64 bits) {
+  asm volatile("red.relaxed.sys.global.or.b64 [%0], %1;" ::"l"(word), "l"(bits) : "memory");
+}
+
 /// One slow instruction. `__clz` has two more after it, and `__ffs` another slow one before.
 DCGN_INLINE u32 highestBit(u32 bits) {
   asm("bfind.u32 %0, %0;" : "+r"(bits));
@@ -412,6 +416,7 @@ DCGN_INLINE void add(u64* word, u64 amount) { fetchAdd(word, amount); }
 DCGN_INLINE void flip(u32* word, u32 bits) { __atomic_fetch_xor(word, bits, __ATOMIC_ACQ_REL); }
 
 DCGN_INLINE void setBits(u32* word, u32 bits) { __atomic_fetch_or(word, bits, __ATOMIC_ACQ_REL); }
+DCGN_INLINE void setBits(u64* word, u64 bits) { __atomic_fetch_or(word, bits, __ATOMIC_ACQ_REL); }
 
 DCGN_INLINE u32 lowestBit(u32 bits) { return static_cast<u32>(__builtin_ctz(bits)); }
 DCGN_INLINE u32 highestBit(u32 bits) { return static_cast<u32>(31 - __builtin_clz(bits)); }

@@ -273,7 +273,7 @@ struct alignas(128) Endpoint : GroupState {
   u32 freeSchedules, freshSchedules;   ///< the top of a stack, and how many have ever been used
   u32 outboxBytes, nextOutbox;         ///< the length of each, and the one for the next blocking collective
   u32 outboxReaders, outboxReadsSeen;  ///< the former may not have finished with that one
-  Schedule* outboxHolder;              ///< has the outbox for nonblocking collectives, or is null
+  const Member* outboxHolder;          ///< whose nonblocking collective has the outbox for those, or null
   void* answer;                        ///< of the last Kind::answer
   Member world;
   u32 freeEntries, freeEntryCount;

@@ -4,6 +4,7 @@
 #pragma once
 
 #include "dcgn/detail/platform/cell.hpp"
+#include "dcgn/detail/state/member.hpp"
 
 namespace dcgn::detail {
 
@@ -35,6 +36,7 @@ struct alignas(128) Inbox {
   /// Of the domain's own pool, and of that for peers. High half: version, against ABA; low half: top of a
   /// stack.
   u64 spareEntries[2];
+  u64 outboxTags[outboxesEach];  ///< which communicator's parts each outbox has; see outbox.hpp
   alignas(128) StoredCell cells[ringCells];
   u64 overflow[ringCells];  ///< for each cell, a stack of the queue entries that await it
 

@@ -16,7 +16,7 @@ DCGN_INLINE Error barrier(const Collective<Group>& c) {
 
 template <class Group>
 DCGN_INLINE Request ibarrier(const Collective<Group>& c) {
-  return c.refused() ? refusedRequest(c) : Nonblocking<Group>::carry(c.runner(), c.header(0, 0), {}, {});
+  return c.refused() ? refusedRequest(c) : Nonblocking<Group>::carry(c.runner(), c.header(0, 0), {});
 }
 
 }  // namespace dcgn::detail

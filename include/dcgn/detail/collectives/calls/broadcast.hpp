@@ -34,7 +34,7 @@ DCGN_INLINE Request ibroadcast(Collective<Group> c, int root, void* data, u64 by
     return Nonblocking<Group>::exchange(c, root, onePart(data, bytes), onePart(data, bytes));
   const SmallValue value = broadcastValue(c, root, data, bytes);
   return c.refused() ? refusedRequest(c)
-                     : Nonblocking<Group>::carry(c.runner(), c.header(root, bytes), value, {});
+                     : Nonblocking<Group>::carry(c.runner(), c.header(root, bytes), value);
 }
 
 }  // namespace dcgn::detail
