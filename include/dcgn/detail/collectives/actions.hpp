@@ -286,11 +286,10 @@ class Schedules {
       if (stage & MeetingStages::stalls) Meeting::awaitOthers(meetingOf(action), second(self));
       if (stage & MeetingStages::disagrees) action.kind = Action::disagree;
     } else if (meetingOf(action).mode & ordersMemory) {
-      // The fence has emptied the L1 cache.
-      const RequestRecord *const first = self.records + schedule.record, *const request =
-                                                                             self.records + schedule.request;
-      warm(&self.alerts, &self.privateKernel, &self.domain.recordsEach, &self.goal, &self.schedules,
-           &first[0].state, &first[1].state, &request->state, &action + 1, &schedule.member->users);
+      const RequestRecord* const first =
+          self.records + schedule.record;  // the fence has emptied the L1 cache
+      warm(&schedule.action, &first[0].state, &first[1].state, &self.records[schedule.request].state,
+           &action + 1, &schedule.member->users);
     }
     return (stage & MeetingStages::needsReduction) != 0;
   }

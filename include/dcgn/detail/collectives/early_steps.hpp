@@ -32,7 +32,7 @@ class EarlySteps : MeetingStages {
   static DCGN_INLINE Reached exchange(Blocking<Group> c, const Exchange& x, bool triesOutboxes) {
     if (!mayBegin(c)) return {};
     if constexpr (!Group::onHost)
-      if (triesOutboxes && c.isWorld() && OutboxCopies<Group>::canUse(x)) return byOutboxes(c, x);
+      if (triesOutboxes && OutboxCopies<Group>::canUse(x)) return byOutboxes(c, x);
     const bool isPlain = x.isOpen<Group>() && !(x.isInPlace && x.isAllToAll());
     return c.member.segmentCount == 1 && isPlain && x.longest < leastHelpedBytes(c.self) ? inPlace(c, x)
                                                                                          : Reached{};
@@ -129,9 +129,9 @@ class EarlySteps : MeetingStages {
 
   /// Below the highest table, a rank waits for those above too. It does not wait for a head's greetings.
   static DCGN_INLINE u32 pollsAt(const Endpoint& self, const Member& member, const TableSlot& slot) {
-    constexpr u32 forTable = 12, forLevels = 40;
-    if (slot.index == 0 || (slot.spans & TableSlot::all) != 0) return forTable;
-    return member.segmentCount == 1 || (&member == &self.world && member.mostOnPeer != 0) ? forLevels : 0;
+    if (slot.index == 0 || (slot.spans & TableSlot::all) != 0) return patientPolls;
+    return member.segmentCount == 1 || (&member == &self.world && member.mostOnPeer != 0) ? 2 * patientPolls
+                                                                                          : 0;
   }
 };
 

@@ -33,8 +33,6 @@ DCGN_OUTLINE void stage(Blocking<Group> c, StagedExchange& x, Scratch& scratch, 
     batchBytes = BatchMessages<Group>::measure(x.batch);
     if (c.member.index() != 0) batchBytes = 0;
   }
-  if (!blocks && OutboxPlan::isWorthTrying(c.self, c.member, x))
-    listBytes = greater(listBytes, padded(c.member.size * sizeof(ListedCopy)));
   // A varying part may find room in a message only after the one that replaces it has come.
   const bool copiesInput = x.isInPlace && x.isAllToAll() && (!blocks || x.batch.sizes.vary);
   Parts &in = x.in, &out = x.out;
@@ -95,8 +93,7 @@ class ExchangeSteps {
       c.post(c.posted()[c.member.index()], given.shown);  // for `unstage`
       x.isInPlace = false;
     }
-    return c.tryOutboxes(OutboxPlan::of(c.self, c.member, x, given.batch.copies, outboxForSchedules),
-                         x.longest);
+    return c.tryOutboxes(x, true);
   }
 
   static DCGN_INLINE void moveAll(Runner c, StagedExchange& x) {

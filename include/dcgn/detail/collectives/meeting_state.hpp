@@ -48,6 +48,8 @@ struct MeetingState {
   u32 stage = 0;
 
   DCGN_INLINE u32 lowest() const { return mode >> lowestShift; }
+  /// It is in registers.
+  static DCGN_INLINE void reload(const Endpoint&, const TableSlot&) {}
 
   /// For the leader, before it enters the progress engine. A collective of one meeting has not said what it
   /// is until now.

@@ -36,18 +36,25 @@ class Nonblocking {
     StagedExchange x{Exchange::of(c.header(root, 0), in, out)};
     x.check(c);
     if (c.refused()) return refusedRequest(c);
-    // As in a blocking call; but batches cannot take a broadcast that the outboxes have refused.
-    const bool mayTry = x.kind != Call::broadcast && OutboxPlan::isWorthTrying(c.self, c.member, x);
-    const bool isJoint = !(mayTry && c.isWorld()) && JointExchange::suits(c.self, c.member, x);
-    const Reached reached = EarlySteps<Group>::exchange(c.runner(), x, mayTry);
+    // As in a blocking call, the world tries the outboxes first. Batches then take what those refuse, but for
+    // a broadcast.
+    const bool triesFirst = c.isWorld() && OutboxPlan::isWorthTrying(c.self, c.member, x);
+    const bool isJoint =
+        (!triesFirst || x.kind == Call::broadcast) && JointExchange::suits(c.self, c.member, x);
+    const Reached reached = EarlySteps<Group>::exchange(c.runner(), x, triesFirst);
     if (reached.meeting == Reached::all) return complete();
     Schedule& schedule = open(c.runner(), x.header, {},
                               (x.outExtent != 0 && Group::isPrivate(x.out.data)) ||
                                   (isJoint && x.inExtent != 0 && Group::isPrivate(x.in.data)));
     if (isJoint) {
       const JointExchange joint = JointExchange::of(c.runner(), x, schedule.scratch);
-      return queue(c.runner(), schedule, {},
-                   [&](Recorder recorder) { JointSteps<Recorder>::run(recorder, joint); });
+      return queue(c.runner(), schedule, reached, [&](Recorder recorder) {
+        Action* served = nullptr;
+        if constexpr (!Group::onHost)
+          if (triesFirst) served = recorder.tryOutboxes(x, OutboxCopies<Group>::canUse(x));
+        JointSteps<Recorder>::run(recorder, joint);
+        recorder.land(served);
+      });
     }
     stage(c.runner(), x, schedule.scratch, false);
     return queue(c.runner(), schedule, reached,

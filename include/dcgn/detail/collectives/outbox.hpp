@@ -84,11 +84,11 @@ struct OutboxPlan {
                              padded(x.header.bytes) * partsOf(member, x) <= roomFor(self, member, x));
   }
 
-  /// Once the exchange has found its own part.
-  static DCGN_INLINE OutboxPlan of(const Endpoint& self, const Member& member, const Exchange& x,
+  /// If the rank `canUse` its buffers, the exchange has found its own part.
+  static DCGN_INLINE OutboxPlan of(const Endpoint& self, const Member& member, const Exchange& x, bool canUse,
                                    ListedCopy* copies, u32 which) {
     // A root in place has its part already.
-    const bool takes = x.pattern.receivers.holds(member.place) && !(x.scatters() && x.isInPlace);
+    const bool takes = x.pattern.receivers.holds(member.place) && !(x.hasOneSender() && x.isInPlace);
     return {x.in,
             x.out,
             &member,
@@ -96,7 +96,7 @@ struct OutboxPlan {
             reinterpret_cast<Entry*>(outboxOf(self, self.rank, which)),
             which,
             roomFor(self, member, x),
-            x.longest <= mostOutboxPart,
+            canUse && x.longest <= mostOutboxPart,
             x.pattern.senders.holds(member.place) ? partsOf(member, x) : 0,
             x.isDealt() ? static_cast<u32>(member.rank) : 0,
             takes ? x.senders(member) : Range{}};
@@ -172,7 +172,7 @@ class OutboxCopies {
 
   static DCGN_INLINE OutboxPlan planInScratch(Blocking<Group> c, const Exchange& x, u32 which) {
     char* const list = c.reserve(x.header.call, c.self.scratch, c.member.size * sizeof(ListedCopy));
-    return OutboxPlan::of(c.self, c.member, x, reinterpret_cast<ListedCopy*>(list), which);
+    return OutboxPlan::of(c.self, c.member, x, canUse(x), reinterpret_cast<ListedCopy*>(list), which);
   }
 
   static DCGN_INLINE void move(Blocking<Group> c, const Exchange& x, const OutboxPlan& plan,

@@ -33,27 +33,27 @@ class OutboxReduction {
     char* const own = outboxOf(self, self.rank, which);
     Work<Group>::copy(self, own, what.in, bytes);
     // The meeting empties the L1 cache, so the addresses are found first.
+    char** const outboxes = inGlobalMemory(reinterpret_cast<char**>(self.scratch.data));
     const Tile all = Work<Group>::everyone(self);
     DCGN_NO_UNROLL
     for (u32 other = all.index; other < size; other += all.size)
-      outboxes(self)[other] = outboxOf(self, c.member, static_cast<int>(other), which);
-    c.meetAsBarrier(header);
-
+      outboxes[other] = outboxOf(self, c.member, static_cast<int>(other), which);
     const bool isSliced = header.call != Call::reduceScatter && !repeatsLittle(c.member, header);
     const u32 slice = padded((bytes - 1) / size + 1);
     const auto startOf = [&](u32 other) { return lesser(other * slice, bytes); };
-    if (!isSliced) {
-      const u32 ranks = what.fold == Fold::total ? size : rank + (what.fold == Fold::inclusive ? 1 : 0);
-      reduce(self, code, ranks, static_cast<u32>(what.first), static_cast<u32>(what.end), what.out);
-    } else {
-      reduce(self, code, size, startOf(rank), startOf(rank + 1), own + startOf(rank));
+    const u32 first = isSliced ? startOf(rank) : static_cast<u32>(what.first),
+              end = isSliced ? startOf(rank + 1) : static_cast<u32>(what.end),
+              ranks = what.fold == Fold::total ? size : rank + (what.fold == Fold::inclusive ? 1 : 0);
+    c.meetAsBarrier(header);
+
+    reduce(self, code, outboxes, ranks, first, end, isSliced ? own + first : what.out);
+    if (isSliced) {
       c.meetAsBarrier(header);
       const typename PartCopies<Group>::Tiling tiling(self, size, slice, Group::tileOf(self, what.out, own));
       DCGN_NO_UNROLL
       for (u32 index = what.end != 0 ? tiling.firstCopy() : size; index < size; index += tiling.tiles()) {
         const u32 other = (index + rank) % size, at = startOf(other);
-        Work<Group>::copy(self, what.out + at, outboxes(self)[other] + at, startOf(other + 1) - at,
-                          tiling.tile());
+        Work<Group>::copy(self, what.out + at, outboxes[other] + at, startOf(other + 1) - at, tiling.tile());
       }
     }
     Turn::end(c, which, {0, c.member.size}, c.member.size);
@@ -74,15 +74,12 @@ class OutboxReduction {
     return header.bytes * (member.size - 2) <= mostBytes;
   }
 
-  static DCGN_INLINE char** outboxes(const Endpoint& self) {
-    return inGlobalMemory(reinterpret_cast<char**>(self.scratch.data));
-  }
-
   /// The caller's share of the bytes from `first` to `end`, of that many ranks' inputs. They go to every
   /// thread's `to`.
-  DCGN_OUTLINE void reduce(const Endpoint& self, Code code, u32 ranks, u32 first, u32 end, char* to) {
+  static DCGN_INLINE void reduce(const Endpoint& self, Code code, char* const* outboxes, u32 ranks, u32 first,
+                                 u32 end, char* to) {
     constexpr u32 inFlight = 4, each = sizeof(Chunk);
-    const Tile tile = Group::tileOf(self, to, self.scratch.data);
+    const Tile tile = Group::tileOf(self, to, inGlobalMemory(writable(outboxes)));
     DCGN_NO_UNROLL
     for (u32 at = (first / each + tile.index) * each; greater(at, first) < end; at += tile.size * each) {
       Words total{};
@@ -91,7 +88,7 @@ class OutboxReduction {
         Chunk loaded[inFlight];
         DCGN_UNROLL
         for (u32 i = 0; i < inFlight; ++i) {
-          const char* const input = inGlobalMemory(outboxes(self)[lesser(rank + i, ranks - 1)]);
+          const char* const input = inGlobalMemory(inGlobalMemory(outboxes)[lesser(rank + i, ranks - 1)]);
           memcpy(loaded + i, __builtin_assume_aligned(input + at, each), each);
         }
         DCGN_UNROLL

@@ -89,10 +89,8 @@ class OutboxSteps {
   DCGN_OUTLINE bool runVarying(Blocking<Group> c, const Exchange& given) {
     if (!OutboxPlan::isWorthTrying(c.self, c.member, given)) return false;
     Exchange x = given;
-    const bool canUse = Copies::canUse(x);
-    if (canUse) x.findOwnPart(c.member);
-    OutboxPlan plan = Copies::planInScratch(c, x, Turn::begin(c.self, x.header.call));
-    plan.suits = plan.suits && canUse;
+    if (Copies::canUse(x)) x.findOwnPart(c.member);
+    const OutboxPlan plan = Copies::planInScratch(c, x, Turn::begin(c.self, x.header.call));
     Copies::move(c, x, plan, Copies::listInput(c.self, plan, true));
     c.meetAsBarrier(x.header);
     const auto listed = Copies::listOutput(c.self, plan);

@@ -154,12 +154,14 @@ struct Recorder {
 
   /// The steps of outbox.hpp, whose last meeting frees the outboxes. If a rank refuses, the schedule goes on
   /// with the next action. Otherwise it takes the jump that this returns.
-  DCGN_INLINE Action* tryOutboxes(const OutboxPlan& plan, u64 longest) const {
+  DCGN_INLINE Action* tryOutboxes(const Exchange& x, bool canUse) const {
+    auto* const copies = reinterpret_cast<ListedCopy*>(room(member.size * sizeof(ListedCopy)));
+    const OutboxPlan plan = OutboxPlan::of(self, member, x, canUse, copies, outboxForSchedules);
     const OutboxPlan* const kept = keep(plan);
     const auto moveListed = [&](Action::Kind listing) {
       Action* const listed = addJump(listing, kept);
-      move(listedParts(list.schedule.header.call, member, plan.copies, typename CopyList<Group>::Extent{},
-                       longest));
+      move(listedParts(list.schedule.header.call, member, copies, typename CopyList<Group>::Extent{},
+                       x.longest));
       return listed;
     };
     add(Action::claim);

@@ -10,6 +10,10 @@
 
 namespace dcgn::detail {
 
+/// A nonblocking call or a wait polls a table this often. That takes about as long as it would lose by
+/// leaving the table to the progress engine.
+inline constexpr u32 patientPolls = 48;
+
 struct HeldValue {
   u32 bytes;
   int source;  ///< as in a SmallValue
@@ -55,6 +59,11 @@ struct alignas(16) ScheduledState {
 
   DCGN_INLINE u32 lowest() const { return mode >> lowestShift; }
 
+  /// After a fence has emptied the L1 cache.
+  DCGN_INLINE void reload(const Endpoint& self, const TableSlot& slot) const {
+    warm(&member, &value.use, &slot, &self.alerts, &self.goal, &self.records, &self.scheduled);
+  }
+
   /// Keeps the Stage from which it will go on. A batch repeats its meetings, so one that has ended starts
   /// again.
   DCGN_INLINE void stopAt(u32 reached) {
@@ -73,13 +82,11 @@ class ScheduledMeeting : MeetingStages {
   /// For the leader. Goes on as far as it can, and returns the Stage at which it has stopped. If the head
   /// `meetsHeads`, the greetings come before it goes on.
   static DCGN_INLINE u32 advance(Endpoint& self, ScheduledState& given) {
-    // Going back to the engine takes about as long as these, so a call that waits for requests makes them.
-    constexpr u32 pollsInWait = 16;
     ScheduledState& state = *inGlobalMemory(&given);
     u32 stage = state.stage;
     if (stage == state.lowest() && (state.mode & ordersMemory)) release<Scope::domain>();  // see Climb::pass
-    // Any other call polls only where the engine has seen the others come.
-    u32 polls = allOf(self.goal.blocks, self.goal.retires != 0) ? pollsInWait : (stage & hasArrived) ? 1 : 0;
+    // A call that waits for no request polls only where the engine has seen the others come.
+    u32 polls = allOf(self.goal.blocks, self.goal.retires != 0) ? patientPolls : (stage & hasArrived) ? 1 : 0;
     stage = Climb::run(self, state, state.weight, stage, [&](const TableSlot&, auto hasAll) -> u32 {
       DCGN_NO_UNROLL
       for (; polls != 0; --polls)

@@ -75,6 +75,7 @@ struct TableClimb : MeetingStages {
           return level | disagrees;
         }
         pass(state, slot);
+        if (orders) state.reload(self, slot);
         if (state.value.use == ValueUse::reduced && (isLast || isHighest(state, slot)))
           return level | stage | needsReduction;
         if (state.value.hasResult() && (!isLast || state.value.reaches(member, level + 1)))
