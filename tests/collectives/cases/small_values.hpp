@@ -47,17 +47,17 @@ RANK_FUNCTION void smallValuesOn(Rank<Comm>& r, const Comm& comm) {
 
 // Rank 0 comes last to every collective, and must match its receive there.
 template <class Comm>
-RANK_FUNCTION void lastRankStillMatches(Rank<Comm>& r) {
+RANK_FUNCTION void lastRankStillMatches(Rank<Comm>& r, Call call, std::size_t count) {
   Request request;
   if (r.me == 0) request = r.irecv(1, nullptr, 0);
   if (r.me == 1) request = r.issend(0, nullptr, 0);
-  int matched = 0;
-  for (int round = 0; round < 100 && matched == 0; ++round) {
+  double waiting[9] = {1};
+  for (int round = 0; round < 100 && waiting[0] != 0; ++round) {
     if (r.me == 0) linger();
-    matched = r.me != 1 || r.test(request) ? 1 : 0;
-    r.world.allReduce(&matched, &matched, 1, dcgn::Min{});
+    waiting[0] = r.me != 1 || r.test(request) ? 0 : 1;
+    perform(r, r.world, {call, 0, waiting, waiting, count});
   }
-  EXPECT_EQ(matched, 1);
+  EXPECT(waiting[0] == 0);
   r.wait(request);
 }
 
@@ -193,7 +193,8 @@ RANK_FUNCTION void someRanksInPlace(Rank<Comm>& r, const Comm& comm) {
 
 template <class Comm>
 RANK_FUNCTION void smallValues(Rank<Comm>& r) {
-  if (r.size > 1) lastRankStillMatches(r);
+  for (int form = 0; r.size > 1 && form < 3; ++form)
+    lastRankStillMatches(r, form == 0 ? Call::allReduce : Call::iallReduce, form == 2 ? 9 : 1);
   sameNan(r);
   sameBitsInAnyRounding(r);
   unalignedValue(r);

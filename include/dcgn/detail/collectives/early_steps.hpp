@@ -10,6 +10,14 @@
 
 namespace dcgn::detail {
 
+/// How far a call has come.
+struct Reached {
+  enum Point : u32 { firstMeeting, lastMeeting, end };
+
+  Point point = firstMeeting;
+  u32 stage = 0;  ///< at that meeting; 0 if it has taken no step
+};
+
 /// For all of the rank's threads, after a sync. Each function ends with one.
 template <class Group>
 class EarlySteps : MeetingStages {
@@ -22,10 +30,10 @@ class EarlySteps : MeetingStages {
                                    Code code) {
     if (!mayBegin(c)) return {};
     const ValueUse use = useOf(value.bytes, code.how());
-    const u32 mode = ofAllRanks | (header.call == Call::ibarrier ? u32{ordersMemory} : 0);
+    const u32 mode = ofAllRanks | (value.bytes == 0 ? u32{ordersMemory} : 0);
     const u32 stage = callTogether<Group, hold<Code>>(
         c.self, State{header, &c.member, mode, {{value, use}, code.how()}}, code);
-    return (stage & isClosed) ? finish(c) : Reached{0, stage};
+    return (stage & isClosed) ? finish(c, header.call) : Reached{Reached::firstMeeting, stage};
   }
 
   /// For one that moves bytes, where it needs no message and no scratch that lasts.
@@ -43,12 +51,14 @@ class EarlySteps : MeetingStages {
     return allOf(c.member.lastSchedule == nil, !isFailed(c.self)) && !hasLeftBehind(c.self);
   }
 
-  static DCGN_INLINE Reached finish(Blocking<Group> c) {
+  static DCGN_INLINE Reached finish(Blocking<Group> c, Call call) {
     if (c.leads()) {
       ++c.member.sequence;
       freeOutbox(c.self, c.member);
     }
-    return {Reached::all};
+    if (DCGN_RARELY(Group::tell(c.self, c.leads() && owesEngineTurn(c.self))))
+      takeEngineTurn<Group>(c.self, call);
+    return {Reached::end};
   }
 
   /// The steps of ExchangeSteps.
@@ -56,7 +66,7 @@ class EarlySteps : MeetingStages {
     x.findOwnPart(c.member);
     Posted* const row = Recorder<Group>::rowOf(c.member);
     c.post(row[c.member.index()], {x.in, x.out});
-    if (const u32 stage = meet(c, x.header); !(stage & isClosed)) return {0, stage};
+    if (const u32 stage = meet(c, x.header); !(stage & isClosed)) return {Reached::firstMeeting, stage};
     moveParts(c, pulledParts(c.self, c.member, row, x, false));
     return close(c, x.header);
   }
@@ -69,15 +79,15 @@ class EarlySteps : MeetingStages {
     if (c.leads()) claimOutbox(c.self, c.member);
     c.sync();
     Copies::move(c, x, plan, Copies::listInput(c.self, plan, c.self.outboxHolder == &c.member));
-    if (const u32 stage = meet(c, x.header); !(stage & isClosed)) return {0, stage};
+    if (const u32 stage = meet(c, x.header); !(stage & isClosed)) return {Reached::firstMeeting, stage};
     const auto listed = Copies::listOutput(c.self, plan);
     Copies::move(c, x, plan, listed);
-    return listed.isRefused ? Reached{0, isClosed} : close(c, x.header);
+    return listed.isRefused ? Reached{Reached::firstMeeting, isClosed} : close(c, x.header);
   }
 
   static DCGN_INLINE Reached close(Blocking<Group> c, const Header& header) {
     const u32 stage = meet(c, header);
-    return (stage & isClosed) ? finish(c) : Reached{1, stage};
+    return (stage & isClosed) ? finish(c, header.call) : Reached{Reached::lastMeeting, stage};
   }
 
   static DCGN_INLINE u32 meet(Blocking<Group> c, const Header& header) {

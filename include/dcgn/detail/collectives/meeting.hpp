@@ -18,6 +18,22 @@ DCGN_OUTLINE bool needsEngineNow(Endpoint& self, bool looksForAbort) {
   return (self.alerts & ~isTraced) != 0 || hasLeftBehind(self) || (hasTraffic(self) && hasWorkWaiting(self));
 }
 
+/// For the leader, in a call that may never wait: whether the engine must run all the same.
+DCGN_INLINE bool owesEngineTurn(Endpoint& self) {
+  constexpr u32 callsPerLook = 16;
+  const u32 calls = ++self.callsWithoutWait;
+  return DCGN_RARELY(anyOf(calls % callsPerLook == 0, self.privateKernel != 0)) &&
+         needsEngineNow(self, calls % cellsPerCheck == 0);
+}
+
+/// For all of the rank's threads. Has the engine take what is in the rank's rings, and stop the rank if that
+/// has failed.
+template <class Group>
+DCGN_OUTLINE void takeEngineTurn(Endpoint& self, Call call) {
+  Group::sync(self);
+  Progress<Group>::await(self, Goal::of(call, 0, true), nil);
+}
+
 template <class Group>
 class Meeting : MeetingStages {
   using Calls = detail::Calls<Group>;

@@ -27,8 +27,8 @@ class Nonblocking {
   static DCGN_INLINE Request carry(Blocking c, const Header& header, const SmallValue& value,
                                    Code code = {}) {
     const Reached reached = EarlySteps<Group>::carry(c, header, value, code);
-    return reached.meeting == Reached::all ? complete()
-                                           : scheduleMeeting(c, header, value, code.how(), reached);
+    return reached.point == Reached::end ? complete()
+                                         : scheduleMeeting(c, header, value, code.how(), reached.stage);
   }
 
   /// One that moves bytes. The root is 0 where there is none.
@@ -42,13 +42,15 @@ class Nonblocking {
     const bool isJoint =
         (!triesFirst || x.kind == Call::broadcast) && JointExchange::suits(c.self, c.member, x);
     const Reached reached = EarlySteps<Group>::exchange(c.runner(), x, triesFirst);
-    if (reached.meeting == Reached::all) return complete();
+    if (reached.point == Reached::end) return complete();
+    if (reached.point == Reached::lastMeeting)
+      return scheduleMeeting(c.runner(), x.header, {}, {}, reached.stage);
     Schedule& schedule = open(c.runner(), x.header, {},
                               (x.outExtent != 0 && Group::isPrivate(x.out.data)) ||
                                   (isJoint && x.inExtent != 0 && Group::isPrivate(x.in.data)));
     if (isJoint) {
       const JointExchange joint = JointExchange::of(c.runner(), x, schedule.scratch);
-      return queue(c.runner(), schedule, reached, [&](Recorder recorder) {
+      return queue(c.runner(), schedule, reached.stage, [&](Recorder recorder) {
         Action* served = nullptr;
         if constexpr (!Group::onHost)
           if (triesFirst) served = recorder.tryOutboxes(x, OutboxCopies<Group>::canUse(x));
@@ -57,7 +59,7 @@ class Nonblocking {
       });
     }
     stage(c.runner(), x, schedule.scratch, false);
-    return queue(c.runner(), schedule, reached,
+    return queue(c.runner(), schedule, reached.stage,
                  [&](Recorder recorder) { ExchangeSteps<Recorder>::run(recorder, x); });
   }
 
@@ -74,7 +76,7 @@ class Nonblocking {
   static DCGN_INLINE Request complete() { return {settledHandle(Error::none)}; }
 
   DCGN_OUTLINE Request scheduleMeeting(Blocking c, Header header, SmallValue value, BuiltIn how,
-                                       Reached reached) {
+                                       u32 reached) {
     Schedule& schedule =
         open(c, header, how, value.bytes != 0 && isPrivate(value.in, value.out, value.wantsResult));
     return queue(c, schedule, reached, [&](Recorder recorder) { recorder.carry(value); });
@@ -89,7 +91,7 @@ class Nonblocking {
     const CodedElements elements{how};
     Pieces p{header, what};
     planPieces(c, p, ElementRules::of(elements), Recorder::rowOf(c.member), schedule.scratch);
-    return queue(c, schedule, {}, [&](Recorder recorder) {
+    return queue(c, schedule, 0, [&](Recorder recorder) {
       p.offset = p.bytes = 0;
       ReductionSteps<Recorder, CodedElements, false>::run(recorder, p, elements);
     });
@@ -136,7 +138,7 @@ class Nonblocking {
 
   /// Has the leader `record` the steps, again if their block was too short, and takes the first of them.
   template <class Record>
-  static DCGN_INLINE Request queue(Blocking c, Schedule& schedule, Reached reached, Record record) {
+  static DCGN_INLINE Request queue(Blocking c, Schedule& schedule, u32 reached, Record record) {
     DCGN_NO_UNROLL
     for (;;) {
       ActionList list{schedule, reached};
@@ -152,8 +154,8 @@ class Nonblocking {
     }
     if (c.leads()) link(c.self, c.member, schedule);
     Schedules<Group>::run(c.self);
-    if (DCGN_RARELY(Group::tell(c.self, c.leads() && stopsSchedules(c.self))))
-      Calls<Group>::await(c.self, schedule.header.call);
+    if (DCGN_RARELY(Group::tell(c.self, c.leads() && (stopsSchedules(c.self) || owesEngineTurn(c.self)))))
+      takeEngineTurn<Group>(c.self, schedule.header.call);
     return {c.self.records[schedule.request].handle};
   }
 

@@ -6,20 +6,11 @@
 
 namespace dcgn::detail {
 
-/// How far a call has come without a schedule; see early_steps.hpp.
-struct Reached {
-  static constexpr u32 all = ~0U;
-
-  u32 meeting = 0;  ///< at which it has stopped, or `all` if the collective is over
-  u32 stage = 0;    ///< there; 0 if it has taken no step
-};
-
 /// Actions fill the block from its start, and what they refer to from its end. Past its length they are only
 /// counted.
 struct ActionList {
   Schedule& schedule;
-  Reached reached;
-  u32 meetings = 0;
+  u32 reached;  ///< the Stage at which the call has left its first meeting, or 0; see early_steps.hpp
   u64 front = 0, back = 0;  ///< in bytes
   u64 start = 0;            ///< of the first action that the schedule is to take
 
@@ -139,14 +130,14 @@ struct Recorder {
   DCGN_INLINE void meetAll(const Header&) const { meet(*this, ofAllRanks | ordersMemory, false, {}); }
 
   /// A meeting of all ranks that is the whole collective. It reduces a small value, or with no operation
-  /// broadcasts it. Only a barrier orders memory.
+  /// broadcasts it. With no value it orders memory.
   DCGN_INLINE void carry(const SmallValue& value) const {
-    const bool orders = list.schedule.header.call == Call::ibarrier;
+    const bool orders = value.bytes == 0;
     char* const held = hold(value.bytes);
-    if (list.reached.stage == 0 && (list.schedule.how.op != OpCode::none || value.source == member.place))
+    if (list.reached == 0 && (list.schedule.how.op != OpCode::none || value.source == member.place))
       copyValue(held, value.in, value.bytes);
     // At a table it has posted its value, but a head that has come to its greetings still needs that.
-    if ((list.reached.stage & MeetingStages::carries) && held != nullptr)
+    if ((list.reached & MeetingStages::carries) && held != nullptr)
       memcpy(held, self.own.value, (value.bytes + 7) / 8 * sizeof(u64));
     meet(*this, ofAllRanks | (orders ? u32{ordersMemory} : 0), orders, {value.bytes, value.source});
     if (value.wantsResult) copyValue(value.out, held, value.bytes);
@@ -219,7 +210,8 @@ struct Recorder {
     const ValueUse use = useOf(value.bytes, schedule.how);
     ScheduledState from{
         &c.member, weightOf(schedule.header, schedule.sequence), mode, mode >> lowestShift, {{value, use}}};
-    const u32 reached = c.list.meetings++ == c.list.reached.meeting ? c.list.reached.stage : 0;
+    const u32 reached = c.list.reached;
+    c.list.reached = 0;
     if (reached != 0) {
       from.stopAt(reached);
       const bool isThrough = (reached & (MeetingStages::isClosed | MeetingStages::meetsHeads)) != 0;

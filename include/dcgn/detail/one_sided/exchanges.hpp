@@ -79,7 +79,7 @@ class ExchangeCalls {
     if (DCGN_USUALLY(turn.isStarted))
       finish(self, name.state, turn, signature);
     else
-      Making<Group>::drain(self, Call::waitExchange);
+      takeEngineTurn<Group>(self, Call::waitExchange);
     return turn.error;
   }
 
@@ -91,7 +91,7 @@ class ExchangeCalls {
     if (turn.isStarted)
       finish(self, name.state, turn, signature);
     else
-      Making<Group>::drain(self, Call::testExchange);
+      takeEngineTurn<Group>(self, Call::testExchange);
     return true;
   }
 
@@ -292,7 +292,7 @@ class ExchangeCalls {
       if (DCGN_USUALLY(
               !holdsForAny<Group>(self, anyOf(done != allDone, owesTurn), Call::waitExchange, signature)))
         break;
-      Making<Group>::drain(self, Call::waitExchange);
+      takeEngineTurn<Group>(self, Call::waitExchange);
       awaitPartners(self, Call::waitExchange, state, turn.run);
     }
     if (!keepsTurn(self)) return;

@@ -24,23 +24,9 @@ struct Caller {
 /// The polls after which a wait leaves the rest to the engine, which also moves the rank's other traffic.
 DCGN_INLINE u32 pollsBeforeEngine(const Endpoint& self) { return lesser(self.domain.spinLimit, 64U); }
 
-/// For the leader, in a call that may never wait: whether the engine must run all the same.
-DCGN_INLINE bool owesEngineTurn(Endpoint& self) {
-  constexpr u32 callsPerLook = 16;
-  const u32 calls = ++self.oneSidedCalls;
-  return DCGN_RARELY(anyOf(calls % callsPerLook == 0, self.privateKernel != 0)) &&
-         needsEngineNow(self, calls % cellsPerCheck == 0);
-}
-
 template <class Group>
 struct Making {
   using Calls = detail::Calls<Group>;
-
-  /// Has the engine take what is in the rank's rings. It stops the rank if that has failed.
-  DCGN_OUTLINE void drain(Endpoint& self, Call call) {
-    Group::sync(self);
-    Progress<Group>::await(self, Goal::of(call, 0, true), nil);
-  }
 
   /// The leader's `describe()` posts what the comm thread needs, and returns any Error of the arguments. All
   /// ranks get the same error, if any has one. Otherwise this returns once all of them are ready.

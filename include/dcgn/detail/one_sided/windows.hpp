@@ -92,7 +92,7 @@ class WindowCalls {
       acquire<Scope::system>();  // a loop of gets must not read a cache for ever
       copy(self, what.buffer, place, bytes);
       if (DCGN_RARELY(Group::tell(self, Calls::leads(self) && owesEngineTurn(self))))
-        Making<Group>::drain(self, call);
+        takeEngineTurn<Group>(self, call);
     } else {
       copy(self, place, what.buffer, bytes);
       Group::sync(self);

@@ -242,8 +242,8 @@ struct alignas(128) Endpoint : GroupState {
   u32 freshRecords;
   u32 queuedWildcards;
   u32 waitSerial;
-  u32 windowCount;    ///< the one-sided windows that it has not released
-  u32 oneSidedCalls;  ///< see owesEngineTurn
+  u32 windowCount;       ///< the one-sided windows that it has not released
+  u32 callsWithoutWait;  ///< see owesEngineTurn
 
   // These do not change during a kernel.
   alignas(128) Inbox* inbox;
