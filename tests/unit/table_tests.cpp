@@ -8,6 +8,7 @@
 
 #include "catch.hpp"
 #include "dcgn/detail/collectives/batches.hpp"
+#include "dcgn/detail/collectives/scheduled_meeting.hpp"
 
 namespace dcgn::detail {
 namespace {
@@ -99,6 +100,16 @@ TEST_CASE("a table's packets and stamps lie within it, and share no byte") {
     end = start + bytes;
   }
   REQUIRE(end <= tableBytes(count));
+}
+
+// Only from there does it make its release, which the host's atomics would hide.
+TEST_CASE("a scheduled meeting that has ended is at its start again") {
+  const u32 level = GENERATE(0, 2);
+  ScheduledState state{nullptr, 1, ofAllRanks | ordersMemory | level << lowestShift, level, {}};
+  state.stopAt(level | MeetingStages::hasArrived | MeetingStages::stalls);
+  CHECK(state.stage != level);
+  state.stopAt(MeetingStages::isClosed);
+  CHECK(state.stage == level);
 }
 
 TEST_CASE("a packet of the round 2^32 before is stale") {

@@ -138,10 +138,11 @@ class EarlySteps : MeetingStages {
   }
 
   /// Below the highest table, a rank waits for those above too. It does not wait for a head's greetings.
+  /// Where many ranks share each multiprocessor, a schedule costs several times as much.
   static DCGN_INLINE u32 pollsAt(const Endpoint& self, const Member& member, const TableSlot& slot) {
-    if (slot.index == 0 || (slot.spans & TableSlot::all) != 0) return patientPolls;
-    return member.segmentCount == 1 || (&member == &self.world && member.mostOnPeer != 0) ? 2 * patientPolls
-                                                                                          : 0;
+    const u32 polls = patientPolls * (self.domain.rankCount > static_cast<int>(mostInTable) ? 4 : 1);
+    if (slot.index == 0 || (slot.spans & TableSlot::all) != 0) return polls;
+    return member.segmentCount == 1 || (&member == &self.world && member.mostOnPeer != 0) ? 2 * polls : 0;
   }
 };
 

@@ -78,7 +78,8 @@ class ExchangeSteps {
     if constexpr (Runner::blocks || Group::onHost) {
       moveAll(c, x);  // a blocking call has tried the outboxes before it staged anything
     } else {
-      auto* const served = OutboxPlan::isWorthTrying(c.self, c.member, x) ? tryOutboxes(c, x) : nullptr;
+      auto* const served =
+          OutboxPlan::isWorthTrying(c.self, c.member, x) ? tryOutboxes(c, x, x.shown) : nullptr;
       moveAll(c, x);
       c.land(served);
     }
@@ -86,11 +87,11 @@ class ExchangeSteps {
   }
 
  private:
-  static DCGN_INLINE auto* tryOutboxes(Runner c, const StagedExchange& given) {
+  static DCGN_INLINE auto* tryOutboxes(Runner c, const Exchange& given, const Posted& shown) {
     Exchange x = given;
-    x.out = given.shown.out;
+    x.out = shown.out;
     if (x.out.data != given.out.data) {
-      c.post(c.posted()[c.member.index()], given.shown);  // for `unstage`
+      c.post(c.posted()[c.member.index()], shown);  // for `unstage`
       x.isInPlace = false;
     }
     return c.tryOutboxes(x, true);
