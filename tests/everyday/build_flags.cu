@@ -16,6 +16,9 @@ __global__ void __launch_bounds__(1024) sumHalves(dcgn::Slots slots, __half* val
   world.allReduce(values, values, 1, dcgn::Max{});
   world.scan(values, values + 2 * count, 1, dcgn::Sum{});
   world.allToAll(values, values + 2 * count, 1);
+  dcgn::Request requests[] = {world.iallReduce(values, values, 1, dcgn::Max{}),
+                              world.iallToAll(values + 1, values + 2 * count, 1)};
+  world.waitAll(requests, 2);
   if (__half2float(world.combine(values[threadIdx.x % count], dcgn::Min{})) != 3) world.abort(2);
 }
 

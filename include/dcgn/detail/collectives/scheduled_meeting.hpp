@@ -5,8 +5,8 @@
 // and the value is in the schedule from before the meeting until after it.
 #pragma once
 
+#include "dcgn/detail/collectives/scheduled_reduction.hpp"
 #include "dcgn/detail/collectives/table_climb.hpp"
-#include "dcgn/detail/collectives/table_reduction.hpp"
 
 namespace dcgn::detail {
 
@@ -39,8 +39,6 @@ struct ScheduledValue : ValueWay<HeldValue> {
     for (u32 word = 0; word * sizeof(u64) < bytes; ++word)
       heldBy(self)[word] = loadWord(self, slot, packetAt(slot, slot.count, word));
   }
-
-  static DCGN_INLINE u64* heldBy(const Endpoint& self) { return inGlobalMemory(self.scheduled->value); }
 
  private:
   DCGN_INLINE void store(const Endpoint& self, const TableSlot& slot, u32 column) const {
@@ -115,20 +113,9 @@ class ScheduledMeeting : MeetingStages {
     return columns * wordsIn(bytes) * sizeof(u64);
   }
 
-  /// For the leader's warp, once the meeting `needsReduction`. It copies the table's values to the schedule,
-  /// and reduces them there. The order is a TableReduction's, since other ranks use that in their early
-  /// steps.
+  /// For the leader's warp, once the meeting `needsReduction`.
   static DCGN_INLINE void reduce(Endpoint& self, const ScheduledState& state) {
-#ifndef __CUDA_ARCH__
-    const DefaultRounding rounding;  // the rank's thread and the progress thread may differ in theirs
-#endif
-    const auto warp = Group::warpOf(self);
-    warp.each(~0U, [&](u32 lane) { copyValues(self, state, {lane, warp.size()}); });
-    const BuiltIn how = self.scheduled->how;
-    const u32 sizes = slotOf(state).count << 16 | wordsIn(state.value.bytes) * 8;
-    // Choosing the type for each element takes far longer than the operation.
-    if (anyOf(how.op != OpCode::Sum, how.number != Number::real)) return reduceCopies<0>(self, warp, sizes);
-    how.width == 4 ? reduceCopies<4>(self, warp, sizes) : reduceCopies<8>(self, warp, sizes);
+    reduceInSchedule<Group>(self, slotOf(state), state.value.bytes);
   }
 
   /// For the leader, once the meeting `disagrees`. Some rank ends the job.
@@ -140,63 +127,6 @@ class ScheduledMeeting : MeetingStages {
  private:
   static DCGN_INLINE const TableSlot& slotOf(const ScheduledState& state) {
     return inGlobalMemory(state.member)->scheduleTables[state.stage & levels];
-  }
-
-  static DCGN_INLINE u32 wordsIn(u32 bytes) { return (bytes + 7) / 8; }
-
-  /// The lane's share, to one column after another.
-  DCGN_OUTLINE void copyValues(const Endpoint& self, const ScheduledState& state, Tile lanes) {
-    constexpr u32 inFlight = 4;
-    const TableSlot& slot = slotOf(state);
-    const u32 words = wordsIn(state.value.bytes);
-    DCGN_NO_UNROLL
-    for (u32 word = 0; word < words; ++word) {
-      DCGN_NO_UNROLL
-      for (u32 first = lanes.index; first < slot.count; first += inFlight * lanes.size) {
-        const auto columnOf = [&](u32 i) { return first + i * lanes.size; };
-        const auto at = [&](u32 i) { return packetAt(slot, lesser(columnOf(i), slot.count - 1), word); };
-        Loaded<inFlight> loaded;
-        DCGN_NO_UNROLL
-        for (Backoff backoff; loaded.load(at), DCGN_RARELY(!loaded.areOf(slot));)
-          backoff.pauseForPacket(self);
-        DCGN_UNROLL
-        for (u32 i = 0; i < inFlight; ++i)
-          if (columnOf(i) < slot.count)
-            ScheduledValue::heldBy(self)[columnOf(i) * words + word] = loaded.word(i);
-      }
-    }
-  }
-
-  /// `sizes` has the number of columns, above the bytes of each. `realBytes` is 0 unless it sums floats or
-  /// doubles. It ends with a sync of the warp.
-  template <u8 realBytes>
-  DCGN_OUTLINE void reduceCopies(Endpoint& self, typename Group::Warp warp, u32 sizes) {
-    constexpr u32 inTurn = tableDepth - 1;
-    // These are worked out again after each call, which saves registers.
-    const auto count = [&] { return unhoisted(sizes) >> 16; };
-    const auto each = [&] { return unhoisted(sizes) & 0xffff; };
-    const auto shift = [&] { return spacingShift(count()); };
-    const auto how = [&] {
-      if (realBytes != 0) return BuiltIn{OpCode::Sum, Number::real, realBytes, realBytes};
-      return keepApart(), inGlobalMemory(self.scheduled)->how;
-    };
-    DCGN_NO_UNROLL
-    for (u32 pass = 0; warp.sync(), pass < inTurn + shift(); ++pass) {
-      warp.each(~0U, [&](u32 lane) {
-        DCGN_NO_UNROLL
-        for (u32 item = lane; (item >> shift()) * how().stride < each(); item += warp.size()) {
-          const u32 column = item & lanesBelow(shift()), turn = unhoisted(pass),
-                    apart = turn < inTurn ? (turn + 1) << shift() : 1U << (turn - inTurn);
-          if (turn < inTurn ? column + apart >= count() : (column & (2 * apart - 1)) != 0) continue;
-          const u32 at = column * each() + (item >> shift()) * how().stride;
-          const auto own = [&] { return reinterpret_cast<char*>(ScheduledValue::heldBy(self)) + at; };
-          const Words left = loadElement(how(), own()), right = loadElement(how(), own() + apart * each());
-          const Words total =
-              realBytes != 0 ? reduceElement(how(), left, right) : reduceByCode(how(), left, right);
-          storeElement(how(), own(), total);
-        }
-      });
-    }
   }
 };
 
