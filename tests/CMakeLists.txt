@@ -34,7 +34,11 @@ function(add_suite_programs name source)
   add_mock_gpu_program(${name}_tests ${backends}/mock_gpu.cpp LINK ${name}_harness)
 
   if(DCGN_HAS_CUDA)
-    dcgn_add_program(${name}_tests_gpu ${backends}/cuda.cpp ${backends}/grid.cu ${backends}/block.cu
+    # A suite with much code for blocks sets this, to spread that over several kernels.
+    if(NOT block_sources)
+      set(block_sources ${backends}/block.cu)
+    endif()
+    dcgn_add_program(${name}_tests_gpu ${backends}/cuda.cpp ${backends}/grid.cu ${block_sources}
                      ${backends}/warp.cu ${backends}/thread.cu)
     target_link_libraries(${name}_tests_gpu PRIVATE ${name}_harness dcgn_catch_main)
     target_include_directories(${name}_tests_gpu SYSTEM PRIVATE ${CUDAToolkit_INCLUDE_DIRS})

@@ -5,6 +5,7 @@ add_compile_definitions(RANK_SUITE="collectives/suite.hpp")
 # Over a hundred reductions for each kind of rank take long to optimise, and the tests gain little by it.
 add_compile_options($<$<COMPILE_LANGUAGE:CXX>:-O1>)
 
+set(block_sources blocks.cu blocks_each_operation.cu blocks_half_precision.cu)
 add_suite_programs(collective collective_tests.cpp MPI::MPI_CXX)
 
 # add_collective_test(<name> <kind> <processes> <layout> <Catch2 test spec>

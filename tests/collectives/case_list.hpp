@@ -4,10 +4,11 @@
 #include <cstddef>
 
 // Each name is a function template in cases/, beside the kinds of rank that it is compiled for (suite.hpp).
+// blocks.cu adds two for blocks.
 // clang-format off
 #define COLLECTIVE_CASES(X)                                                                        \
   X(script, all) X(memorySpaces, all) X(hugeTotals, all) X(smallValues, all)                       \
-  X(allOperations, host) X(eachOperation, blocks) X(halfPrecision, blocks) X(sameBits, crowds)     \
+  X(allOperations, host) X(eachOperation, host) X(halfPrecision, host) X(sameBits, crowds)     \
   X(trafficStaysApart, blocks) X(outsidersNeedNotJoin, blocks) X(releaseKeepsRequests, blocks)     \
   X(localities, crowds) X(manyAlive, blocks) X(manyInTurn, blocks)                                 \
   X(manyOutstanding, crowds) X(progressInsideRecv, crowds) X(ibarrierWaits, blocks)                \

@@ -24,13 +24,24 @@ constexpr Kinds narrowest = std::is_same_v<Comm, dcgn::BlockComm>             ? 
                             : isAnyOf<Comm, dcgn::GridComm, dcgn::ThreadComm> ? Kinds::all
                                                                               : Kinds::host;
 
+// Blocks in a kernel that has only that case; see blocks.cu.
+template <Case only>
+struct BlocksFor : dcgn::BlockComm {
+  using dcgn::BlockComm::BlockComm;
+};
+
+template <class Comm, Case which, Kinds kinds>
+constexpr bool isCompiled = narrowest<Comm> <= kinds;
+template <Case only, Case which, Kinds kinds>
+constexpr bool isCompiled<BlocksFor<only>, which, kinds> = which == only;
+
 // A case that is left out makes no check, and so fails.
 template <class Comm>
 DCGN_RANK void dispatch(Rank<Comm>& r) {
   switch (static_cast<Case>(r.task.which)) {
-#define COLLECTIVE_CASE_CALL(name, kinds)                   \
-  case Case::name:                                          \
-    if constexpr (narrowest<Comm> <= Kinds::kinds) name(r); \
+#define COLLECTIVE_CASE_CALL(name, kinds)                              \
+  case Case::name:                                                     \
+    if constexpr (isCompiled<Comm, Case::name, Kinds::kinds>) name(r); \
     break;
     COLLECTIVE_CASES(COLLECTIVE_CASE_CALL)
 #undef COLLECTIVE_CASE_CALL
