@@ -31,9 +31,9 @@ struct BlocksFor : dcgn::BlockComm {
 };
 
 template <class Comm, Case which, Kinds kinds>
-constexpr bool isCompiled = narrowest<Comm> <= kinds;
+inline constexpr bool isCompiled = narrowest<Comm> <= kinds;
 template <Case only, Case which, Kinds kinds>
-constexpr bool isCompiled<BlocksFor<only>, which, kinds> = which == only;
+inline constexpr bool isCompiled<BlocksFor<only>, which, kinds> = which == only;
 
 // A case that is left out makes no check, and so fails.
 template <class Comm>
