@@ -60,6 +60,11 @@ struct Blocking {
   /// The segment's row.
   DCGN_INLINE Posted* posted() const { return member.posted; }
 
+  /// Before callTogether, which syncs a block by itself.
+  DCGN_INLINE void syncBeforeCall() const {
+    if (!Group::isWholeBlocks || Group::spansBlocks) sync();
+  }
+
   /// What was there before is lost.
   DCGN_INLINE char* reserve(Call call, Scratch& scratch, u64 bytes) const {
     if (DCGN_RARELY(bytes > scratch.bytes)) grow(self, call, scratch, bytes);
@@ -123,7 +128,7 @@ struct Blocking {
 
   /// The same where they may not. It needs no sync before it.
   DCGN_INLINE void meetAsBarrier(const Header& own) const {
-    if (!Group::isWholeBlocks || Group::spansBlocks) sync();  // callTogether syncs a block
+    syncBeforeCall();
     callTogether<Group, holdBarrier>(self, &member, own);
   }
 
@@ -138,7 +143,7 @@ struct Blocking {
 
   /// A barrier of the segment. It needs no sync before it.
   DCGN_INLINE void meetSegment() const {
-    if (!Group::isWholeBlocks || Group::spansBlocks) sync();  // callTogether syncs a block
+    syncBeforeCall();
     callTogether<Group, holdPlain>(self, &member, Header{}, u32{ordersMemory});
   }
 

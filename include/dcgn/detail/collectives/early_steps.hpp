@@ -91,7 +91,7 @@ class EarlySteps : MeetingStages {
   }
 
   static DCGN_INLINE u32 meet(Blocking<Group> c, const Header& header) {
-    if (!Group::isWholeBlocks || Group::spansBlocks) c.sync();  // callTogether syncs a block
+    c.syncBeforeCall();
     return callTogether<Group, hold<NoCode>>(c.self, State{header, &c.member, ofAllRanks | ordersMemory},
                                              NoCode{});
   }

@@ -51,6 +51,8 @@ struct SmallValue {
   u32 prefix = 0;  ///< how many ranks' values a scan reduces, in the sole table; 0 in any other call
 };
 
+DCGN_INLINE u32 wordsIn(u32 bytes) { return (bytes + 7) / 8; }
+
 DCGN_OUTLINE u64 readUnalignedWord(const char* from, int left) {
   return u64{readWord<false>(from + 4, left - 4)} << 32 | readWord<false>(from, left);
 }

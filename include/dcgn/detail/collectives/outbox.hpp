@@ -24,9 +24,14 @@ DCGN_INLINE char* outboxOf(const Endpoint& self, int rank, u32 which) {
                    (outboxesEach * (rank - gpu.firstRank) + which) * self.outboxBytes);
 }
 
+/// The world's ranks need no look-up.
+DCGN_INLINE int worldRankOf(const Endpoint& self, const Member& member, int rank) {
+  return &member == &self.world ? rank : worldRankOf(member, rank);
+}
+
 /// Of that rank of the communicator.
 DCGN_INLINE char* outboxOf(const Endpoint& self, const Member& member, int rank, u32 which) {
-  return outboxOf(self, &member == &self.world ? rank : worldRankOf(member, rank), which);
+  return outboxOf(self, worldRankOf(self, member, rank), which);
 }
 
 /// It is never 0.
@@ -148,7 +153,7 @@ class OutboxCopies {
     const Tile all = Work<Group>::everyone(self);
     DCGN_NO_UNROLL
     for (int other = static_cast<int>(all.index); other < member.size; other += static_cast<int>(all.size)) {
-      const int owner = &member == &self.world ? other : worldRankOf(member, other);
+      const int owner = worldRankOf(self, member, other);
       char* const outbox = outboxOf(self, owner, plan.which);
       // Both loads start at once, so the entry may be another collective's.
       const u64 entry = load<Scope::system>(reinterpret_cast<OutboxPlan::Entry*>(outbox) + plan.entry),

@@ -138,7 +138,7 @@ struct Recorder {
       copyValue(held, value.in, value.bytes);
     // At a table it has posted its value, but a head that has come to its greetings still needs that.
     if ((list.reached & MeetingStages::carries) && held != nullptr)
-      memcpy(held, self.own.value, (value.bytes + 7) / 8 * sizeof(u64));
+      memcpy(held, self.own.value, wordsIn(value.bytes) * sizeof(u64));
     meet(*this, ofAllRanks | (orders ? u32{ordersMemory} : 0), orders, {value.bytes, value.source});
     if (value.wantsResult) copyValue(value.out, held, value.bytes);
   }

@@ -7,8 +7,6 @@
 
 namespace dcgn::detail {
 
-DCGN_INLINE u32 wordsIn(u32 bytes) { return (bytes + 7) / 8; }
-
 /// The value of the schedule that is going on.
 DCGN_INLINE u64* heldBy(const Endpoint& self) { return inGlobalMemory(self.scheduled->value); }
 

@@ -26,7 +26,7 @@ class TableReduction {
         bytes_(value.bytes),
         columns_(value.prefix != 0 ? value.prefix : slot.count),
         shift_(spacingShift(columns_)),
-        totals_((bytes_ + 7) / 8 / wordsEach() << shift_),
+        totals_(wordsIn(bytes_) / wordsEach() << shift_),
         lanes_(warp.size() == 32 ? 32 : 1) {}
 
   /// The first loads, which may wait together with the counter. Returns whether they, and `also()`, have
