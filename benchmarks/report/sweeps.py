@@ -268,6 +268,15 @@ def grid_calls(results: Results) -> list[Sweep]:
     return [Sweep("a GridComm's calls", 1.5, "sync()", points)]
 
 
+def doubled(times: dict[tuple[str, int], float], most: int = MIB) -> list[Point]:
+    """Each time, by name and size, against that of half the size."""
+    return [
+        Point(f"{name}, {size_text(size)} to {size_text(2 * size)}", times[name, 2 * size], time)
+        for (name, size), time in times.items()
+        if (name, 2 * size) in times and 2 * size <= most
+    ]
+
+
 def doublings(results: Results) -> list[Sweep]:
     """The ping-pong of the same route carries the patterns' sizes on to 1 MiB."""
 
@@ -279,11 +288,7 @@ def doublings(results: Results) -> list[Sweep]:
         for size in results.sizes(latency, "ping-pong") if times else []:
             if figure := results.latency(latency, size=size):
                 times["ping-pong", size] = figure.value
-        return [
-            Point(f"{name}, {size_text(size)} to {size_text(2 * size)}", times[name, 2 * size], time)
-            for (name, size), time in times.items()
-            if (name, 2 * size) in times and 2 * size <= most
-        ]
+        return doubled(times, most)
 
     return [
         Sweep(
@@ -301,30 +306,6 @@ def doublings(results: Results) -> list[Sweep]:
 def other_slots(results: Results) -> list[Sweep]:
     points = beside(results, results.rows(WARPS, *PATTERNS), ONE_GPU, "round_us")
     return [Sweep("every pattern, warps", None, "blocks", points)]
-
-
-def collectives(results: Results) -> list[Sweep]:
-    """These are means. Where only the root waits, a rank's median round is none of its own turns."""
-
-    def points(step: str, baseline: str) -> list[Point]:
-        rows = results.rows(step, "barrier", *COLLECTIVE_TESTS.values())
-        return beside(results, rows, baseline, "mean_us", "mean_us")
-
-    pending = points("every-collective.pending", "every-collective.thirds")
-    on_cpus = points("every-collective.cpu-threads", "every-collective.mpi")
-    return [
-        Sweep("collectives of 8 B to 1 MiB, four CPU ranks of one process", 1, "Open MPI", on_cpus),
-        Sweep("collectives with a receive pending, one GPU", 1.25, "without", pending),
-        *(
-            Sweep(
-                f"four collectives of 8 B to 1 MiB, {count} processes of one 512-thread block, direct",
-                1,
-                "NVSHMEM",
-                points(f"collectives-of-{count}.direct", f"collectives-of-{count}.nvshmem"),
-            )
-            for count in (2, 4, 8)
-        ),
-    ]
 
 
 def exchanges(results: Results) -> list[Sweep]:
@@ -393,7 +374,6 @@ def sweeps(results: Results) -> list[Sweep]:
         requests,
         grid_calls,
         doublings,
-        collectives,
         exchanges,
         signalled_puts,
         solver_calls,

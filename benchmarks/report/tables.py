@@ -2,6 +2,7 @@
 
 from collections import Counter
 
+from collective_sweeps import collective_sweeps
 from cuda_aware import HOST_DRIVEN, WITH_IPC, relay_step
 from results import KIB, MIB, Figure, Results, number, size_text
 from sweeps import (
@@ -111,7 +112,7 @@ def value_text(figure: Figure | None) -> str:
 
 
 def target_table(results: Results) -> str:
-    single, swept = targets(results), sweeps(results)
+    single, swept = targets(results), sweeps(results) + collective_sweeps(results)
     every: list[Target | Sweep] = [*single, *swept]
     counts = Counter(target.verdict().strip("*") for target in every if target.bound is not None)
     dmap = {True: ", with `dmap`", False: ", without `dmap`", None: ""}[results.has_dmap()]

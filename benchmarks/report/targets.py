@@ -180,12 +180,16 @@ def collectives(results: Results) -> list[Target]:
         time("collectives.direct", "barrier", 0),
         time("collectives.direct", "allreduce"),
     )
+    warp_barrier, warp_total = time("collectives.warps", "barrier", 0), time("collectives.warps", "allreduce")
+    blocks = "the baseline has a block on each multiprocessor"
     crowd, pair = "a block on each multiprocessor", "two processes, direct"
     return [
         Target(f"barrier, {crowd}", barrier, "≤", 1.5, "bare barrier", bare),
         Target(
             f"allReduce, {crowd}", total, "≤", 2, "bare barrier", bare, differs="the baseline sums nothing"
         ),
+        Target("barrier, 4,224 warps", warp_barrier, "≤", 3, "bare barrier", bare, differs=blocks),
+        Target("allReduce, 4,224 warps", warp_total, "≤", 4, "bare barrier", bare, differs=blocks),
         Target(f"barrier, {pair}", pair_barrier, "≤", 1, "NVSHMEM", nvshmem_barrier(results)),
         Target(f"allReduce, {pair}", pair_total, "≤", 1, "NVSHMEM", time("nvshmem", "allreduce")),
     ]

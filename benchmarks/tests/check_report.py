@@ -28,9 +28,8 @@ def row(test: str, **figures: float | str) -> Row:
 
 
 def ping(microseconds: float, size: int = 8, test: str = "ping-pong", threads: int = 0) -> Row:
-    return row(
-        test, bytes=size, p50_us=microseconds, round_us=microseconds, p99_us=2 * microseconds, threads=threads
-    )
+    times = dict.fromkeys(["p50_us", "round_us", "mean_us"], microseconds)
+    return row(test, bytes=size, **times, p99_us=2 * microseconds, threads=threads)
 
 
 def stream(test: str, gigabytes: float, variant: str = "") -> Row:
@@ -77,7 +76,7 @@ class WithFolder(unittest.TestCase):
 
 class Table(WithFolder):
     def test_nothing_is_met_without_figures(self) -> None:
-        self.assertIn("0 met, 0 missed, 89 not measured", self.report())
+        self.assertIn("0 met, 0 missed, 98 not measured", self.report())
 
     def test_a_ratio_is_against_the_best_baseline(self) -> None:
         self.store("mpi.bound", ping(0.5))
@@ -191,7 +190,7 @@ class Table(WithFolder):
         self.assertEqual(
             lines_of(report, "slot to slot, one GPU")[1][2:], ["4×", "none", "", "the word is its own flag"]
         )
-        self.assertIn("0 met, 0 missed, 89 not measured", report)
+        self.assertIn("0 met, 0 missed, 98 not measured", report)
 
     def test_memory_is_judged_where_it_is_tightest(self) -> None:
         self.store(
@@ -298,6 +297,37 @@ class Sweeps(WithFolder):
         case = "four collectives of 8 B to 1 MiB, 4 processes of one 512-thread block, direct"
         self.assertEqual(self.sweep(case), ["broadcast, 1 KiB", "3×", "**missed**", "0.50× (allReduce, 8 B)"])
 
+    def store_means(self, step: str, *times: tuple[str, int, float]) -> None:
+        self.store(step, *(row(test, bytes=size, mean_us=time) for test, size, time in times))
+
+    def test_a_cpu_rank_may_add_its_round_trips_to_small_collectives(self) -> None:
+        case = "collectives of up to 64 B with a CPU rank, one GPU"
+        self.store_means("every-collective.one-gpu", ("barrier", 0, 1), ("scan", 64, 5), ("scan", 128, 5))
+        self.store_means("every-collective.cpu-rank", ("barrier", 0, 8), ("scan", 64, 4), ("scan", 128, 99))
+        self.assertEqual(self.sweep(case)[2], "not measured")
+        self.store("floors.one-gpu", ping(1, test="cpu-gpu"))
+        self.assertEqual(self.sweep(case), ["barrier, 0 B", "2×", "**missed**", "0.50× (scan, 64 B)"])
+
+    def test_a_nonblocking_collective_is_over_its_blocking_form(self) -> None:
+        self.store_means("every-collective.direct", ("bcast", 8, 2), ("gather", 8, 10), ("scan", 8, 1))
+        self.store_means("nonblocking.direct", ("ibcast", 8, 6), ("igather", 8, 11))
+        self.assertEqual(
+            self.sweep("nonblocking collectives, waited for at once, two processes, direct"),
+            ["ibroadcast, 8 B", "3×", "**missed**", "1.10× (igather, 8 B)"],
+        )
+
+    def test_a_collective_is_compared_with_half_its_size_and_half_its_processes(self) -> None:
+        self.store_means("every-collective.one-gpu", ("scan", 8, 2), ("scan", 16, 3), ("scan", 32, 6))
+        self.assertEqual(
+            self.sweep("doubling a collective's size, one GPU")[:3], ["scan, 16 B to 32 B", "2×", "met"]
+        )
+        for count, time in [(2, 2), (4, 3), (8, 9)]:
+            self.store_means(f"collectives-of-{count}.direct", ("alltoall", 8, time))
+        self.assertEqual(
+            self.sweep("doubling a collective's processes, direct"),
+            ["allToAll, 8 B, 4 to 8", "3×", "**missed**", "1.50× (allToAll, 8 B, 2 to 4)"],
+        )
+
     def test_the_relay_needs_its_largest_sizes_too(self) -> None:
         case = "ping-pong of 8 B to 16 MiB, two processes, relay"
         self.store("host-driven.bound", *(ping(10, size) for size in EVERY_SIZE))
@@ -331,9 +361,7 @@ class Sweeps(WithFolder):
     def test_only_small_collectives_are_over_the_bare_relay(self) -> None:
         self.store("floors.relay", ping(2, test="relay"))
         times = [("barrier", 0, 6), ("alltoall", 64, 10), ("alltoall", 128, 99)]
-        self.store(
-            "every-collective.relay", *(row(test, bytes=size, mean_us=time) for test, size, time in times)
-        )
+        self.store_means("every-collective.relay", *times)
         self.assertEqual(
             self.sweep("barrier and collectives of up to 64 B, two processes, relay"),
             ["allToAll, 64 B", "5×", "**missed**", "3× (barrier, 0 B)"],
