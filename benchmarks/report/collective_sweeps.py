@@ -4,22 +4,27 @@ Their times are means. Where only the root waits, a rank's median round is none 
 """
 
 from results import Results, Row
-from sweeps import COLLECTIVE_TESTS, PATTERN_NAMES, PLACES, ROUTES, Point, Sweep, beside, doubled
+from sweeps import COLLECTIVE_TESTS, PATTERN_NAMES, PLACES, ROUTES, Point, Sweep, beside, doubled, where
 
 PROCESS_COUNTS = (2, 4, 8)
 MOST_SMALL_BYTES = 64
+TESTS = ("barrier", *COLLECTIVE_TESTS.values())
 
 
 def place_of(route: str) -> str:
     return PLACES[f"patterns.{route}"]
 
 
-def blocking_rows(results: Results, step: str) -> list[Row]:
-    return results.rows(step, "barrier", *COLLECTIVE_TESTS.values())
+def small_rows(results: Results, step: str) -> list[Row]:
+    return [row for row in results.rows(step, *TESTS) if row["bytes"] <= MOST_SMALL_BYTES]
+
+
+def means(results: Results, rows: list[Row], baseline: str) -> list[Point]:
+    return beside(results, rows, baseline, "mean_us", "mean_us")
 
 
 def paired(results: Results, step: str, baseline: str) -> list[Point]:
-    return beside(results, blocking_rows(results, step), baseline, "mean_us", "mean_us")
+    return means(results, results.rows(step, *TESTS), baseline)
 
 
 def against_baselines(results: Results) -> list[Sweep]:
@@ -38,6 +43,16 @@ def against_baselines(results: Results) -> list[Sweep]:
     ]
 
 
+def over_bare_relay(results: Results) -> Sweep:
+    bare = results.latency("floors", "relay")
+    points = [
+        Point(where(row), row["mean_us"], bare.value if bare else None)
+        for row in small_rows(results, "every-collective.relay")
+    ]
+    case = f"barrier and collectives of up to {MOST_SMALL_BYTES} B, {place_of('relay')}"
+    return Sweep(case, 4, "bare relay", points)
+
+
 def with_receive_pending(results: Results) -> Sweep:
     points = paired(results, "every-collective.pending", "every-collective.thirds")
     return Sweep("collectives with a receive pending, one GPU", 1.25, "without", points)
@@ -45,27 +60,21 @@ def with_receive_pending(results: Results) -> Sweep:
 
 def with_cpu_rank(results: Results) -> Sweep:
     trip = results.latency("floors", "cpu-gpu", legs=2)
-    rows = blocking_rows(results, "every-collective.cpu-rank")
-    small = [row for row in rows if row["bytes"] <= MOST_SMALL_BYTES]
+    small = small_rows(results, "every-collective.cpu-rank")
     points = [
         Point(point.where, point.time, point.baseline + 1.5 * trip.value if point.baseline and trip else None)
-        for point in beside(results, small, "every-collective.one-gpu", "mean_us", "mean_us")
+        for point in means(results, small, "every-collective.one-gpu")
     ]
     case = f"collectives of up to {MOST_SMALL_BYTES} B with a CPU rank, one GPU"
     return Sweep(case, 1, "without, plus 1.5 bare round trips", points)
 
 
 def nonblocking(results: Results, route: str) -> Sweep:
+    step = f"nonblocking.{route}"
+    as_blocking = [row | {"test": test} for test in TESTS for row in results.rows(step, f"i{test}")]
     points = [
         Point(f"i{point.where}", point.time, point.baseline)
-        for test in ("barrier", *COLLECTIVE_TESTS.values())
-        for point in beside(
-            results,
-            [row | {"test": test} for row in results.rows(f"nonblocking.{route}", f"i{test}")],
-            f"every-collective.{route}",
-            "mean_us",
-            "mean_us",
-        )
+        for point in means(results, as_blocking, f"every-collective.{route}")
     ]
     return Sweep(f"nonblocking collectives, waited for at once, {place_of(route)}", 1.25, "blocking", points)
 
@@ -88,6 +97,7 @@ def doubled_processes(results: Results) -> Sweep:
 def collective_sweeps(results: Results) -> list[Sweep]:
     return [
         *against_baselines(results),
+        over_bare_relay(results),
         with_receive_pending(results),
         with_cpu_rank(results),
         *(nonblocking(results, route) for route in ("one-gpu", "direct")),

@@ -195,15 +195,8 @@ def against_host_driven(results: Results) -> list[Sweep]:
 def against_bare_relay(results: Results) -> list[Sweep]:
     """The bare relay passes one word one way, whatever it is compared with."""
     bare, sizes = results.latency("floors", "relay"), doubling(64, 512)
-    rows = results.rows("every-collective.relay", "barrier", *COLLECTIVE_TESTS.values())
-    small = [
-        Point(where(row), row["mean_us"], bare.value if bare else None) for row in rows if row["bytes"] <= 64
-    ]
     pings = ping_pongs(results, "latency.relay", sizes, lambda _: bare)
-    return [
-        Sweep(ping_pong_case(sizes, PLACES[RELAY]), 1.8, "bare relay", pings),
-        Sweep(f"barrier and collectives of up to 64 B, {PLACES[RELAY]}", 4, "bare relay", small),
-    ]
+    return [Sweep(ping_pong_case(sizes, PLACES[RELAY]), 1.8, "bare relay", pings)]
 
 
 def nonblocking(results: Results) -> list[Sweep]:
